@@ -1,0 +1,1 @@
+"""The tflift tool: command line, files and undo, reports, environments and verification."""

@@ -1,0 +1,1 @@
+"""The rewriter: sources in, sources and findings out. It never imports TensorFlow."""

@@ -1,0 +1,51 @@
+"""What tflift has to say about a program, under stable codes."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+
+
+class Severity(enum.Enum):
+    WARNING = "warning"  # migrated faithfully, but the original probably has a bug
+    TODO = "todo"  # left for a person
+    ERROR = "error"  # the file could not be read or parsed, and is untouched
+
+
+class Code(enum.Enum):
+    UNREADABLE = "E001"
+    SYNTAX = "E002"
+    INTERNAL = "E003"
+
+    UNSUPPORTED_API = "T101"
+    UNSUPPORTED_ARGUMENT = "T102"
+    UNRESOLVED_FETCH = "T103"
+    UNRESOLVED_FEED = "T104"
+    ENTANGLED_EFFECT = "T105"
+    UNSUPPORTED_SHAPE = "T106"
+    MISSING_LIBRARY = "T107"
+
+    LOSS_IS_NONE = "W201"
+    EMPTY_CONTROL_BLOCK = "W202"
+    UPDATES_NEVER_RUN = "W203"
+    FROZEN_SCHEDULE = "W204"
+    UNUSED_REGULARIZATION = "W205"
+
+    @property
+    def severity(self) -> Severity:
+        return {"E": Severity.ERROR, "T": Severity.TODO, "W": Severity.WARNING}[self.value[0]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`message` says what is there or what TF1 did; `advice` is the next step."""
+
+    path: str
+    line: int
+    column: int
+    code: Code
+    message: str
+    advice: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.column}: {self.code.value} {self.message}; {self.advice}"

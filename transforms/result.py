@@ -1,0 +1,26 @@
+"""What a migration gives back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from transforms.findings import Finding
+
+
+@dataclass(frozen=True)
+class EntryPoint:
+    """A module that runs a graph when it is started."""
+
+    path: str
+    styles: tuple[str, ...]  # such as "session" or "slim"
+    files: tuple[str, ...]  # the project files that it imports, itself included
+    complete: bool  # none of those files is left with a TODO or an error
+
+
+@dataclass
+class Migration:
+    """Paths are POSIX style, relative to the project root. Text has `\\n` line ends."""
+
+    outputs: dict[str, str] = field(default_factory=dict)  # changed and new files only
+    findings: list[Finding] = field(default_factory=list)
+    entry_points: list[EntryPoint] = field(default_factory=list)
