@@ -1,0 +1,1 @@
+"""Tests of the `tf2_support` source."""
