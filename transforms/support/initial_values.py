@@ -1,0 +1,55 @@
+"""Computes a variable's initial value at once, even from tensors of the trace in progress."""
+
+from __future__ import annotations
+
+import inspect
+import keyword
+from typing import Any
+
+import tensorflow as tf
+
+
+def _rerun_op(op: tf.Operation, inputs: list[tf.Tensor]) -> list[tf.Tensor]:
+    run = getattr(tf.raw_ops, op.type)
+    parameters = inspect.signature(run).parameters
+    arguments: dict[str, Any] = {}
+    for argument in op.op_def.input_arg:
+        if argument.number_attr or argument.type_list_attr:
+            attribute = op.get_attr(argument.number_attr or argument.type_list_attr)
+            count = attribute if argument.number_attr else len(attribute)
+            arguments[argument.name], inputs = inputs[:count], inputs[count:]
+        else:
+            arguments[argument.name], inputs = inputs[0], inputs[1:]
+    for attribute in op.op_def.attr:
+        if attribute.type in ("func", "list(func)"):
+            raise ValueError(
+                f"An initial value cannot be computed through {op.type} ({op.name}). Pass a function instead."
+            )
+        arguments[attribute.name] = op.get_attr(attribute.name)
+    named = {name + "_" * keyword.iskeyword(name): value for name, value in arguments.items()}
+    return tf.nest.flatten(run(**{name: value for name, value in named.items() if name in parameters}))
+
+
+def _evaluate_now(tensor: Any, known: dict[Any, list[tf.Tensor]]) -> Any:
+    """The value of a tensor that depends on no input. `known` holds the results of ops that have run."""
+    if not tf.is_symbolic_tensor(tensor):
+        return tensor
+    op = tensor.op
+    if op not in known:
+        if op.type == "Const":
+            known[op] = [tf.constant(tf.get_static_value(tensor), tensor.dtype)]
+        elif op.type == "Placeholder":
+            outer = [outer for outer, inner in tensor.graph.captures if inner is tensor]
+            if not outer:
+                raise ValueError(f"The initial value of a variable cannot depend on the input {op.name!r}.")
+            known[op] = [_evaluate_now(outer[0], known)]
+        else:
+            known[op] = _rerun_op(op, [_evaluate_now(source, known) for source in op.inputs])
+    return known[op][tensor.value_index]
+
+
+def _initial_tensor(value: Any, dtype: Any, known: dict[Any, list[tf.Tensor]]) -> tf.Tensor:
+    value = value() if callable(value) else value
+    if isinstance(value, list | tuple) and any(map(tf.is_symbolic_tensor, tf.nest.flatten(value))):
+        value = tf.nest.map_structure(lambda part: _evaluate_now(part, known), value)
+    return tf.convert_to_tensor(_evaluate_now(value, known), dtype)

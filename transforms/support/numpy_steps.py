@@ -1,0 +1,122 @@
+"""Steps that take and return NumPy values."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from .store import current_store
+from .tracing import _map_leaves, _new_trace
+
+
+class SparseTensorValue(NamedTuple):
+    indices: Any
+    values: Any
+    dense_shape: Any
+
+
+class IndexedSlicesValue(NamedTuple):
+    values: Any
+    indices: Any
+    dense_shape: Any
+
+
+def _leaf_to_numpy(value: Any) -> Any:
+    if isinstance(value, tf.Tensor | tf.Variable):
+        return value.numpy()
+    if isinstance(value, tf.SparseTensor):
+        return to_numpy(SparseTensorValue(value.indices, value.values, value.dense_shape))
+    if isinstance(value, tf.IndexedSlices):
+        return to_numpy(IndexedSlicesValue(value.values, value.indices, value.dense_shape))
+    return value.numpy() if hasattr(value, "__tf_tensor__") and hasattr(value, "numpy") else value
+
+
+def to_numpy(value: Any) -> Any:
+    """The same nest of lists, tuples and dicts, with NumPy values for its tensors and variables."""
+    return _map_leaves(_leaf_to_numpy, value)
+
+
+def _array_feeder(spec: tf.TensorSpec, name: str) -> Callable[[Any], Any]:
+    dtype = spec.dtype.as_numpy_dtype
+    fitting: set[tuple[int, ...]] = set()
+
+    def feed(value: Any) -> Any:
+        if isinstance(value, int) and spec.dtype.is_integer and not spec.dtype.min <= value <= spec.dtype.max:
+            raise TypeError(f"{value} does not fit {name}, which is {spec.dtype.name}.")
+        # A copy: the tensor may share the array's memory, and a variable may go on to share the tensor's.
+        array = np.array(value, dtype=dtype, order="C")
+        if array.shape not in fitting:
+            if not spec.shape.is_compatible_with(array.shape):
+                raise ValueError(
+                    f"Cannot feed a value of shape {array.shape} for {name}, of shape {spec.shape}."
+                )
+            fitting.add(array.shape)
+        return tf.constant(array, spec.dtype)
+
+    return feed
+
+
+def _feeder(spec: Any, name: str) -> Callable[[Any], Any]:
+    """A function that converts a value to what `spec` describes."""
+    if isinstance(spec, tf.TensorSpec):
+        return _array_feeder(spec, name)
+    if isinstance(spec, tf.SparseTensorSpec):
+        rank = spec.shape.rank
+        parts = [([None, rank], tf.int64), ([None], spec.dtype), ([rank], tf.int64)]
+        feed_parts = _feeder([tf.TensorSpec(*part) for part in parts], name)
+        return lambda value: (
+            value if isinstance(value, tf.SparseTensor) else tf.SparseTensor(*feed_parts(value))
+        )
+    if not isinstance(spec, dict | list | tuple):
+        return lambda value: value
+    keys = list(spec) if isinstance(spec, dict) else range(len(spec))
+    feeders = [_feeder(spec[key], f"{name}[{key!r}]") for key in keys]
+
+    def feed(value: Any) -> Any:
+        if len(value) != len(spec):
+            raise ValueError(f"{name} has {len(spec)} parts, but the value for it has {len(value)}.")
+        parts = [feeder(value[key]) for feeder, key in zip(feeders, keys, strict=True)]
+        if isinstance(spec, dict):
+            return type(spec)(zip(keys, parts, strict=True))
+        return type(spec)(*parts) if hasattr(spec, "_fields") else type(spec)(parts)
+
+    return feed
+
+
+class NumpyStep:
+    """A traced tf.function that takes arrays and lists of any numeric type, and returns NumPy values."""
+
+    def __init__(self, function: Any) -> None:
+        if getattr(function, "input_signature", None) is None:
+            raise TypeError("numpy_step needs a tf.function with an input_signature, which may be empty.")
+        functools.update_wrapper(self, function.python_function, updated=())
+        self.function = function
+        self._store = current_store()  # a trace holds its variables only weakly
+        self._signature = inspect.signature(function.python_function)
+        names = list(self._signature.parameters)
+        self._feeders = [
+            _feeder(spec, names[i] if i < len(names) else f"argument {i}")
+            for i, spec in enumerate(function.input_signature)
+        ]
+        with _new_trace():
+            self._concrete = function.get_concrete_function()
+        self.outputs = self._concrete.structured_outputs
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if kwargs or len(args) != len(self._feeders):
+            bound = self._signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            args = bound.args
+        return to_numpy(
+            self._concrete(*[feed(value) for feed, value in zip(self._feeders, args, strict=False)])
+        )
+
+
+def numpy_step(function: Any) -> NumpyStep:
+    """Traces a tf.function now, so that its variables exist, and makes it take and return NumPy values."""
+    return NumpyStep(function)

@@ -1,0 +1,88 @@
+"""Moving statistics that are updated only by the steps that ask for it."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+import tensorflow as tf
+
+from .replay import recorded
+from .scopes import variable_scope
+from .store import TraceValue, current_store
+from .traces import _open_traces, _trace_notes
+from .variables import get_variable, variable_name
+
+
+def _debias_variables(average: tf.Variable) -> tuple[tf.Variable, tf.Variable]:
+    """The uncorrected average, and the number of updates that it has had."""
+
+    def create(name: str, shape: Any) -> tf.Variable:
+        names = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(1)))
+        taken = () if scope.reuse else current_store().variables
+        free = next(name for name in names if f"{scope.name}/{name}" not in taken)
+        return get_variable(free, shape, average.dtype, tf.zeros, trainable=False)
+
+    with variable_scope(variable_name(average)) as scope:
+        return recorded("debiasing", lambda: (create("biased", average.shape), create("local_step", [])))
+
+
+class PendingUpdate(TraceValue):
+    """A batch statistic, and the moving average that `apply_updates` will move towards it.
+
+    Keras's BatchNormalization updates its averages on every training call. `when` may be a tensor.
+    """
+
+    def __init__(
+        self, variable: tf.Variable, value: Any, decay: Any, zero_debias: bool = False, when: Any = True
+    ) -> None:
+        self.variable = variable
+        self.value = value
+        self.decay = decay
+        self.when = when
+        self.name = current_store().name_scope + "AssignMovingAvg"
+        self.debias = _debias_variables(variable) if zero_debias else None
+        self.origin = recorded("a pending update", object)  # the same on every call of a shared function
+        self.applied = False
+
+    def apply(self) -> None:
+        """Updates the average now."""
+        if tf.is_tensor(self.when):
+            tf.cond(tf.convert_to_tensor(self.when), self._move, lambda: None)
+        elif self.when:
+            self._move()
+
+    def _move(self) -> None:
+        rate = tf.cast(tf.convert_to_tensor(1.0 - self.decay), self.variable.dtype)
+        if self.debias is None:
+            self.variable.assign_sub((self.variable - self.value) * rate)
+            return
+        biased, count = self.debias
+        biased.assign_sub((biased - self.value) * rate)
+        self.variable.assign(biased / (1 - tf.pow(1.0 - rate, count.assign_add(1))))
+
+
+def apply_updates(*things: Any) -> Any:
+    """Applies the pending updates found anywhere in `things`, each at most once in a step."""
+    done = [_trace_notes(trace).setdefault("applied updates", set()) for trace in _open_traces()]
+    for thing in things:
+        if isinstance(thing, dict):
+            apply_updates(*thing.values())
+        elif isinstance(thing, list | tuple | set | frozenset):
+            apply_updates(*thing)
+        elif isinstance(thing, PendingUpdate):
+            if any(thing.origin in origins for origins in done) if done else thing.applied:
+                continue
+            thing.apply()
+            thing.applied = True
+            if done:
+                done[0].add(thing.origin)
+    return tf.no_op()
+
+
+def assign_moving_average(
+    variable: tf.Variable, value: Any, decay: Any, zero_debias: bool = True, name: str | None = None
+) -> tf.Tensor:
+    """Moves `variable` towards `value` by `1 - decay` of the way, and returns its new value."""
+    PendingUpdate(variable, value, decay, zero_debias).apply()
+    return variable.read_value()

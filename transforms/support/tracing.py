@@ -1,0 +1,130 @@
+"""Model code that is traced more than once, but creates its state only once."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import tensorflow as tf
+
+from .replay import _following_record, _Record, outside_record, recorded
+from .scopes import _counting_on, _under_variable_scope
+from .store import current_store
+
+_Returned = TypeVar("_Returned")
+
+
+def shared(function: Callable[..., _Returned]) -> Callable[..., _Returned]:
+    """Lets several steps call `function` and get the same variables and layers.
+
+    It always runs under the scopes in which it was defined. Its first call creates the state; later calls
+    find that state again, by the order in which they ask for it, and compute new tensors.
+    """
+    store = current_store()
+    scope, prefix, defaults = store.variable_scope, store.name_scope, store.arg_scope
+    as_defined = dataclasses.replace(scope)
+    name = getattr(function, "__name__", repr(function))
+    record = recorded(f"the shared function {name}", lambda: _Record(name))
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> _Returned:
+        inner = dataclasses.replace(as_defined)
+        counting = contextlib.nullcontext() if record.complete else _counting_on(store, scope)
+        outer_defaults, store.arg_scope = store.arg_scope, defaults
+        try:
+            with store, counting, _under_variable_scope(store, inner, prefix), _following_record(record):
+                result = function(*args, **kwargs)
+        finally:
+            store.arg_scope = outer_defaults
+        if not record.complete:
+            record.complete = True
+            # reuse_variables() and the like also hold for the code after the function.
+            vars(scope).update({k: v for k, v in vars(inner).items() if v is not getattr(as_defined, k)})
+        return result
+
+    return call
+
+
+def once(function: Callable[..., _Returned], /, *args: Any, **kwargs: Any) -> _Returned:
+    """Calls `function` eagerly. Later calls of the enclosing shared function get the same result."""
+
+    def call() -> _Returned:
+        with tf.init_scope():
+            return function(*args, **kwargs)
+
+    return recorded("a value computed once", call)
+
+
+@contextlib.contextmanager
+def _new_trace() -> Iterator[None]:
+    store = current_store()
+    outer, store.trace_prefix = store.trace_prefix, store.name_scope
+    try:
+        with tf.init_scope(), outside_record():
+            yield
+    finally:
+        store.trace_prefix = outer
+
+
+def _map_leaves(convert: Callable[[Any], Any], value: Any) -> Any:
+    """tf.nest.map_structure, but for dicts with any keys, and it keeps what holds nothing to convert."""
+    if not isinstance(value, dict | list | tuple):
+        return convert(value)
+    old = list(value.values() if isinstance(value, dict) else value)
+    new = [_map_leaves(convert, part) for part in old]
+    if all(a is b for a, b in zip(old, new, strict=True)):
+        return value
+    if isinstance(value, dict):
+        result = value.copy()
+        result.update(zip(value, new, strict=True))
+        return result
+    return type(value)(*new) if hasattr(value, "_fields") else type(value)(new)
+
+
+def _spec_of(value: Any) -> Any:
+    if isinstance(value, tf.Tensor | tf.SparseTensor | tf.RaggedTensor | tf.IndexedSlices):
+        return tf.type_spec_from_value(value)
+    return value
+
+
+def build(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Creates the variables of `function` by tracing it on the TensorSpecs among its arguments.
+
+    Unlike building a Keras model by calling it, this computes nothing. It returns the function's result,
+    with a spec in the place of each tensor.
+    """
+    specs: list[tf.TypeSpec] = []
+    results = []
+
+    def collect(value: Any) -> Any:
+        if isinstance(value, tf.TypeSpec) and not any(value is spec for spec in specs):
+            specs.append(value)
+        return value
+
+    def trace(*tensors: Any) -> None:
+        by_spec = {id(spec): tensor for spec, tensor in zip(specs, tensors, strict=True)}
+        inputs, named = _map_leaves(lambda value: by_spec.get(id(value), value), (args, kwargs))
+        results.append(_map_leaves(_spec_of, function(*inputs, **named)))
+
+    _map_leaves(collect, (args, kwargs))
+    with _new_trace():
+        tf.function(trace, autograph=False).get_concrete_function(*specs)
+    return results[0]
+
+
+def unfed(spec: Any) -> Any:
+    """A stand-in for an input that this step does not have, and on which none of its results depends.
+
+    It has the static shape and type of `spec`. It costs nothing unless it is used, and then it fails.
+    """
+    if isinstance(spec, tf.SparseTensorSpec):
+        rank = spec.shape.rank
+        indices, values = tf.TensorSpec([None, rank], tf.int64), tf.TensorSpec([None], spec.dtype)
+        shape = spec.shape.as_list() if spec.shape.is_fully_defined() else tf.TensorSpec([rank], tf.int64)
+        return tf.SparseTensor(*unfed((indices, values, shape)))
+    if not isinstance(spec, tf.TensorSpec):
+        return _map_leaves(unfed, spec) if isinstance(spec, dict | list | tuple) else spec
+    return tf.raw_ops.Placeholder(dtype=spec.dtype, shape=spec.shape, name="unfed")
