@@ -20,4 +20,6 @@ def _open_traces() -> list[Any]:
 
 def _trace_notes(trace: Any) -> dict[Hashable, Any]:
     """Notes on a trace. They hold its tensors, so they are kept on it and are freed with it."""
-    return vars(trace).setdefault("tf2_support_notes", {})
+    if not hasattr(trace, "tf2_support_notes"):
+        trace.tf2_support_notes = {}
+    return trace.tf2_support_notes
