@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
+
+import tensorflow as tf
 
 _Recorded = TypeVar("_Recorded")
 
@@ -37,9 +40,30 @@ def _following_record(record: _Record | None) -> Iterator[None]:
         _record_cursors.pop()
 
 
-def outside_record() -> contextlib.AbstractContextManager[None]:
-    """A block whose creations and look-ups are neither recorded nor replayed."""
-    return _following_record(None)
+def _create_outside_trace(create: Callable[..., tf.Variable], **arguments: Any) -> tf.Variable:
+    """Creates a variable out of tf.function's sight, which would otherwise trace a second time.
+
+    tf.init_scope does not hide it, but a trace in progress belongs to one thread.
+    """
+    if not tf.inside_function():
+        return create(**arguments)
+    with tf.init_scope():
+        value = arguments.pop("initial_value")
+        value = tf.convert_to_tensor(value() if callable(value) else value, arguments.get("dtype"))
+
+    def create_beside_value() -> tf.Variable:
+        with tf.device(value.device):
+            return tf.Variable(value, **arguments)
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(create_beside_value).result()
+
+
+@contextlib.contextmanager
+def outside_record() -> Iterator[None]:
+    """A block for creating state: nothing in it is recorded or replayed, and variables exist at once."""
+    with _following_record(None), tf.variable_creator_scope(_create_outside_trace):
+        yield
 
 
 def recorded(what: str, make: Callable[[], _Recorded]) -> _Recorded:
@@ -52,7 +76,7 @@ def recorded(what: str, make: Callable[[], _Recorded]) -> _Recorded:
         return make()
     record = cursor.record
     if cursor.position == len(record.entries) and not record.complete:
-        with outside_record():
+        with _following_record(None):
             record.entries.append((what, make()))
     first, result = record.entries[cursor.position] if cursor.position < len(record.entries) else (None, None)
     if first != what:

@@ -52,7 +52,7 @@ def once(function: Callable[..., _Returned], /, *args: Any, **kwargs: Any) -> _R
     """Calls `function` eagerly. Later calls of the enclosing shared function get the same result."""
 
     def call() -> _Returned:
-        with tf.init_scope():
+        with tf.init_scope(), outside_record():
             return function(*args, **kwargs)
 
     return recorded("a value computed once", call)
@@ -63,7 +63,7 @@ def _new_trace() -> Iterator[None]:
     store = current_store()
     outer, store.trace_prefix = store.trace_prefix, store.name_scope
     try:
-        with tf.init_scope(), outside_record():
+        with tf.init_scope(), _following_record(None):
             yield
     finally:
         store.trace_prefix = outer
