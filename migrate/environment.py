@@ -1,0 +1,178 @@
+"""Finds or builds the TensorFlow 1.15.5 interpreter that original programs run under."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+INTERPRETER_VARIABLE = "TFLIFT_TF1_PYTHON"
+CACHE_VARIABLE = "TFLIFT_CACHE_DIR"
+TF1_VERSION = "1.15.5"
+
+_CONDA_SPECS = ("python 3.7.*", "pip")
+_PIP_SPECS = (f"tensorflow=={TF1_VERSION}", "protobuf<3.21")
+_READY_MARK = ".tflift-ready"
+_WAY_OUT = f"Pass --tf1-python, or set {INTERPRETER_VARIABLE}, to use an interpreter of your own."
+
+
+class EnvironmentUnavailable(Exception):
+    """An interpreter could not be found or built. The message says what to do."""
+
+
+def cache_folder() -> Path:
+    """Returns the folder that holds everything tflift keeps for this user."""
+    if chosen := os.environ.get(CACHE_VARIABLE):
+        return Path(chosen).expanduser().absolute()
+    base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
+    return Path(base, "tflift")
+
+
+def reference_python() -> Path:
+    """Returns a Python with TF 1.15: the one in TFLIFT_TF1_PYTHON, else tflift's own, built on first use."""
+    if chosen := os.environ.get(INTERPRETER_VARIABLE):
+        return find_interpreter(chosen, INTERPRETER_VARIABLE)
+    prefix = cache_folder() / f"tensorflow-{TF1_VERSION}"
+    if not _is_ready(prefix):
+        _require_tf1_wheel()
+        try:
+            _build_once(prefix)
+        except OSError as error:
+            raise EnvironmentUnavailable(
+                f"Cannot build TensorFlow {TF1_VERSION} in {prefix}: {error}. "
+                f"Set {CACHE_VARIABLE} to a writable folder with 2 GB free. {_WAY_OUT}"
+            ) from error
+    return _interpreter(prefix)
+
+
+def find_interpreter(name: str | Path, source: str) -> Path:
+    """Returns the absolute path of a command. Links are kept: a virtual environment's Python is one."""
+    found = shutil.which(os.path.expanduser(name))
+    if found is None:
+        raise EnvironmentUnavailable(f"{source} is {str(name)!r}, which is not an executable file.")
+    return Path(found).absolute()
+
+
+def pip_install(python: Path, arguments: Sequence[str]) -> None:
+    """Runs `pip install` under that interpreter, with the user's own index settings."""
+    _run(python, "-m", "pip", "install", "--quiet", "--no-input", "--no-warn-script-location", *arguments)
+
+
+def _interpreter(prefix: Path) -> Path:
+    return prefix / ("python.exe" if sys.platform == "win32" else "bin/python")
+
+
+def _is_ready(prefix: Path) -> bool:
+    return (prefix / _READY_MARK).exists() and _interpreter(prefix).exists()
+
+
+def _require_tf1_wheel() -> None:
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        raise EnvironmentUnavailable(
+            f"TensorFlow {TF1_VERSION} was never built for {platform.machine()}. "
+            f"Make a recording with `tflift verify --record` on an x86-64 machine. {_WAY_OUT}"
+        )
+
+
+def _build_once(prefix: Path) -> None:
+    """Builds in place, as a conda prefix cannot be moved. The mark comes last, so a torn build is redone."""
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    columns = (SpinnerColumn(finished_text="✓"), TextColumn("{task.description}"), TimeElapsedColumn())
+    console = Console(stderr=True)
+    console.print(f"Setting up TensorFlow {TF1_VERSION} in {prefix} (needed once)", highlight=False)
+    with Progress(*columns, console=console) as progress, _locked(prefix, progress):
+        if _is_ready(prefix):
+            return
+        if prefix.exists():
+            shutil.rmtree(prefix)
+        with _stage(progress, "Installing Python 3.7 from conda-forge"):
+            _install_python(prefix)
+        with _stage(progress, f"Installing TensorFlow {TF1_VERSION}"):
+            pip_install(_interpreter(prefix), _PIP_SPECS)
+        with _stage(progress, "Checking that it runs"):
+            _run(_interpreter(prefix), "-c", "import tensorflow as tf; tf.Session().run(tf.constant(1))")
+        (prefix / _READY_MARK).touch()
+
+
+@contextmanager
+def _stage(progress: Progress, description: str) -> Iterator[None]:
+    task = progress.add_task(description, total=1)
+    yield
+    progress.advance(task)
+
+
+@contextmanager
+def _locked(prefix: Path, progress: Progress) -> Iterator[None]:
+    """Holds a lock that the system releases even when this process is killed."""
+    with prefix.with_name(prefix.name + ".lock").open("a") as file:
+        if not _try_lock(file.fileno()):
+            with _stage(progress, "Waiting for another tflift that is building it"):
+                while not _try_lock(file.fileno()):
+                    time.sleep(0.2)
+        yield
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+def _install_python(prefix: Path) -> None:
+    import rattler
+
+    downloads = prefix.parent / "downloads"
+
+    async def install() -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            list(_CONDA_SPECS),
+            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
+
+    try:
+        asyncio.run(install())
+    except Exception as error:  # rattler's errors share no base class
+        raise EnvironmentUnavailable(
+            f"Could not install Python 3.7 from conda-forge: {error}\nCheck the network. {_WAY_OUT}"
+        ) from error
+
+
+def _run(python: Path, *arguments: str) -> None:
+    # These would make Python 3.7 load, or pip write to, packages outside the environment.
+    foreign = ("PYTHONPATH", "PYTHONHOME", "PIP_TARGET", "PIP_PREFIX", "PIP_REQUIRE_VIRTUALENV")
+    variables = {name: value for name, value in os.environ.items() if name not in foreign}
+    variables |= {"PYTHONNOUSERSITE": "1", "PIP_USER": "0"}
+    done = subprocess.run(
+        [python, *arguments],
+        env=variables,
+        cwd=python.parent,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+    if done.returncode:
+        ending = "\n".join(done.stderr.strip().splitlines()[-8:])
+        raise EnvironmentUnavailable(f"`{python} {' '.join(arguments)}` failed:\n{ending}")
