@@ -12,7 +12,7 @@ def _open_traces() -> list[Any]:
     """The functions being traced, innermost (a branch, a loop body) first. Empty in eager code."""
     traces = []
     trace = None if tf.executing_eagerly() else tf.constant(0).graph
-    while trace is not None and trace.building_function:
+    while trace is not None and trace.building_function and not _trace_notes(trace).get("set aside"):
         traces.append(trace)
         trace = getattr(trace, "outer_graph", None)
     return traces

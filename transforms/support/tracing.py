@@ -13,6 +13,7 @@ import tensorflow as tf
 from .replay import _following_record, _Record, outside_record, recorded
 from .scopes import _counting_on, _under_variable_scope
 from .store import current_store
+from .traces import _open_traces, _trace_notes
 
 _Returned = TypeVar("_Returned")
 
@@ -60,13 +61,18 @@ def once(function: Callable[..., _Returned], /, *args: Any, **kwargs: Any) -> _R
 
 @contextlib.contextmanager
 def _new_trace() -> Iterator[None]:
+    """Makes the next trace a separate one, even if another is in progress."""
+    # Not tf.init_scope: it would keep the new trace's gradient tapes from recording.
+    notes = _trace_notes(traces[0]) if (traces := _open_traces()) else {}
+    notes["set aside"] = True
     store = current_store()
     outer, store.trace_prefix = store.trace_prefix, store.name_scope
     try:
-        with tf.init_scope(), _following_record(None):
+        with _following_record(None):
             yield
     finally:
         store.trace_prefix = outer
+        notes["set aside"] = False
 
 
 def _map_leaves(convert: Callable[[Any], Any], value: Any) -> Any:
