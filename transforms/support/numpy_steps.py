@@ -88,6 +88,22 @@ def _feeder(spec: Any, name: str) -> Callable[[Any], Any]:
     return feed
 
 
+def _returning_none_for_effects(function: Any) -> Any:
+    """The same tf.function, but one that may return operations such as tf.no_op(). They become None."""
+
+    @functools.wraps(function.python_function)
+    def step(*args: Any, **kwargs: Any) -> Any:
+        result = function.python_function(*args, **kwargs)
+        return _map_leaves(lambda value: None if isinstance(value, tf.Operation) else value, result)
+
+    return tf.function(
+        step,
+        input_signature=function.input_signature,
+        autograph=getattr(function, "_autograph", False),
+        jit_compile=getattr(function, "_jit_compile", None),
+    )
+
+
 class NumpyStep:
     """A traced tf.function that takes arrays and lists of any numeric type, and returns NumPy values."""
 
@@ -95,7 +111,7 @@ class NumpyStep:
         if getattr(function, "input_signature", None) is None:
             raise TypeError("numpy_step needs a tf.function with an input_signature, which may be empty.")
         functools.update_wrapper(self, function.python_function, updated=())
-        self.function = function
+        self.function = _returning_none_for_effects(function)
         self._store = current_store()  # a trace holds its variables only weakly
         self._signature = inspect.signature(function.python_function)
         names = list(self._signature.parameters)
@@ -104,7 +120,7 @@ class NumpyStep:
             for i, spec in enumerate(function.input_signature)
         ]
         with _new_trace():
-            self._concrete = function.get_concrete_function()
+            self._concrete = self.function.get_concrete_function()
         self.outputs = self._concrete.structured_outputs
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
