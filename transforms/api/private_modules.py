@@ -1,0 +1,41 @@
+"""Modules under `tensorflow.python`, whose functions are the public ones under another path."""
+
+from __future__ import annotations
+
+from transforms.api.rows import Row
+
+ROWS: list[Row] = []
+
+_MODULES = {
+    "tf": """framework.constant_op framework.ops framework.sparse_tensor framework.tensor_shape ops.array_ops
+        ops.check_ops ops.clip_ops ops.control_flow_ops ops.data_flow_ops ops.functional_ops ops.linalg_ops
+        ops.logging_ops ops.map_fn ops.math_ops ops.parsing_ops ops.random_ops ops.script_ops ops.sparse_ops
+        ops.special_math_ops ops.standard_ops ops.tensor_array_ops""",
+    "tf.app": "platform.app",
+    "tf.compat": "util.compat",
+    "tf.dtypes": "framework.dtypes",
+    "tf.errors": "framework.errors framework.errors_impl",
+    "tf.flags": "platform.flags",
+    "tf.gfile": "platform.gfile",
+    "tf.image": "ops.image_ops ops.image_ops_impl",
+    "tf.logging": "platform.tf_logging",
+    "tf.nest": "util.nest",
+    "tf.nn": "ops.embedding_ops ops.nn ops.nn_impl ops.nn_ops",
+    "tf.python_io": "lib.io.python_io lib.io.tf_record",
+}
+
+# Functions whose public name is not the one that the module's prefix would give.
+_FUNCTIONS = {
+    "framework.tensor_util.constant_value": "get_static_value",
+    "framework.tensor_util.is_tensor": "is_tensor",
+    "framework.tensor_util.make_tensor_proto": "make_tensor_proto",
+    "ops.math_ops.reduce_std": "math.reduce_std",
+    "ops.math_ops.reduce_variance": "math.reduce_variance",
+    "util.nest.is_sequence": "nest.is_nested",
+}
+
+ALIASES = {
+    **{f"tf.python.{module}": public for public, modules in _MODULES.items() for module in modules.split()},
+    **{f"tf.python.{private}": f"tf.{public}" for private, public in _FUNCTIONS.items()},
+    "tf.contrib.framework.nest.is_sequence": "tf.nest.is_nested",
+}
