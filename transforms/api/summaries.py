@@ -1,0 +1,62 @@
+"""Summaries and their writer."""
+
+from __future__ import annotations
+
+from transforms.api.rows import Call, Kind, Row, Unsupported
+
+_SUMMARIES = {
+    "scalar": "name tensor collections family",
+    "histogram": "name values collections family",
+    "image": "name tensor max_outputs collections family",
+    "audio": "name tensor sample_rate max_outputs collections family",
+    "text": "name tensor collections",
+}
+
+
+def _writer(call: Call) -> str:
+    if call.extra or "logdir" not in call.arguments:
+        raise Unsupported("the arguments of FileWriter are not all in view", "pass each one by name")
+    kept = [name for name in ("max_queue", "flush_secs", "filename_suffix") if name in call.arguments]
+    arguments = [call.arguments["logdir"], *(f"{name}={call.arguments[name]}" for name in kept)]
+    return f"tf2_support.SummaryWriter({', '.join(arguments)})"
+
+
+ROWS: list[Row] = [
+    *(
+        Row(
+            f"tf.summary.{kind}",
+            Kind.LAYER,
+            f"tf2_support.{kind}_summary",
+            tuple(params.split()),
+            adds_to=("summaries",),
+        )
+        for kind, params in _SUMMARIES.items()
+    ),
+    Row("tf.summary.merge", Kind.OP, "tf2_support.merge_summaries", ("inputs", "collections", "name")),
+    Row(
+        "tf.summary.merge_all",
+        Kind.OP,
+        "tf2_support.merge_all_summaries",
+        ("key", "scope", "name"),
+        reads=("summaries",),
+    ),
+    Row(
+        "tf.summary.FileWriter",
+        Kind.PYTHON,
+        "tf2_support.SummaryWriter",
+        ("logdir", "graph", "max_queue", "flush_secs", "graph_def", "filename_suffix", "session"),
+        rewrite=_writer,
+    ),
+    Row("tf.summary.FileWriterCache.get", Kind.PYTHON, "tf2_support.SummaryWriter"),
+    *(
+        Row(f"tf.{name}", Kind.PYTHON, f"tf2_support.{name}")
+        for name in ("Summary", "SummaryMetadata", "HistogramProto")
+    ),
+]
+
+ALIASES: dict[str, str] = {
+    "tf.summary.Summary": "tf.Summary",
+    "tf.core.framework.summary_pb2": "tf",
+    "tf.python.summary.summary": "tf.summary",
+    "tf.python.summary.writer.writer": "tf.summary",
+}

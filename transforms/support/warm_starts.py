@@ -1,0 +1,91 @@
+"""Starting some variables from a checkpoint, to fine-tune."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from .checkpoint_reader import CheckpointReader
+from .checkpoints import Checkpoints, _by_checkpoint_name
+from .store import current_store
+from .tracing import once
+from .variables import variable_name
+
+
+def assign_from_checkpoint_fn(
+    model_path: Any, var_list: Any, ignore_missing_vars: bool = False, reshape_variables: bool = False
+) -> Callable[[], None] | None:
+    """A function that restores `var_list` by name; None if the checkpoint has none of them to offer."""
+    if not var_list:
+        raise ValueError("var_list cannot be empty")
+    variables = _by_checkpoint_name(var_list)
+    if ignore_missing_vars:
+        reader = CheckpointReader(model_path)
+        for name in [name for name in variables if not reader.has_tensor(name)]:
+            tf.get_logger().warning("Variable %s missing in checkpoint %s", name, model_path)
+            del variables[name]
+    if not variables:
+        return None
+    checkpoints = Checkpoints(variables, reshape=reshape_variables)
+    return lambda: checkpoints.restore(model_path)
+
+
+def assign_from_values_fn(var_names_to_values: Mapping[str, Any]) -> Callable[[], None]:
+    """A function that gives each named variable its value, reshaped to fit."""
+    variables = current_store().variables
+    if unknown := [name for name in var_names_to_values if name.removesuffix(":0") not in variables]:
+        raise ValueError(f"There is no variable named {', '.join(unknown)}.")
+    pairs = [(variables[name.removesuffix(":0")], value) for name, value in var_names_to_values.items()]
+
+    def assign() -> None:
+        for variable, value in pairs:
+            variable.assign(np.asarray(value, variable.dtype.as_numpy_dtype).reshape(variable.shape))
+
+    return assign
+
+
+def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any]) -> None:
+    """Makes values from a checkpoint the initial values of variables, and assigns them now.
+
+    Each entry maps a name in the checkpoint to a variable or its name, or "scope/" to "scope/".
+    """
+    once(_init_from_checkpoint, ckpt_dir_or_file, assignment_map)
+
+
+def _init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any]) -> None:
+    store = current_store()
+    reader = CheckpointReader(ckpt_dir_or_file)
+    pairs = [pair for key in sorted(assignment_map) for pair in _assigned_variables(key, assignment_map[key])]
+    for name, variable in pairs:
+        try:
+            reader.restore({name: variable})
+        except (tf.errors.NotFoundError, tf.errors.InvalidArgumentError) as error:
+            raise ValueError(error.message) from None
+        store.initializers[variable_name(variable)] = _stored_value(reader, name)
+
+
+def _stored_value(reader: CheckpointReader, name: str) -> Callable[..., Any]:
+    return lambda _known: reader.get_tensor(name)
+
+
+def _assigned_variables(source: str, target: Any) -> list[tuple[str, tf.Variable]]:
+    # As in TF1, a name or a scope finds only the variables of layers and of get_variable.
+    named = current_store().shareable
+    if isinstance(target, tf.Variable):
+        return [(source, target)]
+    if not isinstance(target, str):
+        raise TypeError(f"{source} must be mapped to one variable or to a name, not to {target!r}.")
+    if target in named:
+        return [(source, named[target])]
+    if not source.endswith("/"):
+        raise ValueError(f"No variable is named {target}. To map a scope, write 'scope/': 'other_scope/'.")
+    scope = target.rpartition("/")[0]
+    old_prefix, new_prefix = "" if source == "/" else source, scope and f"{scope}/"
+    return [
+        (old_prefix + name.removeprefix(new_prefix), named[name])
+        for name in sorted(named)
+        if name.startswith(new_prefix)
+    ]
