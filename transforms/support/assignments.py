@@ -17,9 +17,13 @@ def assign(
     return ref.assign(value)
 
 
-def assign_add(ref: tf.Variable, value: Any, use_locking: bool | None = None, name: str | None = None) -> tf.Variable:
+def assign_add(
+    ref: tf.Variable, value: Any, use_locking: bool | None = None, name: str | None = None
+) -> tf.Variable:
     return ref.assign_add(value)
 
 
-def assign_sub(ref: tf.Variable, value: Any, use_locking: bool | None = None, name: str | None = None) -> tf.Variable:
+def assign_sub(
+    ref: tf.Variable, value: Any, use_locking: bool | None = None, name: str | None = None
+) -> tf.Variable:
     return ref.assign_sub(value)

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from .store import current_store
+from .traces import _trace_notes
 from .tracing import _map_leaves, _new_trace
 
 
@@ -104,6 +105,22 @@ def _returning_none_for_effects(function: Any) -> Any:
     )
 
 
+def _missing_input(trace: Any) -> str | None:
+    """The name of an `unfed` input from which a result or a variable's new value is computed."""
+    results = {tensor.op for tensor in trace.outputs}
+    for stand_in in _trace_notes(trace).get("unfed", ()):
+        seen, waiting = set(), [stand_in.op]
+        while waiting:
+            op = waiting.pop()
+            if op in results or op.type.startswith(("Assign", "ResourceApply", "ResourceS")):
+                return stand_in.op.name
+            # Only some outputs of a branch or loop may depend on it, so the search stops there.
+            if op not in seen and not any(attribute.type == "func" for attribute in op.op_def.attr):
+                seen.add(op)
+                waiting += [user for tensor in op.outputs for user in tensor.consumers()]
+    return None
+
+
 class NumpyStep:
     """A traced tf.function that takes arrays and lists of any numeric type, and returns NumPy values."""
 
@@ -122,8 +139,11 @@ class NumpyStep:
         with _new_trace():
             self._concrete = self.function.get_concrete_function()
         self.outputs = self._concrete.structured_outputs
+        self._missing = _missing_input(self._concrete.graph)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self._missing:
+            raise ValueError(f"This step needs a value for {self._missing!r}, which is not among its inputs.")
         if kwargs or len(args) != len(self._feeders):
             bound = self._signature.bind(*args, **kwargs)
             bound.apply_defaults()

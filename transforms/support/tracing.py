@@ -124,7 +124,8 @@ def build(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
 def unfed(spec: Any) -> Any:
     """A stand-in for an input that this step does not have, and on which none of its results depends.
 
-    It has the static shape and type of `spec`. It costs nothing unless it is used, and then it fails.
+    It has the static shape and type of `spec`. Ops that nothing needs are dropped, but a tf.function still
+    runs assertions and loops, so it has a value: zeros, sized like the step's other inputs.
     """
     if isinstance(spec, tf.SparseTensorSpec):
         rank = spec.shape.rank
@@ -133,4 +134,16 @@ def unfed(spec: Any) -> Any:
         return tf.SparseTensor(*unfed((indices, values, shape)))
     if not isinstance(spec, tf.TensorSpec):
         return _map_leaves(unfed, spec) if isinstance(spec, dict | list | tuple) else spec
-    return tf.raw_ops.Placeholder(dtype=spec.dtype, shape=spec.shape, name="unfed")
+    traces = _open_traces()
+    inputs = [op.outputs[0] for t in traces[-1:] for op in t.get_operations() if op.type == "Placeholder"]
+
+    def size_of(axis: int) -> Any:
+        alike = [x for x in inputs if (x.shape.rank or 0) > axis and x.shape[axis] is None]
+        return tf.shape(alike[0])[axis] if alike else 1
+
+    sizes = [] if spec.shape.rank is None else spec.shape.as_list()
+    zeros = tf.zeros([size_of(axis) if size is None else size for axis, size in enumerate(sizes)], spec.dtype)
+    stand_in = tf.raw_ops.PlaceholderWithDefault(input=zeros, shape=spec.shape, name=spec.name or "unfed")
+    if traces:
+        _trace_notes(traces[-1]).setdefault("unfed", []).append(stand_in)
+    return stand_in

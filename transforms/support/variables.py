@@ -265,6 +265,22 @@ def get_variable(
     return getter(getter=_find_or_create, **arguments)
 
 
+def get_local_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = False,
+    collections: Iterable[str] | None = None,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    """`get_variable` for a variable that is never trained, and not saved."""
+    keys = [*(collections or ()), "local_variables"]
+    return get_variable(name, shape, dtype, initializer, regularizer, False, keys, *args, **kwargs)
+
+
 def no_regularizer(_: Any) -> None:
     """Exempts a variable from the regularizer of its scope."""
 
