@@ -31,7 +31,6 @@ ROWS = [
     Row("tf.contrib.framework.get_name_scope", Kind.PYTHON, "tf2_support.get_name_scope"),
     Row("tf.VariableScope", Kind.PYTHON, "tf2_support.VariableScope"),
     Row("tf.AUTO_REUSE", Kind.PYTHON, "tf2_support.AUTO_REUSE"),
-    Row("tf.DeviceSpec", Kind.PYTHON, "tf.DeviceSpec"),
     Row(
         "tf.make_template",
         Kind.CELL,

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import inspect
-import keyword
 from typing import Any
 
 import tensorflow as tf
 
 
 def _rerun_op(op: tf.Operation, inputs: list[tf.Tensor]) -> list[tf.Tensor]:
-    run = getattr(tf.raw_ops, op.type)
-    parameters = inspect.signature(run).parameters
     arguments: dict[str, Any] = {}
+    implied = set()
     for argument in op.op_def.input_arg:
+        implied |= {argument.type_attr, argument.number_attr, argument.type_list_attr}
         if argument.number_attr or argument.type_list_attr:
             attribute = op.get_attr(argument.number_attr or argument.type_list_attr)
             count = attribute if argument.number_attr else len(attribute)
@@ -25,9 +24,13 @@ def _rerun_op(op: tf.Operation, inputs: list[tf.Tensor]) -> list[tf.Tensor]:
             raise ValueError(
                 f"An initial value cannot be computed through {op.type} ({op.name}). Pass a function instead."
             )
-        arguments[attribute.name] = op.get_attr(attribute.name)
-    named = {name + "_" * keyword.iskeyword(name): value for name, value in arguments.items()}
-    return tf.nest.flatten(run(**{name: value for name, value in named.items() if name in parameters}))
+        if attribute.name not in implied:
+            arguments[attribute.name] = op.get_attr(attribute.name)
+    # The Python function renames a few arguments (`axis` for `squeeze_dims`), but keeps their order.
+    run = getattr(tf.raw_ops, op.type)
+    parameters = [name for name in inspect.signature(run).parameters if name != "name"]
+    renamed = iter(name for name in parameters if name not in arguments)
+    return tf.nest.flatten(run(**{k if k in parameters else next(renamed): v for k, v in arguments.items()}))
 
 
 def _evaluate_now(tensor: Any, known: dict[Any, list[tf.Tensor]]) -> Any:

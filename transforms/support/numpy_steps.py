@@ -49,8 +49,7 @@ def _array_feeder(spec: tf.TensorSpec, name: str) -> Callable[[Any], Any]:
     def feed(value: Any) -> Any:
         if isinstance(value, int) and spec.dtype.is_integer and not spec.dtype.min <= value <= spec.dtype.max:
             raise TypeError(f"{value} does not fit {name}, which is {spec.dtype.name}.")
-        # A copy: the tensor may share the array's memory, and a variable may go on to share the tensor's.
-        array = np.array(value, dtype=dtype, order="C")
+        array = np.asarray(value, dtype=dtype)
         if array.shape not in fitting:
             if not spec.shape.is_compatible_with(array.shape):
                 raise ValueError(
@@ -89,12 +88,23 @@ def _feeder(spec: Any, name: str) -> Callable[[Any], Any]:
     return feed
 
 
-def _returning_none_for_effects(function: Any) -> Any:
-    """The same tf.function, but one that may return operations such as tf.no_op(). They become None."""
+def _leaves_of(value: Any) -> list[Any]:
+    if isinstance(value, dict | list | tuple):
+        parts = value.values() if isinstance(value, dict) else value
+        return [leaf for part in parts for leaf in _leaves_of(part)]
+    return [value]
+
+
+def _returning_none_for_effects(function: Any, texts: dict[int, str]) -> Any:
+    """The same tf.function, but one that may return operations such as tf.no_op(). They become None.
+
+    `texts` receives the strs in the result, by position, since tf.function turns them into tensors.
+    """
 
     @functools.wraps(function.python_function)
     def step(*args: Any, **kwargs: Any) -> Any:
         result = function.python_function(*args, **kwargs)
+        texts.update({i: leaf for i, leaf in enumerate(_leaves_of(result)) if isinstance(leaf, str)})
         return _map_leaves(lambda value: None if isinstance(value, tf.Operation) else value, result)
 
     return tf.function(
@@ -121,6 +131,25 @@ def _missing_input(trace: Any) -> str | None:
     return None
 
 
+def _runner(concrete: Any, signature: Any) -> Callable[[list[Any]], list[Any]]:
+    """A function from converted arguments to the NumPy leaves of the result."""
+    specs, outputs = _leaves_of(signature), _leaves_of(concrete.structured_outputs)
+    if not all(leaf is None or isinstance(leaf, tf.TensorSpec | tf.Tensor) for leaf in specs + outputs):
+        return lambda inputs: [_leaf_to_numpy(leaf) for leaf in _leaves_of(concrete(*inputs))]
+
+    # With plain tensors on both sides, the checks of a normal call would only repeat the feeders' work,
+    # and for a small model they take longer than the step.
+    call, captured = concrete.inference_fn.call_flat, concrete.captured_inputs
+    position = {id(tensor): index for index, tensor in enumerate(concrete.graph.outputs)}
+    positions = [None if leaf is None else position[id(leaf)] for leaf in outputs]
+
+    def run(inputs: list[Any]) -> list[Any]:
+        results = call(*tf.nest.flatten(inputs), *captured)
+        return [None if index is None else results[index].numpy() for index in positions]
+
+    return run
+
+
 class NumpyStep:
     """A traced tf.function that takes arrays and lists of any numeric type, and returns NumPy values."""
 
@@ -128,7 +157,8 @@ class NumpyStep:
         if getattr(function, "input_signature", None) is None:
             raise TypeError("numpy_step needs a tf.function with an input_signature, which may be empty.")
         functools.update_wrapper(self, function.python_function, updated=())
-        self.function = _returning_none_for_effects(function)
+        self._texts: dict[int, str] = {}
+        self.function = _returning_none_for_effects(function, self._texts)
         self._store = current_store()  # a trace holds its variables only weakly
         self._signature = inspect.signature(function.python_function)
         names = list(self._signature.parameters)
@@ -137,9 +167,10 @@ class NumpyStep:
             for i, spec in enumerate(function.input_signature)
         ]
         with _new_trace():
-            self._concrete = self.function.get_concrete_function()
-        self.outputs = self._concrete.structured_outputs
-        self._missing = _missing_input(self._concrete.graph)
+            concrete = self.function.get_concrete_function()
+        self.outputs = concrete.structured_outputs
+        self._missing = _missing_input(concrete.graph)
+        self._run = _runner(concrete, function.input_signature)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if self._missing:
@@ -148,9 +179,11 @@ class NumpyStep:
             bound = self._signature.bind(*args, **kwargs)
             bound.apply_defaults()
             args = bound.args
-        return to_numpy(
-            self._concrete(*[feed(value) for feed, value in zip(self._feeders, args, strict=False)])
-        )
+        values = self._run([feed(value) for feed, value in zip(self._feeders, args, strict=False)])
+        for position, text in self._texts.items():
+            values[position] = text
+        remaining = iter(values)
+        return _map_leaves(lambda _: next(remaining), self.outputs)
 
 
 def numpy_step(function: Any) -> NumpyStep:

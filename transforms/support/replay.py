@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import tensorflow as tf
 
@@ -18,7 +18,7 @@ class _Record:
     """What the first call of one shared function created and looked up, in order."""
 
     owner: str
-    entries: list[tuple[str, Any]] = field(default_factory=list)
+    entries: list[tuple[str, Any, Exception | None]] = field(default_factory=list)  # what, result, error
     complete: bool = False
 
 
@@ -76,13 +76,19 @@ def recorded(what: str, make: Callable[[], _Recorded]) -> _Recorded:
         return make()
     record = cursor.record
     if cursor.position == len(record.entries) and not record.complete:
-        with _following_record(None):
-            record.entries.append((what, make()))
-    first, result = record.entries[cursor.position] if cursor.position < len(record.entries) else (None, None)
+        try:
+            with _following_record(None):
+                record.entries.append((what, make(), None))
+        except ValueError as failure:  # programs catch it to learn whether a variable exists
+            record.entries.append((what, None, failure))
+    exhausted = cursor.position == len(record.entries)
+    first, result, error = ("nothing more", None, None) if exhausted else record.entries[cursor.position]
     if first != what:
         raise RuntimeError(
-            f"{record.owner} asks for {what} where its first call asked for {first or 'nothing more'}. "
+            f"{record.owner} asks for {what} where its first call asked for {first}. "
             "A shared function must create and look up the same things, in the same order, on every call."
         )
     cursor.position += 1
-    return result  # type: ignore[return-value]
+    if error is not None:
+        raise error
+    return cast(_Recorded, result)

@@ -162,8 +162,8 @@ class LayerStore:
             recorded(f"a place in {name!r}", lambda: self.collections.setdefault(name, []).append(value))
             return
         origin, place = recorded(
-            f"a place in {name!r}", lambda: (object(), len(self.collections.get(name, ())))
-        ) or (object(), 0)
+            f"a place for a tensor in {name!r}", lambda: (object(), len(self.collections.get(name, ())))
+        )
         traced = self._traced(name)
         # A shared function that runs twice in one trace replaces its own members.
         earlier = [i for i, member in enumerate(traced.values) if member is traced.by_origin.get(origin)]
@@ -200,14 +200,14 @@ class LayerStore:
     def get_collection_ref(self, name: Hashable) -> Any:
         """The collection itself. One that mixes lasting members with tensors is read-only."""
         lasting = self.collections.setdefault(name, [])
-        first_call: list[bool] = []
-        before = recorded(f"the collection {name!r}", lambda: first_call.append(True) or list(lasting))  # type: ignore[func-returns-value]
+        this_call = object()
+        first_call, before = recorded(f"the list of {name!r}", lambda: (this_call, list(lasting)))
         traced = self._traced(name).values
         if name == "regularization_losses" or (before and traced):
             return tuple(self.get_collection(name))
         if traced or (not before and name in ("update_ops", "losses", "summaries")):
             return traced
-        return lasting if first_call else list(before)
+        return lasting if first_call is this_call else list(before)  # an edit is made only once
 
     def clear_collection(self, name: Hashable) -> None:
         recorded(f"clearing {name!r}", lambda: self.collections.pop(name, None))
