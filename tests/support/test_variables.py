@@ -68,6 +68,21 @@ def test_one_random_tensor_gives_one_draw_until_initialized_again():
     assert (twin.numpy() == first.numpy()).all() and (copy.numpy() == first.numpy()).all()
 
 
+@pytest.mark.parametrize("seed", [0, 7])
+def test_every_seeded_initial_value_starts_its_own_stream(seed):
+    stream = tf.function(lambda: tf.random.normal([3], seed=seed))
+    made = build(lambda: [variable(tf.random.normal([3], seed=seed)) for _ in range(2)])
+    np.testing.assert_array_equal(made, [stream()] * 2)
+    initialize()
+    np.testing.assert_array_equal(made, [stream()] * 2)
+
+
+def test_old_scope_function_gets_its_arguments_by_keyword():
+    call = Call({"values": "[x]", "name": "scope", "default_name": "'Loss'"}, positional=3)
+    expected = "tf2_support.name_scope(values=[x], name=scope, default_name='Loss')"
+    assert ROWS["tf.op_scope"].rewrite(call) == expected
+
+
 def test_initialize_touches_only_what_it_is_given():
     weight, slot = variable(1.0), create_variable("w/Adam", lambda: 2.0)
     local = variable(3.0, collections=["local_variables"])

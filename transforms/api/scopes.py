@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from transforms.api.builders import literal, spell
+from transforms.api.builders import adapted, literal, spell
 from transforms.api.rows import Call, Kind, Row
 
 
@@ -26,6 +26,14 @@ ROWS = [
         ),
     ),
     Row("tf.name_scope", Kind.SCOPE, "tf2_support.name_scope", ("name", "default_name", "values")),
+    *adapted("op_scope", "tf2_support.name_scope", "| values name default_name", Kind.SCOPE),
+    *adapted(
+        "variable_op_scope",
+        "tf2_support.variable_scope",
+        """| values name_or_scope default_name initializer regularizer caching_device partitioner
+        custom_getter reuse dtype use_resource constraint""",
+        Kind.SCOPE,
+    ),
     Row("tf.device", Kind.SCOPE, "tf2_support.device", ("device_name_or_function",), rewrite=_device),
     Row("tf.get_variable_scope", Kind.PYTHON, "tf2_support.get_variable_scope"),
     Row("tf.contrib.framework.get_name_scope", Kind.PYTHON, "tf2_support.get_name_scope"),

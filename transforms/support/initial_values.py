@@ -7,6 +7,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from .traces import _trace_notes
+
 
 def _rerun_op(op: tf.Operation, inputs: list[tf.Tensor]) -> list[tf.Tensor]:
     arguments: dict[str, Any] = {}
@@ -27,10 +29,16 @@ def _rerun_op(op: tf.Operation, inputs: list[tf.Tensor]) -> list[tf.Tensor]:
         if attribute.name not in implied:
             arguments[attribute.name] = op.get_attr(attribute.name)
     # The Python function renames a few arguments (`axis` for `squeeze_dims`), but keeps their order.
-    run = getattr(tf.raw_ops, op.type)
+    run = raw = getattr(tf.raw_ops, op.type)
     parameters = [name for name in inspect.signature(run).parameters if name != "name"]
     renamed = iter(name for name in parameters if name not in arguments)
-    return tf.nest.flatten(run(**{k if k in parameters else next(renamed): v for k, v in arguments.items()}))
+    arguments = {name if name in parameters else next(renamed): value for name, value in arguments.items()}
+    if arguments.get("seed2") or ("seed2" in arguments and arguments["seed"]):
+        # Eager ops with the same seeds go on with one stream. In a function of its own, each starts it anew.
+        run = _trace_notes(op.graph).setdefault(
+            op, tf.function(lambda **given: raw(**given), autograph=False)
+        )
+    return tf.nest.flatten(run(**arguments))
 
 
 def _evaluate_now(tensor: Any, known: dict[Any, list[tf.Tensor]]) -> Any:

@@ -33,7 +33,7 @@ _record_cursors: list[_RecordCursor | None] = [None]
 
 @contextlib.contextmanager
 def _following_record(record: _Record | None) -> Iterator[None]:
-    _record_cursors.append(record and _RecordCursor(record))
+    _record_cursors.append(None if record is None else _RecordCursor(record))
     try:
         yield
     finally:

@@ -55,7 +55,8 @@ def register_variable(
     if name in store.variables:
         raise ValueError(f"Variable {name} already exists.")
     if not hasattr(variable, "full_name"):
-        variable.__class__ = _stored_variable_class(type(variable))
+        base: Any = type(variable)
+        variable.__class__ = _stored_variable_class(base)
     variable.full_name = name
     store.variables[name] = variable
     store.initializers[name] = functools.partial(_initial_tensor, initial_value, variable.dtype)
