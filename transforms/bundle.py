@@ -149,6 +149,17 @@ def public_names() -> frozenset[str]:
     return support_bundler().public_names()
 
 
+def is_bundle(text: str) -> bool:
+    """Whether `text` is a `tf2_support.py` that tflift wrote."""
+    return text.startswith(HEADER.partition("\n")[0])
+
+
+def bundled_names(text: str) -> set[str]:
+    """The public names that the bundle `text` defines."""
+    defined = {name for statement in ast.parse(text).body for name in _defined_names(statement)}
+    return defined & public_names()
+
+
 def _import_order(trees: Mapping[str, ast.Module]) -> Iterator[str]:
     """Each part after those it imports: the order in which Python would run them."""
     needs = {

@@ -1,0 +1,180 @@
+"""tflift from Python.
+
+    from migrate import api
+
+    plan = api.plan(["train.py"])   # reads, and writes nothing
+    print(*plan.findings, sep="\\n")
+    if plan.complete:
+        plan.apply()                # api.undo("train.py") takes it back
+
+Bad input raises `InputError`. Nothing here imports TensorFlow or runs the user's code.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import shutil
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from migrate import journal
+from migrate.errors import InputError
+from migrate.files import Project, Source, load_project, walk
+from migrate.journal import Change, undo
+from migrate.library import Library
+from migrate.patch import unified_diff
+from transforms import bundle
+from transforms.findings import Code, Finding, Severity
+from transforms.result import EntryPoint, Migration
+
+__all__ = ["Change", "EntryPoint", "Finding", "InputError", "Plan", "Severity", "plan", "undo"]
+
+_PathLike = str | os.PathLike[str]
+_REPORT_IT = "the file was left as it is; please report this as a bug in tflift"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What migrating a project would do. Paths in it are POSIX style, relative to `root`."""
+
+    project: Project
+    changes: tuple[Change, ...]
+    findings: tuple[Finding, ...]
+    entry_points: tuple[EntryPoint, ...]
+
+    @property
+    def root(self) -> Path:
+        return self.project.root
+
+    @property
+    def complete(self) -> bool:
+        """Whether nothing is left for a person. Warnings do not count."""
+        return all(finding.code.severity is Severity.WARNING for finding in self.findings)
+
+    @property
+    def unusable(self) -> bool:
+        """Whether not one of the files could be read and parsed."""
+        bad = {finding.path for finding in self.findings if finding.code in (Code.UNREADABLE, Code.SYNTAX)}
+        return self.project.sources.keys() <= bad
+
+    def diff(self, prefix: str = "") -> bytes:
+        """The changes as a patch for `git apply`, with `prefix` in front of each path."""
+        return unified_diff(self.changes, prefix)
+
+    def apply(self) -> None:
+        """Rewrites the files in place, all or none, and records how to undo that."""
+        journal.apply(self.root, self.changes)
+
+    def write_copy(self, folder: _PathLike) -> None:
+        """Writes the given paths and the modules they import, migrated, into a new or empty `folder`."""
+        out = Path(folder).resolve()
+        sources = {self.root / path for path in self.project.sources}
+        try:
+            if out.exists() and (not out.is_dir() or any(out.iterdir())):
+                raise InputError(f"{folder}: exists and is not an empty folder")
+            for file in sources | {file for given in self.project.folders for file in walk(given)}:
+                _copy(file, out / file.relative_to(self.root))
+            for change in self.changes:
+                journal.write_atomically(out / change.path, change.after)
+        except OSError as error:
+            raise InputError(f"cannot write {folder}: {error}") from error
+
+
+def plan(
+    paths: _PathLike | Sequence[_PathLike],
+    *,
+    tf1_python: _PathLike | None = None,
+    exclude: Sequence[str] = (),
+) -> Plan:
+    """Works out the migration of `paths`, files or folders, and of the project's modules that they import.
+
+    `tf1_python` is where the source of slim's networks comes from. Without it, tflift builds its own
+    TensorFlow 1.15 environment if a program uses them. `exclude` holds glob patterns.
+    """
+    from transforms.engine import migrate
+
+    library = Library(tf1_python)
+    with warnings.catch_warnings():
+        # Parsing old code warns about escapes such as "\d", which are not tflift's business.
+        warnings.simplefilter("ignore", SyntaxWarning)
+        warnings.simplefilter("ignore", DeprecationWarning)
+        project = load_project([paths] if isinstance(paths, str | os.PathLike) else paths, exclude)
+        migration = migrate({path: source.text for path, source in project.sources.items()}, library)
+        if library.failure:
+            migration.findings = [_with_cause(finding, library.failure) for finding in migration.findings]
+        return checked_plan(project, migration)
+
+
+def checked_plan(project: Project, migration: Migration) -> Plan:
+    """Turns the rewriter's text into bytes to write. A file that cannot be written safely is left out."""
+    changes = []
+    failures = list(project.findings)
+    for path, text in sorted(migration.outputs.items()):
+        if isinstance(outcome := _change(project, path, text), Finding):
+            failures.append(outcome)
+        elif outcome.before != outcome.after:
+            changes.append(outcome)
+
+    failed = {finding.path for finding in failures}
+
+    def still_complete(entry: EntryPoint) -> bool:
+        needed = {module for file in entry.files for module in project.imports.get(file, ())}
+        lost_new_file = not failed.isdisjoint(migration.outputs.keys() - project.sources.keys())
+        return entry.complete and not lost_new_file and failed.isdisjoint({*entry.files, *needed})
+
+    findings = sorted(
+        [*failures, *migration.findings], key=lambda f: (f.path, f.line, f.column, f.code.value)
+    )
+    entries = (dataclasses.replace(entry, complete=still_complete(entry)) for entry in migration.entry_points)
+    return Plan(project, tuple(changes), tuple(findings), tuple(entries))
+
+
+def _change(project: Project, path: str, text: str) -> Change | Finding:
+    file = project.root / path
+    if not file.resolve().is_relative_to(project.root):
+        message = f"is a link to {file.resolve()}, outside the project"
+        return Finding(path, 1, 1, Code.UNREADABLE, message, "migrate it there, or replace it by a copy")
+
+    source = project.sources.get(path)
+    if source is None and os.path.lexists(file):
+        try:
+            source = Source.decode(file.read_bytes())
+        except (OSError, SyntaxError, ValueError) as error:
+            raise InputError(f"{file} is in the way of a file that tflift writes: {error}") from error
+    if source and bundle.is_bundle(text):
+        text = _extended_support(file, source.text, text)
+    elif source and path not in project.sources and source.text != text:
+        raise InputError(f"{file} is in the way of a file that tflift writes; rename it")
+
+    try:
+        content = source.encode(text) if source else text.encode()
+        compile(content, path, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError) as error:
+        return Finding(path, 1, 1, Code.INTERNAL, f"the migrated code does not compile: {error}", _REPORT_IT)
+    return Change(path, source.raw if source else None, content)
+
+
+def _extended_support(file: Path, old: str, new: str) -> str:
+    """Programs that were migrated earlier share the file, so it only ever grows."""
+    if not bundle.is_bundle(old):
+        raise InputError(f"{file} was not written by tflift, which needs that name; rename it")
+    try:
+        had, needed = bundle.bundled_names(old), bundle.bundled_names(new)
+    except SyntaxError as error:
+        raise InputError(f"{file}:{error.lineno}: {error.msg}") from error
+    return old if needed <= had else bundle.bundle(had | needed)
+
+
+def _with_cause(finding: Finding, cause: str) -> Finding:
+    return dataclasses.replace(finding, advice=cause) if finding.code is Code.MISSING_LIBRARY else finding
+
+
+def _copy(file: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if file.is_file():
+        shutil.copy2(file, target)
+    elif file.is_symlink():  # a linked folder is usually a data set
+        target.symlink_to(file.resolve())

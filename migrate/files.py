@@ -1,0 +1,166 @@
+"""Finds and reads a project's Python files, and turns migrated text back into their bytes."""
+
+from __future__ import annotations
+
+import difflib
+import fnmatch
+import io
+import os
+import re
+import tokenize
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from migrate.errors import InputError
+from migrate.imports import ImportFinder, starting_root
+from transforms.findings import Code, Finding
+
+_SKIPPED_FOLDERS = {"__pycache__", "dist-packages", "node_modules", "site-packages"}
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "bin/activate_this.py")
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file as it is on disk, and as the rewriter sees it: `text` has no BOM and `\\n` line ends."""
+
+    raw: bytes
+    encoding: str
+    text: str
+
+    @classmethod
+    def decode(cls, raw: bytes) -> Source:
+        """Decodes as Python does. Raises SyntaxError or ValueError for what Python would not read."""
+        if b"\0" in raw:
+            raise ValueError("it holds NUL bytes, as UTF-16 and binary files do")
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(raw).readline)
+        return cls(raw, encoding, _LINE_END.sub("\n", raw.decode(encoding)))
+
+    def encode(self, text: str) -> bytes:
+        """`text` in this file's encoding. Unchanged lines keep their ends; new ones get the commonest."""
+        old_ends = _LINE_END.findall(self.raw.decode(self.encoding))
+        styles = Counter(old_ends)
+        lines = text.split("\n")
+        ends = [styles.most_common(1)[0][0] if styles else "\n"] * (len(lines) - 1)
+        if len(styles) > 1:
+            matcher = difflib.SequenceMatcher(None, self.text.split("\n")[:-1], lines[:-1], autojunk=False)
+            for old, new, size in matcher.get_matching_blocks():
+                ends[new : new + size] = old_ends[old : old + size]
+        return "".join(map(str.__add__, lines, [*ends, ""])).encode(self.encoding)
+
+
+@dataclass(frozen=True)
+class Project:
+    """The files that were asked for, and those that they import. Keys are POSIX paths below `root`."""
+
+    root: Path
+    folders: tuple[Path, ...]  # those among the paths that were given
+    sources: dict[str, Source]
+    imports: dict[str, set[str]]
+    findings: list[Finding]  # one for each file or folder that could not be read
+
+
+def load_project(paths: Sequence[str | os.PathLike[str]], exclude: Sequence[str] = ()) -> Project:
+    """Reads `paths`, files or folders. `exclude` holds glob patterns for what to skip in the folders."""
+    given = [_checked(Path(path)) for path in paths]
+    if not given:
+        raise InputError("no file or folder was given")
+    problems: dict[Path, tuple[int, str, str]] = {}
+
+    def unreadable(error: OSError) -> None:
+        problems[Path(error.filename)] = (1, f"cannot be read: {error.strerror}", "check that it may be read")
+
+    pending = [file for path in given for file in _python_files(path, exclude, unreadable)]
+    if not pending and not problems:
+        raise InputError(f"{', '.join(map(str, paths))}: no Python files found")
+
+    roots = [starting_root(path) for path in given]
+    finder = ImportFinder(roots)
+    sources: dict[Path, Source] = {}
+    imports: dict[Path, set[Path]] = {}
+    while pending:
+        if (file := pending.pop()) in sources or file in problems:
+            continue
+        try:
+            sources[file] = Source.decode(file.read_bytes())
+        except OSError as error:
+            unreadable(error)
+        except (SyntaxError, ValueError, LookupError) as error:
+            line = (
+                error.object.count(b"\n", 0, error.start) + 1 if isinstance(error, UnicodeDecodeError) else 1
+            )
+            problems[file] = (
+                line,
+                f"cannot be decoded: {error}",
+                "save it as UTF-8, or declare its encoding",
+            )
+        else:
+            imports[file] = finder.imported_by(file, sources[file].text)
+            pending += (module for module in imports[file] if not _is_excluded(module, given, exclude))
+
+    root = Path(os.path.commonpath([*roots, *finder.roots_used]))
+
+    def key(path: Path) -> str:
+        return path.relative_to(root).as_posix()
+
+    return Project(
+        root=root,
+        folders=tuple(path for path in given if path.is_dir()),
+        sources={key(file): sources[file] for file in sorted(sources)},
+        imports={key(file): set(map(key, modules)) for file, modules in imports.items()},
+        findings=[
+            Finding(key(path), line, 1, Code.UNREADABLE, message, advice)
+            for path, (line, message, advice) in sorted(problems.items())
+        ],
+    )
+
+
+def walk(folder: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[Path]:
+    """Every file and link below `folder`, outside hidden folders and virtual environments."""
+    for parent, folders, names in os.walk(folder, onerror=on_error):
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        folders[:] = sorted(name for name in folders if not _is_skipped(Path(parent, name)))
+        yield from (Path(parent, name) for name in sorted(names + links))
+
+
+def folders_below(folder: Path) -> set[Path]:
+    """The folders on the way to each file that `walk` finds."""
+    return {parent for file in walk(folder) for parent in file.parents if folder in parent.parents}
+
+
+def _checked(path: Path) -> Path:
+    try:
+        real = path.resolve(strict=True)
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+    if real.is_dir() or (real.is_file() and real.suffix == ".py"):
+        return real
+    hint = "; export it with `jupyter nbconvert --to script`" if real.suffix == ".ipynb" else ""
+    raise InputError(f"{path}: not a .py file or a folder{hint}")
+
+
+def _python_files(path: Path, exclude: Sequence[str], on_error: Callable[[OSError], None]) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = (file for file in walk(path, on_error) if file.suffix == ".py" and not file.name.startswith("."))
+    # A dangling link stays in, to be reported; a pipe would block the read.
+    readable = (file for file in files if os.path.isfile(file) or not os.path.exists(file))
+    return [file for file in readable if not _is_excluded(file, [path], exclude)]
+
+
+def _is_skipped(folder: Path) -> bool:
+    if folder.name.startswith(".") or folder.name in _SKIPPED_FOLDERS:
+        return True
+    return any(os.path.exists(folder / mark) for mark in _ENVIRONMENT_MARKS)
+
+
+def _is_excluded(file: Path, given: Sequence[Path], patterns: Sequence[str]) -> bool:
+    """Patterns match the file or a folder above it: by name, or by path from a given folder or here."""
+    if not patterns:
+        return False
+    below = [file.relative_to(base) for base in [*given, Path.cwd()] if base in file.parents]
+    steps = [step for path in below or [Path(file.name)] for step in [path, *path.parents][:-1]]
+    names = {name for step in steps for name in (step.name, step.as_posix())}
+    return any(fnmatch.filter(names, Path(pattern).as_posix()) for pattern in patterns)

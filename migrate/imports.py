@@ -1,0 +1,107 @@
+"""Works out which of a project's files a file imports, and so where the project's root is."""
+
+from __future__ import annotations
+
+import ast
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+_PROJECT_MARKS = (".git", ".hg", ".tflift", "pyproject.toml", "setup.cfg", "setup.py")
+
+
+def starting_root(path: Path) -> Path:
+    """The folder of `path`, or the folder that holds its package. Imports may move the root further up."""
+    folder = path if path.is_dir() else path.parent
+    # Many repositories have a stray __init__.py at the top.
+    while _is_package(folder) and not _is_project(folder) and folder not in (Path.cwd(), folder.parent):
+        folder = folder.parent
+    return folder
+
+
+class ImportFinder:
+    """Looks for modules beside the importing file, then in each folder above it within the project."""
+
+    def __init__(self, roots: Iterable[Path]) -> None:
+        self._limits = {_upper_limit(root) for root in roots}
+        self.roots_used: set[Path] = set()
+
+    def imported_by(self, file: Path, text: str) -> set[Path]:
+        """The project files that `text` imports. A file that does not parse imports none."""
+        try:
+            tree = ast.parse(text)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return set()
+        folders = self._search_path(file)
+        found: set[Path] = set()
+        for level, names in _imports(tree):
+            if level:
+                found.update(self._relative(file, level, names))
+            else:
+                found.update(self._absolute(folders, names))
+        return found
+
+    def _search_path(self, file: Path) -> list[Path]:
+        above = [folder for folder in file.parents if any(map(folder.is_relative_to, self._limits))]
+        above += [folder.parent for folder in above[-1:] if _is_package(folder) and not _is_project(folder)]
+        return [*above, *(folder / "src" for folder in above if _is_project(folder))]
+
+    def _absolute(self, folders: list[Path], names: list[str]) -> list[Path]:
+        top = names[0].partition(".")[0]
+        if top == "tensorflow":
+            return []
+        for folder in folders[:1] if top in sys.stdlib_module_names else folders:
+            if files := _module_files(folder, names):
+                self.roots_used.add(folder)
+                return files
+        return []
+
+    def _relative(self, file: Path, level: int, names: list[str]) -> list[Path]:
+        if level >= len(file.parents):
+            return []
+        package = file.parents[level - 1]
+        if files := _module_files(package, names):
+            self.roots_used.add(package if _is_project(package) else package.parent)
+        return files
+
+
+def _is_package(folder: Path) -> bool:
+    return os.path.isfile(folder / "__init__.py")
+
+
+def _is_project(folder: Path) -> bool:
+    return any(os.path.exists(folder / mark) for mark in _PROJECT_MARKS)
+
+
+def _upper_limit(root: Path) -> Path:
+    """The nearest folder that is marked as a project, else the working folder if `root` is inside it."""
+    here = Path.cwd()
+    marked = (folder for folder in [root, *root.parents] if _is_project(folder) and folder != Path.home())
+    return next(marked, here if root.is_relative_to(here) else root)
+
+
+def _imports(node: ast.AST) -> Iterator[tuple[int, list[str]]]:
+    """For each import, its level and the dotted names that may be modules."""
+    if isinstance(node, ast.Import):
+        yield from ((0, [alias.name]) for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        yield node.level, [f"{node.module or ''}.{alias.name}".lstrip(".") for alias in node.names]
+    for field in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for child in getattr(node, field, []):
+            yield from _imports(child)
+
+
+def _module_files(folder: Path, names: list[str]) -> list[Path]:
+    """The files below `folder` that importing `names` runs, the packages on the way included."""
+    files = []
+    for name in names:
+        place = folder
+        for part in name.split("."):
+            place = place / part
+            if _is_package(place):
+                files.append(place / "__init__.py")
+            elif os.path.isfile(module := place.with_name(f"{part}.py")):
+                files.append(module)
+                break
+    return files
