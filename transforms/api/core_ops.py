@@ -50,7 +50,7 @@ _TYPES = [
     *same(
         PYTHON,
         "",
-        """AggregationMethod DType DeviceSpec IndexedSlicesSpec Module Operation RaggedTensor RaggedTensorSpec
+        """AggregationMethod DType IndexedSlicesSpec Module Operation RaggedTensor RaggedTensorSpec
         RegisterGradient SparseTensorSpec Tensor TensorArraySpec TensorShape TensorSpec TypeSpec
         UnconnectedGradients as_dtype broadcast_static_shape custom_gradient get_static_value
         grad_pass_through is_tensor make_ndarray make_tensor_proto nest newaxis no_gradient recompute_grad""",
@@ -144,15 +144,11 @@ _ARRAYS = [
         OP, {f"sets.set_{name}": f"sets.{name}" for name in ("difference", "intersection", "size", "union")}
     ),
     *same(OP, "", "bitwise"),
+    *spelled_out("colocate_with", "op ignore_existing", "tf2_support.device({op}.device)", Kind.SCOPE),
     *refused(
         "convert_to_tensor_or_indexed_slices convert_to_tensor_or_sparse_tensor",
         "test the type with isinstance, and call tf.convert_to_tensor on dense values",
     ),
-]
-
-_DEVICES = [
-    *adapted("device", None, "device_name_or_function=device_name", Kind.SCOPE),
-    *spelled_out("colocate_with", "op ignore_existing", "tf.device({op}.device)", Kind.SCOPE),
 ]
 
 _SPARSE_UNCHANGED = """fill_empty_rows mask maximum minimum reorder reset_shape reshape retain slice softmax
@@ -248,6 +244,6 @@ _STRINGS = [
     ),
 ]
 
-ROWS: list[Row] = [*_TYPES, *_ARRAYS, *_DEVICES, *_SPARSE, *_STRINGS]
+ROWS: list[Row] = [*_TYPES, *_ARRAYS, *_SPARSE, *_STRINGS]
 
 ALIASES = {"tf.contrib.framework.nest": "tf.nest"}

@@ -239,7 +239,8 @@ _POOLING = [
     *adapted(
         "nn.pool",
         None,
-        "input window_shape pooling_type | padding dilation_rate=dilations strides name data_format dilations",
+        """input window_shape pooling_type | padding dilation_rate=dilations strides name data_format
+        dilations""",
         as_value=False,
     ),
     *adapted("nn.fractional_avg_pool", "raw_ops.FractionalAvgPool", _FRACTIONAL, RANDOM),

@@ -2,9 +2,27 @@
 
 from __future__ import annotations
 
+from transforms.api.builders import refused
 from transforms.api.rows import Row
 
-ROWS: list[Row] = []
+# Bare kernels that these modules leak under the name of a public function with other arguments.
+_KERNELS = {
+    "array_ops": "ensure_shape",
+    "data_flow_ops": "TensorArray",
+    "image_ops": "random_crop",
+    "linalg_ops": "einsum",
+    "math_ops": "bincount",
+    "nn": "avg_pool2d conv3d_backprop_filter max_pool_with_argmax",
+    "nn_ops": "avg_pool2d conv3d_backprop_filter max_pool_with_argmax",
+    "parsing_ops": "decode_raw",
+    "standard_ops": "bincount confusion_matrix decode_raw einsum ensure_shape string_to_hash_bucket "
+    "string_to_number",
+}
+
+ROWS: list[Row] = refused(
+    " ".join(f"python.ops.{module}.{name}" for module, names in _KERNELS.items() for name in names.split()),
+    "call the public function of that name, and check the order of its arguments",
+)
 
 _MODULES = {
     "tf": """framework.constant_op framework.ops framework.sparse_tensor framework.tensor_shape ops.array_ops

@@ -15,7 +15,8 @@ ROWS: list[Row] = [
         "build the examples as a tf.data.Dataset and call .batch()",
     ),
     *refused(
-        "train.shuffle_batch train.shuffle_batch_join train.maybe_shuffle_batch train.maybe_shuffle_batch_join",
+        """train.shuffle_batch train.shuffle_batch_join train.maybe_shuffle_batch
+        train.maybe_shuffle_batch_join""",
         "build the examples as a tf.data.Dataset and call .shuffle(min_after_dequeue).batch()",
     ),
     *refused(
@@ -80,7 +81,7 @@ ROWS: list[Row] = [
         "TF2 has no global graph: save and load a tf.function with tf.saved_model",
         PYTHON,
     ),
-    *refused("lite contrib.lite", "convert with tf.lite.TFLiteConverter.from_concrete_functions", PYTHON),
+    *refused("lite", "convert with tf.lite.TFLiteConverter.from_concrete_functions", PYTHON),
     *refused("lookup contrib.lookup", "create a tf.lookup.StaticHashTable once, outside the step"),
     *refused(
         "distributions contrib.bayesflow contrib.distributions",

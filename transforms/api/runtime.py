@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from transforms.api.builders import moved, refused, renamed, same
+from transforms.api.builders import adapted, moved, refused, renamed, same
 from transforms.api.rows import Kind, Row
 
 PYTHON = Kind.PYTHON
@@ -23,12 +23,12 @@ ROWS: list[Row] = [
         main""",
     ),
     *same(PYTHON, "train", "Coordinator"),
-    *renamed(
+    *renamed(PYTHON, {"OpError": "errors.OpError"}),
+    *adapted(
+        "python.client.device_lib.list_local_devices",
+        "config.list_logical_devices",
+        "| session_config=",
         PYTHON,
-        {
-            "OpError": "errors.OpError",
-            "python.client.device_lib.list_local_devices": "config.list_logical_devices",
-        },
     ),
     *refused("config.experimental_list_devices", "call tf.config.list_logical_devices", PYTHON),
     *refused(

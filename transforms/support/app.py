@@ -9,6 +9,7 @@ from typing import Any
 import absl.app
 import absl.flags
 import absl.logging
+import absl.logging.converter
 
 
 class _SelfParsingFlags:
@@ -62,5 +63,6 @@ def run_app(main: Callable[[list[str]], Any] | None = None, argv: list[str] | No
 
 def set_verbosity(v: int | str) -> None:
     """absl.logging.set_verbosity, which also takes the levels of Python's logging module."""
-    is_standard = isinstance(v, int) and v > absl.logging.DEBUG
-    absl.logging.set_verbosity(absl.logging.converter.standard_to_absl(v) if is_standard else v)
+    if isinstance(v, int) and v > absl.logging.DEBUG:
+        v = absl.logging.converter.standard_to_absl(v)
+    absl.logging.set_verbosity(v)

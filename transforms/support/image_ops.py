@@ -16,14 +16,14 @@ def resize_images(
     name: str | None = None,
 ) -> tf.Tensor:
     """Unlike tf.image.resize, samples at pixel corners, and returns an image of the right size as it is."""
-    kernels = {
+    kernels: dict[int | str, Any] = {
         "bilinear": tf.raw_ops.ResizeBilinear,
         "nearest": tf.raw_ops.ResizeNearestNeighbor,
         "bicubic": tf.raw_ops.ResizeBicubic,
         "area": tf.raw_ops.ResizeArea,
     }
-    by_method: dict[int | str, Any] = {**dict(enumerate(kernels.values())), **kernels}  # TF1 numbered them
-    if method not in by_method:
+    kernels.update(enumerate(list(kernels.values())))  # TF1 numbered them
+    if method not in kernels:
         raise ValueError(f"unknown resize method {method!r}")
     images = tf.convert_to_tensor(images)
     if images.shape.rank not in (3, 4):
@@ -39,7 +39,7 @@ def resize_images(
 
     single = images.shape.rank == 3
     batch = images[tf.newaxis] if single else images
-    resized = by_method[method](images=batch, size=size, align_corners=align_corners, name=name)
+    resized = kernels[method](images=batch, size=size, align_corners=align_corners, name=name)
     return resized[0] if single else resized
 
 

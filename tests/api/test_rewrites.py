@@ -1,0 +1,57 @@
+"""How the rewrites of plain ops read."""
+
+import pytest
+
+from tests.api.tables import rewrite
+from transforms.api.rows import Unsupported
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("tf.nn.dropout(x, 0.8)", "tf.nn.dropout(x, rate=0.2)"),
+        ("tf.nn.dropout(x, keep_prob=self.keep)", "tf.nn.dropout(x, rate=1 - self.keep)"),
+        ("tf.nn.dropout(x, 1.0 - drop, seed=1)", "tf.nn.dropout(x, rate=drop, seed=1)"),
+        ("tf.nn.dropout(x, a if b else c)", "tf.nn.dropout(x, rate=1 - (a if b else c))"),
+        ("tf.nn.dropout(x, **options)", "tf2_support.dropout_keeping(x, **options)"),
+        ("tf.to_float(a + b, name='f')", "tf.cast(a + b, tf.float32, name='f')"),
+        ("tf.div(x, 2.0)", "tf.divide(x, 2.0)"),
+        ("tf.div(x, 2)", "tf2_support.div(x, 2)"),
+        ("tf.where(mask)", "tf.where(mask)"),
+        ("tf.argmax(x, 1, 'best')", "tf.argmax(x, 1, name='best')"),
+        ("tf.nn.in_top_k(p, t, 5)", "tf.nn.in_top_k(predictions=p, targets=t, k=5)"),
+        ("tf.nn.conv2d(x, w, s, p, use_cudnn_on_gpu=True)", "tf.nn.conv2d(x, w, s, p)"),
+        ("tf.nn.conv2d(x, w, **options)", "tf.nn.conv2d(x, w, **options)"),
+        ("tf.colocate_with(a or b)", "tf2_support.device((a or b).device)"),
+        (
+            "tf.nn.softmax_cross_entropy_with_logits(logits=z, labels=y)",
+            "tf.nn.softmax_cross_entropy_with_logits(logits=z, labels=tf.stop_gradient(y))",
+        ),
+        (
+            "tf.nn.softmax_cross_entropy_with_logits_v2(logits=z, labels=y)",
+            "tf.nn.softmax_cross_entropy_with_logits(y, logits=z)",
+        ),
+        ("tf.logging.set_verbosity(tf.logging.INFO)", "absl.logging.set_verbosity(absl.logging.INFO)"),
+        ("tf.logging.set_verbosity(20)", "tf2_support.set_verbosity(20)"),
+        ("tf.gfile.Walk(top, in_order=False)", "tf.io.gfile.walk(top, topdown=False)"),
+        ("tf.mul(a, b)", "tf.multiply(a, b)"),
+    ],
+)
+def test_a_call_is_rewritten_once(before, after):
+    assert rewrite(before) == after
+    assert rewrite(after) == after
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("tf.nn.in_top_k(*arguments)", "hides them"),
+        ("tf.nn.softmax_cross_entropy_with_logits(**arguments)", "hides them"),
+        ("tf.nn.softmax_cross_entropy_with_logits(logits, labels)", "order changed"),
+        ("tf.nn.sigmoid_cross_entropy_with_logits(logits, labels)", "order changed"),
+        ("tf.to_float()", "gives no x"),
+    ],
+)
+def test_a_call_whose_meaning_is_in_doubt_is_refused(source, reason):
+    with pytest.raises(Unsupported, match=reason):
+        rewrite(source)
