@@ -117,6 +117,12 @@ def test_a_name_with_two_meanings_is_a_conflict(first, second):
     assert len(Bundler({"a": first, "b": second}).conflicts()) == 1
 
 
+def test_an_import_gives_way_to_a_definition_of_the_same_name():
+    bundler = Bundler({"a": "from collections import deque\nline = deque([1])\n", "b": "deque = 2\n"})
+    namespace = run(bundler.bundle(["line", "deque"]))
+    assert (namespace["line"].pop(), namespace["deque"], bundler.conflicts()) == (1, 2, [])
+
+
 def test_the_shipped_parts_can_share_one_file():
     assert support_bundler().conflicts() == []
 

@@ -6,6 +6,7 @@ The parts are read as text and never imported, because they import TensorFlow.
 from __future__ import annotations
 
 import ast
+import builtins
 import functools
 import graphlib
 import symtable
@@ -75,26 +76,25 @@ class Bundler:
             raise KeyError(f"tf2_support does not define {', '.join(unknown)}")
         pending = [definition for name in wanted for definition in self._by_name[name]]
         reached: set[_Definition] = set()
-        imports: set[_Import] = set()
         while pending:
             if (definition := pending.pop()) in reached:
                 continue
             reached.add(definition)
-            used = _global_names(definition.text)
-            imports.update(entry for entry in self._imports[definition.part] if entry.bound in used)
-            for name in used & self._visible[definition.part]:
+            for name in _global_names(definition.text) & self._visible[definition.part]:
                 pending += self._by_name.get(name, [])
 
-        text = HEADER + _import_block(imports)
+        defined = {name for name, definitions in self._by_name.items() if reached.intersection(definitions)}
+        imports: set[_Import] = set()
+        text = ""
         previous: _Definition | None = None
         for definition in filter(reached.__contains__, self._ordered):
             if definition.is_block or (previous and previous.is_block):
                 text += "\n\n"
             elif previous is None or previous.part != definition.part:
                 text += "\n"
-            text += definition.text
+            text += self._with_imports(definition, defined, imports)
             previous = definition
-        return text
+        return HEADER + _import_block(imports) + text
 
     def conflicts(self) -> list[str]:
         """Names that would mean two things once the parts share one file."""
@@ -102,13 +102,27 @@ class Bundler:
         for name, definitions in self._by_name.items():
             meanings[name].update(f"defined in {definition.part}" for definition in definitions)
         for entry in (entry for entries in self._imports.values() for entry in entries):
+            if entry.module and entry.bound in self._by_name:  # `bundle` renames these
+                continue
             origin = f"{entry.module}.{entry.name}" if entry.module or entry.alias else f".{entry.bound}"
             meanings[entry.bound].add(f"imported as {origin.lstrip('.')}")
         for definition in self._ordered:
-            imported = {entry.bound for entry in self._imports[definition.part]}
-            for name in _global_names(definition.text) - self._visible[definition.part] - imported:
+            own = self._visible[definition.part] | {entry.bound for entry in self._imports[definition.part]}
+            for name in _global_names(definition.text).intersection(vars(builtins)) - own:
                 meanings[name].add("a builtin")
         return [f"{name}: {', '.join(sorted(ways))}" for name, ways in meanings.items() if len(ways) > 1]
+
+    def _with_imports(self, definition: _Definition, defined: set[str], imports: set[_Import]) -> str:
+        """Adds to `imports` what `definition` needs; one whose name another part defines gets an alias."""
+        text = definition.text
+        for entry in self._imports[definition.part]:
+            if entry.bound not in _global_names(definition.text):
+                continue
+            if entry.module and entry.bound in defined:
+                text = _renamed(text, entry.bound, f"_{entry.bound}")
+                entry = _Import(entry.module, entry.name, f"_{entry.bound}")
+            imports.add(entry)
+        return text
 
     def _add_part(self, part: str, tree: ast.Module, lines: list[str]) -> None:
         siblings = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.level]
@@ -227,6 +241,14 @@ def _global_names(text: str) -> frozenset[str]:
             if symbol.is_global() or (in_class and symbol.is_local() and symbol.is_referenced()):
                 names.add(symbol.get_name())
     return frozenset(names)
+
+
+def _renamed(text: str, old: str, new: str) -> str:
+    lines = text.encode().split(b"\n")  # columns count bytes
+    uses = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name) and node.id == old)
+    for number, column in sorted(((node.lineno - 1, node.col_offset) for node in uses), reverse=True):
+        lines[number] = lines[number][:column] + new.encode() + lines[number][column + len(old) :]
+    return b"\n".join(lines).decode()
 
 
 def _import_block(imports: set[_Import]) -> str:

@@ -26,10 +26,18 @@ from tests.api.tables import (
 from transforms.api.rows import Call, Kind
 
 
+def spellings(name):
+    """A helper of contrib may exist only under one of its aliases."""
+    aliases = (pair for table in TABLES.values() for pair in getattr(table, "ALIASES", {}).items())
+    others = (old + name[len(new) :] for old, new in aliases if f"{name}.".startswith(f"{new}."))
+    return [name, *others] if name.startswith("tf.contrib.") else [name]
+
+
 @pytest.fixture(scope="module")
 def tf1(tf1_python, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tf1")
-    questions = {"parameters": list(BY_NAME), "called_alike": private_names(), "values": EXPRESSIONS}
+    names = sorted({spelling for name in BY_NAME for spelling in spellings(name)})
+    questions = {"parameters": names, "called_alike": private_names(), "values": EXPRESSIONS}
     (folder / "questions").write_text(json.dumps(questions))
     command = [tf1_python, "-B", "-m", "tests.api.tf1_side", folder / "questions", folder / "answers"]
     result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
@@ -71,7 +79,8 @@ def test_every_target_exists():
 
 def test_every_name_exists_in_tf_1_15(tf1):
     removed = {row.name for row in TABLES["before_1_0"].ROWS}
-    absent = {name for name, parameters in tf1["parameters"].items() if parameters is None}
+    exists = {name: parameters is not None for name, parameters in tf1["parameters"].items()}
+    absent = {name for name in BY_NAME if not any(map(exists.get, spellings(name)))}
     assert sorted(absent - removed) == []
     assert sorted(removed - absent) == []
 
@@ -81,10 +90,13 @@ def test_params_are_those_of_tf_1_15(tf1):
     wrong = {
         row.name: (row.params, actual[row.name])
         for row in ALL_ROWS
-        if row.params and actual[row.name] and list(row.params) != actual[row.name]
+        if row.params and actual[row.name] and list(row.params) != actual[row.name][: len(row.params)]
     }
     # TF1 wraps absl's functions to accept older keywords, which is what these rows list.
     assert {name: both for name, both in wrong.items() if not name.startswith("tf.flags.DEFINE")} == {}
+    assert [
+        row.name for row in PLAIN_ROWS if 0 < len(row.params) < len(actual[row.name]) and row.rewrite
+    ] == []
 
 
 def test_a_plain_rename_keeps_the_order_and_names_of_the_arguments(tf1):

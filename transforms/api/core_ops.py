@@ -50,7 +50,7 @@ _TYPES = [
     *same(
         PYTHON,
         "",
-        """AggregationMethod DType IndexedSlicesSpec Module Operation RaggedTensor RaggedTensorSpec
+        """AggregationMethod DType DeviceSpec IndexedSlicesSpec Module Operation RaggedTensor RaggedTensorSpec
         RegisterGradient SparseTensorSpec Tensor TensorArraySpec TensorShape TensorSpec TypeSpec
         UnconnectedGradients as_dtype broadcast_static_shape custom_gradient get_static_value
         grad_pass_through is_tensor make_ndarray make_tensor_proto nest newaxis no_gradient recompute_grad""",
@@ -83,7 +83,7 @@ _ARRAYS = [
         fingerprint foldl foldr guarantee_const identity identity_n linspace map_fn meshgrid one_hot ones
         parallel_stack range rank raw_ops repeat required_space_to_batch_paddings reshape reverse roll
         saturate_cast scan scatter_nd searchsorted sequence_mask shape_n slice sort space_to_batch_nd split
-        stack stop_gradient strided_slice switch_case tensor_scatter_nd_add tensor_scatter_nd_sub
+        stack stop_gradient strided_slice tensor_scatter_nd_add tensor_scatter_nd_sub
         tensor_scatter_nd_update tile unique unique_with_counts unravel_index unstack vectorized_map zeros""",
     ),
     *moved(OP, "manip", "", "reshape reverse roll scatter_nd space_to_batch_nd tile"),
@@ -157,6 +157,7 @@ _SPARSE_REDUCTION = "sp_input axis keepdims | reduction_axes=axis keep_dims=keep
 
 _SPARSE = [
     *same(OP, "", "SparseTensor"),
+    *renamed(PYTHON, {"SparseTensorValue": "tf2_support.SparseTensorValue"}),
     *same(
         OP,
         "sparse",

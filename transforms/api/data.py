@@ -25,6 +25,16 @@ ROWS: list[Row] = [
         parallel_interleave parse_example_dataset prefetch_to_device rejection_resample scan
         shuffle_and_repeat take_while unbatch unique""",
     ),
+    *(
+        row
+        for name, field in (("shapes", "shape"), ("types", "dtype"))
+        for row in spelled_out(
+            f"data.get_output_{name}",
+            "dataset_or_iterator",
+            f"tf.nest.map_structure(lambda spec: spec.{field}, {{dataset_or_iterator}}.element_spec)",
+            PYTHON,
+        )
+    ),
     *same(Kind.OP, "data.experimental", "cardinality get_single_element"),
     *spelled_out(
         "contrib.data.batch_and_drop_remainder",

@@ -44,7 +44,7 @@ ROWS: list[Row] = [
     *refused(
         """contrib.slim.data_decoder contrib.slim.data_provider contrib.slim.dataset
         contrib.slim.dataset_data_provider contrib.slim.parallel_reader contrib.slim.prefetch_queue
-        contrib.slim.queues contrib.slim.tfexample_decoder""",
+        contrib.slim.python.slim.data contrib.slim.queues contrib.slim.tfexample_decoder""",
         "read with tf.data.TFRecordDataset and decode with tf.io.parse_single_example",
     ),
     *refused(
@@ -57,7 +57,7 @@ ROWS: list[Row] = [
         PYTHON,
     ),
     *refused(
-        "estimator contrib.estimator contrib.learn",
+        "contrib.learn",
         "tflift does not migrate Estimator programs yet: write the model_fn as a Keras model and a loop",
         PYTHON,
     ),
