@@ -26,6 +26,16 @@ _LOOPS = {
     "static_rnn": "cell inputs initial_state dtype sequence_length scope",
     "static_bidirectional_rnn": f"cell_fw cell_bw inputs {_BOTH_STATES} dtype sequence_length scope",
 }
+_CONTRIB_CELLS = {
+    "LSTMBlockCell": "num_units forget_bias cell_clip use_peephole dtype reuse name",
+    "OutputProjectionWrapper": "cell output_size activation reuse",
+}
+_STACKED = """cells_fw cells_bw inputs initial_states_fw initial_states_bw dtype sequence_length
+    parallel_iterations time_major scope swap_memory"""
+_DECODER = "decoder_inputs initial_state cell loop_function scope"
+_BY_EXAMPLE = "logits targets weights average_across_timesteps softmax_loss_function name"
+_SEQUENCE_LOSS = """logits targets weights average_across_timesteps average_across_batch sum_over_timesteps
+    sum_over_batch softmax_loss_function name"""
 
 
 def _rows(module: str, kind: Kind, table: dict[str, str]) -> list[Row]:
@@ -39,6 +49,11 @@ ROWS: list[Row] = [
     *_rows("tf.nn.rnn_cell", Kind.CELL, _CELLS),
     *_rows("tf.nn.rnn_cell", Kind.OP, {"LSTMStateTuple": "c h"}),
     *_rows("tf.nn", Kind.LAYER, _LOOPS),
+    *_rows("tf.contrib.rnn", Kind.CELL, _CONTRIB_CELLS),
+    *_rows("tf.contrib.rnn", Kind.LAYER, {"stack_bidirectional_dynamic_rnn": _STACKED}),
+    *_rows("tf.contrib.legacy_seq2seq", Kind.LAYER, {"rnn_decoder": _DECODER}),
+    *_rows("tf.contrib.legacy_seq2seq", Kind.OP, {"sequence_loss_by_example": _BY_EXAMPLE}),
+    *_rows("tf.contrib.seq2seq", Kind.OP, {"sequence_loss": _SEQUENCE_LOSS}),
 ]
 
 ALIASES = {

@@ -96,7 +96,7 @@ ROWS: list[Row] = [
     *_rows("convert_collection_to_dict", "collection clear_collection", module=_UTILS),
     *_rows("append_tensor_alias", "tensor alias", Kind.OP, _UTILS),
     *_rows("get_tensor_aliases", "tensor", Kind.PYTHON, _UTILS),
-    *_rows("first_dimension last_dimension", "shape min_rank", Kind.PYTHON, _UTILS),
+    *_rows("last_dimension", "shape min_rank", Kind.PYTHON, _UTILS),
     *_rows("channel_dimension", "shape data_format min_rank", Kind.PYTHON, _UTILS),
     *_rows("two_element_tuple", "int_or_tuple", Kind.PYTHON, _UTILS),
 ]

@@ -127,9 +127,9 @@ class ScopedLayer:
         self._dtype = self._dtype or tf.nest.flatten(inputs)[0].dtype
         self.build(tf.nest.map_structure(lambda tensor: tensor.shape, inputs))
 
-    def __call__(self, inputs: Any, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         inputs = tf.nest.map_structure(lambda x: x if tf.is_tensor(x) else tf.convert_to_tensor(x), inputs)
-        with self._own_scope(scope):
+        with self._own_scope(kwargs.pop("scope", None)):
             if not self.built:
                 # An object that outlives a trace skips this next time, so it keeps a record of its own.
                 with _following_record(self._kept["build"]):

@@ -10,9 +10,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .collections_ import add_to_collection
-from .regularizers import sum_regularizer
+from .collections_ import add_regularizer, add_to_collection
+from .replay import recorded
 from .scopes import get_variable_scope, variable_scope
+from .store import current_store
 from .variables import get_variable
 
 
@@ -23,10 +24,13 @@ def _default_layer_name(layer_class: type) -> str:
 
 
 def _layer_weight(name: str, shape: Any, regularizer: Any = None, **settings: Any) -> Any:
-    # A layer's own regularizer counts as well as its scope's, not in its place.
-    if regularizer is not None and get_variable_scope().regularizer is not None:
-        regularizer = sum_regularizer([get_variable_scope().regularizer, regularizer])
-    return get_variable(name, shape, regularizer=regularizer, **settings)
+    """A layer's own regularizer counts as well as its scope's, and is listed under the name scope."""
+    variables = current_store().variables
+    count = len(variables)
+    weight = get_variable(name, shape, **settings)
+    if recorded("whether a weight is new", lambda: len(variables) > count) and regularizer is not None:
+        add_regularizer(weight, regularizer, f"{get_variable_scope().original_name_scope}{name}/Regularizer/")
+    return weight
 
 
 def _build_keras_layer(
@@ -39,6 +43,8 @@ def _build_keras_layer(
         settings.setdefault(key, None)  # leaves the choice to the scope
     for key in settings.keys() & {"units", "filters"}:
         settings[key] = int(settings[key])
+    if all(max(tf.nest.flatten(settings.get(key, 1))) > 1 for key in ("strides", "dilation_rate")):
+        raise ValueError("A convolution cannot have both strides and dilation above 1.")
     instance = layer_class(**settings, trainable=bool(trainable), dtype=inputs.dtype.name, autocast=False)
 
     def add_weight(name: str, shape: Any, dtype: Any = None, trainable: bool = True, **rest: Any) -> Any:

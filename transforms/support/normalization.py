@@ -61,8 +61,11 @@ def _plain_normalize(
             batch = tf.nn.moments(values, others, keepdims=len(axes) > 1)
         else:
             batch = tf.nn.weighted_moments(values, others, tf.reshape(batch_weights, [-1] + [1] * (rank - 1)))
-        mean = batch[0] if known else tf.where(training, batch[0], mean)
-        variance = batch[1] if known else tf.where(training, batch[1], variance)
+        if known:
+            mean, variance = batch
+        else:
+            flag = tf.reshape(training, [])  # a flag of unknown shape would hide the shape of the output
+            mean, variance = tf.where(flag, batch[0], mean), tf.where(flag, batch[1], variance)
 
     def spread(value: Any) -> tf.Tensor | None:
         if value is not None and axes != [rank - 1]:

@@ -145,6 +145,8 @@ def _clip_within(values: tf.Tensor, limit: Any) -> tf.Tensor:
 class LSTMCell(_GatedCell):
     """Unlike `keras.layers.LSTMCell`, orders its gates i, j, f, o and adds `forget_bias` on each call."""
 
+    _peephole_order = "fio"
+
     def __init__(
         self,
         num_units: int,
@@ -182,7 +184,7 @@ class LSTMCell(_GatedCell):
     def build(self, input_shape: Any) -> None:
         initializer, units = self._initializer, self._num_units
         self._kernel, self._bias = self._add_gates("", input_shape, 4, initializer)
-        gates = "fio" if self._use_peepholes else ""
+        gates = self._peephole_order if self._use_peepholes else ""
         self._peepholes = {g: self.add_weight(f"w_{g}_diag", [units], initializer=initializer) for g in gates}
         if self._num_proj:
             self._proj_kernel = self.add_weight(

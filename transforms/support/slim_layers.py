@@ -202,7 +202,7 @@ def separable_convolution2d(
     trainable: bool = True,
     scope: Any = None,
 ) -> tf.Tensor:
-    """`keras.layers.SeparableConv2D` with slim's defaults; only its depthwise half if `num_outputs` is None."""
+    """`keras.layers.SeparableConv2D` with slim's defaults; its depthwise half if `num_outputs` is None."""
     given = dict(locals())
     if num_outputs is not None:
         kernels = {

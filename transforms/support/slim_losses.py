@@ -130,6 +130,6 @@ def slim_mean_pairwise_squared_error(
         raise ValueError("The weights must be one number, or one for each example.")
     variance = tf.math.reduce_variance(errors, tf.range(1, tf.rank(errors)))
     with name_scope(scope, "mean_pairwise_squared_error"):
-        loss = tf.reduce_sum(2 * variance * weights)
+        loss = tf.reduce_sum(2 * variance * tf.where(tf.equal(weights, 0), 0.0, weights))
         add_loss(loss)
     return loss

@@ -111,7 +111,9 @@ def batch_norm(
                 instance(inputs, training=is_training), activation_fn, outputs_collections, scope
             )
 
-    with variable_scope(scope, "BatchNorm", reuse=reuse) as scope:
+    with variable_scope(
+        scope, "BatchNorm", reuse=reuse, custom_getter=None if fused else _model_getter()
+    ) as scope:
         shape = [inputs.shape[axis]]
         if fused:
             weights = _norm_weights(shape, tf.float32, given, param_regularizers, moving=True)

@@ -42,11 +42,6 @@ def _known_dimension(shape: tf.TensorShape, axis: int, min_rank: int) -> int:
     return int(shape[axis])
 
 
-def first_dimension(shape: tf.TensorShape, min_rank: int = 1) -> int:
-    """`shape[0]`, which must be known."""
-    return _known_dimension(shape, 0, min_rank)
-
-
 def last_dimension(shape: tf.TensorShape, min_rank: int = 1) -> int:
     """`shape[-1]`, which must be known."""
     return _known_dimension(shape, -1, min_rank)
