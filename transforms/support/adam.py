@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+import absl.logging
 import tensorflow as tf
 
 from .optimizer_base import Optimizer
@@ -109,7 +110,7 @@ class _DecoupledDecay(Optimizer):
 
     def minimize(self, *args: Any, decay_var_list: Any = None, **kwargs: Any) -> Any:
         if decay_var_list:
-            tf.get_logger().warning("As in TF 1.15, minimize ignores decay_var_list and decays everything.")
+            absl.logging.warning("As in TF 1.15, minimize ignores decay_var_list and decays everything.")
         return super().minimize(*args, **kwargs)
 
     def apply_gradients(

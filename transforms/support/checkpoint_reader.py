@@ -19,7 +19,8 @@ class CheckpointReader:
     def __init__(self, ckpt_dir_or_file: Any) -> None:
         self.path = tf.compat.as_str(os.fspath(ckpt_dir_or_file))
         self._reader = tf.train.load_checkpoint(self.path)
-        stored = self._reader.get_variable_to_shape_map()
+        stored = self._shapes = self._reader.get_variable_to_shape_map()
+        self._dtypes = self._reader.get_variable_to_dtype_map()
         self._keys = {key: key for key in stored}
         version_key = "tf2_support_format/.ATTRIBUTES/VARIABLE_VALUE"
         if version_key not in stored:
@@ -45,12 +46,10 @@ class CheckpointReader:
         return self._reader.get_tensor(self._keys[tf.compat.as_str(name)])
 
     def get_variable_to_shape_map(self) -> dict[str, list[int]]:
-        shapes = self._reader.get_variable_to_shape_map()
-        return {name: shapes[key] for name, key in self._keys.items()}
+        return {name: self._shapes[key] for name, key in self._keys.items()}
 
     def get_variable_to_dtype_map(self) -> dict[str, tf.DType]:
-        dtypes = self._reader.get_variable_to_dtype_map()
-        return {name: dtypes[key] for name, key in self._keys.items()}
+        return {name: self._dtypes[key] for name, key in self._keys.items()}
 
     def debug_string(self) -> bytes:
         shapes, dtypes = self.get_variable_to_shape_map(), self.get_variable_to_dtype_map()

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import absl.logging
 import tensorflow as tf
 
 from .checkpoint_reader import _CHECKPOINT_FORMAT, CheckpointReader, checkpoint_exists
@@ -107,7 +108,7 @@ class Checkpoints:
             raise ValueError("Can't load save_path when it is None.")
         if not checkpoint_exists(save_path) or tf.io.gfile.isdir(save_path):
             raise ValueError(f"The passed save_path is not a valid checkpoint: {save_path}")
-        tf.get_logger().info("Restoring parameters from %s", save_path)
+        absl.logging.info("Restoring parameters from %s", save_path)
         CheckpointReader(save_path).restore(self._variables, self._reshape)
 
     @property

@@ -43,7 +43,7 @@ def gradients(
         )
     if weights is not None:
         weights = [
-            None if weight is None else tf.convert_to_tensor(weight, target.dtype)
+            tf.ones_like(target) if weight is None else tf.convert_to_tensor(weight, target.dtype)
             for weight, target in zip(weights, targets, strict=True)
         ]
     with _without_open_tape_warning():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from typing import Any, NamedTuple
 
+import absl.logging
 import numpy as np
 import tensorflow as tf
 
@@ -38,9 +39,16 @@ class HookContext:
     def __init__(self) -> None:
         self.stop_requested = False
         self.watched: dict[str, Any] = {}
+        self._global_step: int | None = None
 
     def request_stop(self) -> None:
         self.stop_requested = True
+
+    def step_reached(self, global_step: tf.Variable) -> int:
+        """The global step after this step. It is read once for all hooks, as reading is slow."""
+        if self._global_step is None:
+            self._global_step = int(global_step)
+        return self._global_step
 
 
 class Hook:
@@ -75,7 +83,7 @@ def _fetch_for_hook(fetches: Any, watched: dict[str, Any]) -> Any:
             return current_store().variables[bare].numpy()
         raise KeyError(f"A hook asks for {fetch!r}, but this step watches only {sorted(watched)}.")
 
-    return tf.nest.map_structure(value, fetches)
+    return None if fetches is None else tf.nest.map_structure(value, fetches)
 
 
 def _required_global_step(hook: Hook) -> tf.Variable:
@@ -134,7 +142,7 @@ class StopAtStepHook(Hook):
             self._last_step = int(self._global_step) + self._num_steps
 
     def after_run(self, run_context: HookContext, run_values: HookValues) -> None:
-        if int(self._global_step) >= self._last_step:
+        if run_context.step_reached(self._global_step) >= self._last_step:
             run_context.request_stop()
 
 
@@ -184,7 +192,7 @@ class LoggingTensorHook(Hook):
             else:
                 text = ", ".join(f"{tag} = {values[tag]!s}" for tag in self._tensors)
                 text += "" if seconds is None else f" ({seconds:.3f} sec)"
-        tf.get_logger().info("%s", text)
+        absl.logging.info("%s", text)
 
 
 class NanLossDuringTrainingError(RuntimeError):
@@ -205,7 +213,7 @@ class NanTensorHook(Hook):
         if np.isnan(run_values.results):
             if self._fail:
                 raise NanLossDuringTrainingError("NaN loss during training.")
-            tf.get_logger().warning("Model diverged with loss = NaN.")
+            absl.logging.warning("Model diverged with loss = NaN.")
             run_context.request_stop()
 
 

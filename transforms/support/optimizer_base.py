@@ -36,7 +36,7 @@ class Optimizer(keras.optimizers.Optimizer):
     GATE_NONE, GATE_OP, GATE_GRAPH = 0, 1, 2
 
     def __init__(self, learning_rate: Any, use_locking: bool, name: str, **settings: Any) -> None:
-        with tf.init_scope():
+        with tf.init_scope(), outside_record():  # Keras creates its own counter here
             super().__init__(lambda: learning_rate() if callable(learning_rate) else learning_rate)
         self._state = once(_OptimizerState)
         self._slot_suffix = name

@@ -43,7 +43,8 @@ class Momentum(Optimizer):
         for variable in variables:
             self._add_slot(variable, "momentum")
 
-    def update_step(self, gradient: Any, variable: tf.Variable, lr: tf.Tensor, momentum: tf.Tensor) -> None:
+    def update_step(self, gradient: Any, variable: tf.Variable, **settings: tf.Tensor) -> None:
+        lr, momentum = settings["lr"], settings["momentum"]
         (slot,) = self._slots(variable, "momentum")
         if not isinstance(gradient, tf.IndexedSlices):
             tf.raw_ops.ResourceApplyMomentum(

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
+import absl.logging
 import tensorflow as tf
 
 from .checkpoints import Checkpoints
@@ -63,7 +64,7 @@ class CheckpointSaverHook(Hook):
         self._save(int(self._global_step))
 
     def after_run(self, run_context: HookContext, run_values: HookValues) -> None:
-        step = int(self._global_step)
+        step = run_context.step_reached(self._global_step)
         if self._timer.should_trigger_for_step(step) and self._save(step):
             run_context.request_stop()
 
@@ -77,7 +78,7 @@ class CheckpointSaverHook(Hook):
     def _save(self, step: int) -> bool:
         """Returns whether a listener wants to stop."""
         self._timer.update_last_triggered_step(step)
-        tf.get_logger().info("Saving checkpoints for %d into %s.", step, self._save_path)
+        absl.logging.info("Saving checkpoints for %d into %s.", step, self._save_path)
         for listener in self._listeners:
             listener.before_save(step)
         self._saver.save(self._save_path, global_step=step)
@@ -110,7 +111,7 @@ class SummarySaverHook(Hook):
             self._writer = SummaryWriter(self._output_dir)
 
     def after_run(self, run_context: HookContext, run_values: HookValues) -> None:
-        step = int(self._global_step)
+        step = run_context.step_reached(self._global_step)
         if self._writer is None or not self._timer.should_trigger_for_step(step):
             return
         if self._wanted is None and run_context.watched.get("summaries") is None:
@@ -146,13 +147,13 @@ class StepCounterHook(Hook):
             self._writer = SummaryWriter(self._output_dir)
 
     def after_run(self, run_context: HookContext, run_values: HookValues) -> None:
-        step = int(self._global_step)
+        step = run_context.step_reached(self._global_step)
         if not self._timer.should_trigger_for_step(step):
             return
         seconds, steps = self._timer.update_last_triggered_step(step)
         if seconds:
             tag = f"{variable_name(self._global_step)}/sec"
-            tf.get_logger().info("%s: %g", tag, steps / seconds)
+            absl.logging.info("%s: %g", tag, steps / seconds)
             if self._writer:
                 self._writer.add_summary(tf.raw_ops.ScalarSummary(tags=tag, values=steps / seconds), step)
 

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+import absl.logging
 import tensorflow as tf
 
 from .collections_ import add_to_collection, get_collection
@@ -129,7 +130,7 @@ class SummaryWriter:
             tf.summary.experimental.write_raw_pb(serialized, step)
 
     def add_graph(self, *args: Any, **kwargs: Any) -> None:
-        tf.get_logger().warning("There is no graph to write; see tf.summary.trace_on to show a step's.")
+        absl.logging.warning("There is no graph to write; see tf.summary.trace_on to show a step's.")
 
     def flush(self) -> None:
         if self._writer is not None:

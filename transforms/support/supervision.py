@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Generator
 from typing import Any
 
+import absl.logging
 import tensorflow as tf
 
 from .global_step import get_global_step
@@ -157,7 +158,7 @@ class Supervision:
         with self._saving:
             if (now := time.monotonic()) >= self._checkpoint_due and self.saver:
                 self._checkpoint_due = now + (self.save_model_secs or 0)
-                tf.get_logger().info("Saving checkpoint to path %s", self.save_path)
+                absl.logging.info("Saving checkpoint to path %s", self.save_path)
                 self.saver.save(self.save_path, global_step=self.global_step)
 
     def _save_while_unasked(self) -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Callable
 from typing import Any
 
+import absl.logging
 import numpy as np
 import tensorflow as tf
 
@@ -23,9 +25,10 @@ def run_train_step(
     started = time.monotonic()
     loss = train_op()
     seconds = time.monotonic() - started
-    if "should_log" in train_step_kwargs and train_step_kwargs["should_log"]():
+    is_shown = absl.logging.get_absl_logger().isEnabledFor(logging.INFO)
+    if is_shown and "should_log" in train_step_kwargs and train_step_kwargs["should_log"]():
         shown = f"{loss:.4f}" if isinstance(loss, float | np.number) else loss
-        tf.get_logger().info("global step %d: loss = %s (%.3f sec/step)", int(global_step), shown, seconds)
+        absl.logging.info("global step %d: loss = %s (%.3f sec/step)", int(global_step), shown, seconds)
     return loss, "should_stop" in train_step_kwargs and bool(train_step_kwargs["should_stop"]())
 
 
@@ -111,7 +114,7 @@ class TrainingLoop:
         supervision = self._supervision
         supervision.stop()
         if error_type is None and supervision.saver and supervision.save_path:
-            tf.get_logger().info("Finished training! Saving model to disk.")
+            absl.logging.info("Finished training! Saving model to disk.")
             supervision.saver.save(supervision.save_path, global_step=supervision.global_step)
 
     def should_stop(self) -> bool:
@@ -125,6 +128,6 @@ class TrainingLoop:
         except tf.errors.OutOfRangeError:
             finished = True
         if finished:
-            tf.get_logger().info("Stopping Training.")
+            absl.logging.info("Stopping Training.")
             self._supervision.request_stop()
         return self.last_loss

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import absl.logging
 import numpy as np
 import tensorflow as tf
 
@@ -25,7 +26,7 @@ def assign_from_checkpoint_fn(
     if ignore_missing_vars:
         reader = CheckpointReader(model_path)
         for name in [name for name in variables if not reader.has_tensor(name)]:
-            tf.get_logger().warning("Variable %s missing in checkpoint %s", name, model_path)
+            absl.logging.warning("Variable %s missing in checkpoint %s", name, model_path)
             del variables[name]
     if not variables:
         return None
