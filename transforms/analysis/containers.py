@@ -1,0 +1,240 @@
+"""Lists, tuples, dicts and the built-in functions over them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from transforms.analysis.facts import Binding
+from transforms.analysis.machine import Arguments, Machine
+from transforms.analysis.values import (
+    GRAPH_ROLES,
+    Choice,
+    Const,
+    Container,
+    Item,
+    Node,
+    Role,
+    Value,
+    contents,
+    is_none,
+    tick,
+)
+
+METHODS = frozenset(
+    "append extend insert add update setdefault appendleft remove pop popitem clear sort reverse "
+    "get items keys values copy index count _asdict _replace".split()
+)
+_ADDERS = ("insert", "add", "appendleft", "setdefault")
+_REARRANGERS = ("remove", "pop", "popitem", "clear", "sort", "reverse")
+
+
+def part_of(machine: Machine, whole: Value, candidates: Iterable[Value], expr: ast.AST) -> Value:
+    """Some unknown one of the candidates. It is a new value: nobody may take it for a particular one."""
+    candidates = list(dict.fromkeys(candidates))
+    nodes = [value for value in candidates if isinstance(value, Node)]
+    if nodes and all(isinstance(value, Node) or is_none(value) for value in candidates):
+        roles = {node.role for node in nodes}
+        if len(roles) == 1 or roles <= GRAPH_ROLES:
+            role = roles.pop() if len(roles) == 1 else Role.TENSOR
+            part = machine.node(Role.TENSOR if role is Role.INPUT else role, expr, nodes)
+            part.whole = whole
+            part.graph = nodes[0].graph
+            return part
+    rows = [value for value in candidates if isinstance(value, Container) and value.kind == "tuple"]
+    if rows and len(rows) == len(candidates) and len({len(row.items) for row in rows if row.is_exact()}) == 1:
+        columns = zip(*([item.value for item in row.items] for row in rows), strict=False)
+        result = machine.container("tuple", [part_of(machine, whole, column, expr) for column in columns])
+        result.cls = rows[0].cls
+        return result
+    if any(isinstance(inner, Node) for value in candidates for inner in contents(value)):
+        return machine.opaque(_one_level_down(candidates))
+    useful = [value for value in candidates if not isinstance(value, Const | Container) or _holds(value)]
+    if not useful:
+        return machine.opaque()
+    return machine.made(Choice(useful[:48], tick()))
+
+
+def _holds(value: Value) -> bool:
+    return isinstance(value, Container) and any(not isinstance(i, Const | Container) for i in contents(value))
+
+
+def _one_level_down(values: list[Value]) -> list[Value]:
+    return [
+        inner
+        for value in values
+        for inner in ([item.value for item in value.items] if isinstance(value, Container) else [value])
+    ]
+
+
+def entries(container: Container, time: int | None = None) -> dict[object, list[Item]]:
+    """The items that a dict may hold, by key: the last sure one, and the unsure ones after it."""
+    found: dict[object, list[Item]] = {}
+    for item in container.items_at(time or tick()):
+        key = item.key.value if isinstance(item.key, Const) else item.key
+        found[key] = [*found.get(key, []), item] if container.new_guards(item) else [item]
+    return found
+
+
+def elements(machine: Machine, value: Value) -> list[Value] | None:
+    """What iterating over the value gives, when that is known exactly."""
+    if not isinstance(value, Container) or not value.is_exact():
+        return None
+    if value.kind == "dict":
+        return [items[0].key or machine.opaque() for items in entries(value).values()]
+    return [item.value for item in value.items]
+
+
+def any_element(machine: Machine, value: Value, expr: ast.AST) -> Value:
+    machine.inspect(value)
+    if isinstance(value, Choice):
+        return machine.choice([any_element(machine, option, expr) for option in value.options], value.since)
+    if isinstance(value, Container):
+        held = [item.key if value.kind == "dict" else item.value for item in value.items]
+        return part_of(machine, value, filter(None, held), expr)
+    return part_of(machine, value, [value], expr) if isinstance(value, Node) else machine.opaque()
+
+
+def subscript(machine: Machine, value: Value, index: Value, expr: ast.AST) -> Value:
+    if isinstance(value, Choice):
+        return machine.choice([subscript(machine, option, index, expr) for option in value.options], value.since)
+    if isinstance(value, Node):
+        if value.role is Role.LOOP_CONDITION:
+            return value
+        is_list = value.is_list
+        part = machine.node(Role.VARIABLE, expr, [value]) if is_list else machine.op(expr, [value, index])
+        part.whole = value
+        return part
+    if not isinstance(value, Container):
+        return machine.opaque()
+    key = index.value if isinstance(index, Const) else index
+    if value.kind == "dict" and (items := entries(value).get(key)):
+        found = machine.choice([item.value for item in items], items[-1].time)
+        return machine.load(value, key, Binding(found), expr)
+    if value.kind != "dict" and value.is_exact():
+        if isinstance(key, int) and -len(value.items) <= key < len(value.items):
+            return machine.load(value, key % len(value.items), Binding(value.items[key].value), expr)
+        if isinstance(key, slice):
+            return machine.container(value.kind, [item.value for item in value.items[key]])
+    machine.inspect(value)
+    held = [item.value for item in value.items]
+    if isinstance(expr, ast.Subscript) and isinstance(expr.slice, ast.Slice) and value.kind != "opaque":
+        return machine.container(value.kind, held, exact=False)
+    return part_of(machine, value, held, expr)
+
+
+def put(machine: Machine, container: Container, key: Value, value: Value, key_expr: ast.expr | None) -> None:
+    item = Item(value, machine.site, machine.guards, key, key_expr)
+    container.items.append(item)
+    if container.new_guards(item) or not isinstance(key, Const | Node):
+        container.exact_until = min(container.exact_until, item.time)
+
+
+def set_item(machine: Machine, container: Value, index: Value, value: Value, target: ast.Subscript) -> None:
+    if isinstance(container, Choice):
+        for option in container.options:
+            set_item(machine, option, index, value, target)
+    if not isinstance(container, Container):
+        return
+    machine.site.mutated.append((container, target))
+    if container.kind == "opaque" and isinstance(index, Node):
+        container.kind, container.exact_until = "dict", 0
+    if container.kind == "dict":
+        put(machine, container, index, value, target.slice)
+    else:
+        add(machine, container, [value], exact=False)
+
+
+def add(machine: Machine, container: Container, values: list[Value], exact: bool = True) -> None:
+    now = tick()
+    container.items += [Item(value, machine.site, machine.guards) for value in values]
+    if not exact or any(guard not in container.guards for guard in machine.guards):
+        container.exact_until = min(container.exact_until, now)
+
+
+def extend(machine: Machine, container: Container, source: Value, expr: ast.AST) -> None:
+    known = elements(machine, source)
+    if known is None and isinstance(source, Container) and source.kind != "dict":
+        # Keep the guards, which say under what condition each item is there.
+        add(machine, container, [], exact=False)
+        for item in source.items:
+            container.items.append(Item(item.value, machine.site, (*machine.guards, *source.new_guards(item))))
+    else:
+        add(machine, container, [any_element(machine, source, expr)] if known is None else known, known is not None)
+
+
+def update(machine: Machine, container: Container, source: Value, expr: ast.AST) -> None:
+    if isinstance(source, Choice):
+        machine.fork([lambda o=option: update(machine, container, o, expr) or True for option in source.options])  # type: ignore[misc, func-returns-value]
+    elif isinstance(source, Container) and source.kind == "dict":
+        for item in source.items:
+            guards = (*machine.guards, *source.new_guards(item))
+            container.items.append(Item(item.value, machine.site, guards, item.key, item.key_expr))
+        if not source.is_exact() or machine.guards != container.guards:
+            container.exact_until = min(container.exact_until, container.items[-1].time if source.items else 0)
+    elif not is_none(source):
+        pairs = elements(machine, source)
+        for pair in [any_element(machine, source, expr)] if pairs is None else pairs:
+            key, value = unpack(machine, pair, 2, expr)
+            put(machine, container, key, value, None)
+        if pairs is None:
+            container.exact_until = 0
+
+
+def unpack(machine: Machine, value: Value, count: int, expr: ast.AST) -> list[Value]:
+    if isinstance(value, Choice):
+        rows = [unpack(machine, option, count, expr) for option in value.options if not is_none(option)]
+        return [machine.choice([row[index] for row in rows], value.since) for index in range(count)]
+    known = elements(machine, value)
+    if known is not None and len(known) == count:
+        return known
+    return [any_element(machine, value, expr) for _ in range(count)]
+
+
+def call_method(machine: Machine, container: Container, name: str, arguments: Arguments, expr: ast.AST) -> Value:
+    args = arguments.args
+    if name in ("append", "extend", "update", *_ADDERS, *_REARRANGERS):
+        machine.site.mutated.append((container, expr))
+    if name == "append":
+        add(machine, container, arguments.all())
+    elif name == "extend" and args:
+        extend(machine, container, args[0], expr)
+    elif name == "update" and container.kind == "dict":
+        for source in args:
+            update(machine, container, source, expr)
+        for keyword, value in arguments.keywords.items():
+            put(machine, container, machine.const(keyword), value, None)
+    elif name == "setdefault" and container.kind == "dict" and len(args) == 2:
+        put(machine, container, args[0], args[1], None)
+        return subscript(machine, container, args[0], expr)
+    elif name in (*_ADDERS, "update"):
+        add(machine, container, arguments.all(), exact=False)
+    elif name in _REARRANGERS:
+        add(machine, container, [], exact=False)
+        return part_of(machine, container, [item.value for item in container.items] + args[1:], expr)
+    else:
+        return _query(machine, container, name, arguments, expr)
+    return machine.const(None)
+
+
+def _query(machine: Machine, container: Container, name: str, arguments: Arguments, expr: ast.AST) -> Value:
+    args = arguments.args
+    if name == "get" and args:
+        default = args[1] if len(args) > 1 else machine.const(None)
+        key = args[0].value if isinstance(args[0], Const) else None
+        if key is not None and container.kind == "dict" and container.is_exact():
+            return subscript(machine, container, args[0], expr) if key in entries(container) else default
+        return machine.choice([subscript(machine, container, args[0], expr), default], tick())
+    if name == "copy":
+        result = machine.container(container.kind)
+        (update if container.kind == "dict" else extend)(machine, result, container, expr)
+        return result
+    if container.kind == "dict" and name in ("items", "keys", "values"):
+        pairs = [(item.key or machine.opaque(), item.value) for items in entries(container).values() for item in items]
+        rows = [
+            machine.container("tuple", pair) if name == "items" else pair[name == "values"] for pair in pairs
+        ]
+        return machine.container("list", rows, container.is_exact())
+    if name in ("index", "count"):
+        return machine.opaque()
+    return machine.opaque([*(item.value for item in container.items), *arguments.all()])

@@ -1,0 +1,109 @@
+"""Runs the interpreter over every entry module, and over whatever code those never reach."""
+
+from __future__ import annotations
+
+import ast
+
+from transforms.analysis import objects
+from transforms.analysis.facts import Facts, Site
+from transforms.analysis.interpreter import Interpreter
+from transforms.analysis.machine import Arguments
+from transforms.analysis.project import Project
+from transforms.analysis.values import Function, Instance, Value
+
+_MAX_ROUNDS = 6
+
+
+def analyse(project: Project, undecided: set[ast.AST]) -> Facts:
+    """`undecided` grows by the conditions whose other branch would otherwise go unseen."""
+    for _ in range(_MAX_ROUNDS):
+        facts = _explore(project, undecided)
+        unseen = {node for _, node in facts.decided if _hides_code(node, facts.branches[node])}
+        if not unseen:
+            break
+        undecided |= unseen
+    return facts
+
+
+def _hides_code(node: ast.If | ast.IfExp, taken: set[bool]) -> bool:
+    if len(taken) == 2 or "__name__" in ast.unparse(node.test):
+        return False
+    skipped = node.orelse if True in taken else node.body
+    statements = skipped if isinstance(skipped, list) else [skipped]
+    return any(not isinstance(statement, ast.Raise | ast.Pass | ast.Constant) for statement in statements)
+
+
+def _explore(project: Project, undecided: set[ast.AST]) -> Facts:
+    facts = Facts(project)
+    machines = []
+    for entry in project.entry_modules():
+        machine = Interpreter(facts, undecided)
+        first_run = len(facts.runs)
+        machine.run_module(entry, "__main__")
+        facts.styles[entry] = {"slim" if run.style == "slim" else "session" for run in facts.runs[first_run:]}
+        machines.append(machine)
+    called = {frame.node for frame in facts.frames}
+    for machine in machines:
+        _call_the_rest(machine, called)
+    return facts
+
+
+def _call_the_rest(machine: Interpreter, called: set[ast.AST]) -> None:
+    """Calls each function that nothing called: somebody's other code may, so it must migrate too."""
+    facts = machine.facts
+    while pending := [
+        function
+        for function in machine.functions
+        if function.node not in called and facts.project.uses_tensorflow(function.scope.module)
+    ]:
+        function = _outermost(pending)
+        facts.uncalled.add(function.node)
+        first_frame = len(facts.frames)
+        for receiver in _receivers(machine, function):
+            statement = function.scope.module.statement_of(function.node)
+            machine.site = Site(function.scope, statement, (), ())
+            if receiver is None and function.owner is None and not _sees_graph(function):
+                machine.new_default_graph(None)
+            arguments = Arguments([receiver] if receiver else [], spread=[machine.opaque()])
+            objects.call_function(machine, function, arguments, None)
+        called.add(function.node)
+        called.update(frame.node for frame in facts.frames[first_frame:])
+
+
+def _sees_graph(function: Function) -> bool:
+    return any(write.site.nodes for frame in function.scope.lexical_chain() for write in frame.writes)
+
+
+def _outermost(pending: list[Function]) -> Function:
+    """A function that no other pending one mentions; constructors before methods."""
+    mentioned = {
+        node.id if isinstance(node, ast.Name) else node.attr
+        for function in pending
+        for node in ast.walk(function.node)
+        if isinstance(node, ast.Name | ast.Attribute)
+    }
+
+    def rank(function: Function) -> tuple[bool, bool]:
+        name = getattr(function.node, "name", "")
+        is_constructor = name == "__init__" and function.owner is not None
+        if is_constructor and function.owner and function.owner.node:
+            name = function.owner.node.name
+        return function.owner is not None and not is_constructor, name in mentioned
+
+    return min(pending, key=rank)
+
+
+def _receivers(machine: Interpreter, function: Function) -> list[Value | None]:
+    if function.owner is None or "staticmethod" in function.decorators:
+        return [None]
+    if "classmethod" in function.decorators:
+        return [function.owner]
+    by_class: dict[Value, Value | None] = {}
+    for frame in machine.facts.frames:
+        receiver = frame.receiver
+        if isinstance(receiver, Instance) and function.owner in receiver.cls.lineage():
+            # The instance with the most attributes is the one that every method can work on.
+            best = by_class.get(receiver.cls)
+            if best is None or len(receiver.attributes) > len(best.attributes):
+                by_class[receiver.cls] = receiver
+    return list(by_class.values()) or [Instance(function.owner)]

@@ -1,0 +1,334 @@
+"""Evaluates expressions, and dispatches calls."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from transforms import api
+from transforms.analysis import containers, graphs, objects, outside, tensorflow, tensors
+from transforms.analysis.facts import Frame
+from transforms.analysis.machine import Arguments, Machine
+from transforms.analysis.values import (
+    Bound,
+    Choice,
+    Class,
+    Const,
+    Container,
+    External,
+    Function,
+    Guard,
+    Instance,
+    Method,
+    Node,
+    Value,
+    contents,
+    is_none,
+    nodes_in,
+    options_of,
+    tick,
+)
+
+_MAX_UNROLLED = 24
+_FOLDED: dict[type[ast.operator], Callable[[Any, Any], object]] = {ast.Add: operator.add, ast.Sub: operator.sub}
+
+
+def evaluate(machine: Machine, expr: ast.expr) -> Value:
+    match expr:
+        case ast.Constant(value):
+            return machine.const(value)
+        case ast.Name(name):
+            return _look_up(machine, name, expr)
+        case ast.Attribute(owner, name):
+            return machine.attribute(machine.evaluate(owner), name, expr)
+        case ast.Subscript(owner, index):
+            return containers.subscript(machine, machine.evaluate(owner), machine.evaluate(index), expr)
+        case ast.Call():
+            return machine.call(machine.evaluate(expr.func), _arguments(machine, expr), expr, direct=True)
+        case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
+            return _sequence(machine, "tuple" if isinstance(expr, ast.Tuple) else "list", parts)
+        case ast.Dict():
+            return _dict(machine, expr)
+        case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
+            return _comprehension(machine, expr)
+        case ast.Lambda():
+            return make_function(machine, expr)
+        case ast.IfExp():
+            return _conditional(machine, expr)
+        case ast.BoolOp():
+            return _boolean(machine, expr)
+        case ast.Compare():
+            return _compare(machine, expr)
+        case ast.BinOp(left, op, right):
+            return binary(machine, op, machine.evaluate(left), machine.evaluate(right), expr)
+        case ast.UnaryOp(op, operand):
+            return _unary(machine, op, machine.evaluate(operand), expr)
+        case ast.NamedExpr(target, source):
+            machine.assign(target, result := machine.evaluate(source))
+            return result
+        case ast.Yield(source) | ast.YieldFrom(source):
+            machine.frame.returned += [machine.evaluate(source)] if source else []
+            return machine.opaque()
+        case ast.Slice():
+            bounds = [machine.evaluate(b) if b else Const(None) for b in (expr.lower, expr.upper, expr.step)]
+            known = [b.value for b in bounds if isinstance(b, Const) and isinstance(b.value, int | None)]
+            return machine.const(slice(*known)) if len(known) == 3 else machine.opaque(nodes_in(*bounds))
+    machine.inspect(*(machine.evaluate(c) for c in ast.iter_child_nodes(expr) if isinstance(c, ast.expr)))
+    return machine.opaque()
+
+
+def _look_up(machine: Machine, name: str, expr: ast.Name) -> Value:
+    if name in machine.temporaries:
+        return machine.temporaries[name]
+    for frame in machine.frame.outer_names.get(name, machine.frame).lexical_chain():
+        if name in frame.attributes:
+            return machine.load(frame, name, frame.attributes[name], expr)
+    return External(f"builtins.{name}") if hasattr(builtins, name) or name == "xrange" else machine.opaque()
+
+
+def make_function(machine: Machine, node: ast.FunctionDef | ast.Lambda) -> Function:
+    spec = node.args
+    positional = [*spec.posonlyargs, *spec.args]
+    pairs = [*zip(reversed(positional), reversed(spec.defaults), strict=False)]
+    pairs += [(arg, default) for arg, default in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if default]
+    defaults = {parameter.arg: machine.evaluate(default) for parameter, default in pairs}
+    scope: Frame = next(f for f in machine.frame.lexical_chain() if not isinstance(f.node, ast.ClassDef))
+    return machine.made(Function(node, scope, defaults, dict(machine.temporaries)))
+
+
+def _arguments(machine: Machine, call: ast.Call) -> Arguments:
+    arguments = Arguments()
+    for argument in call.args:
+        if isinstance(argument, ast.Starred):
+            value = machine.evaluate(argument.value)
+            known = containers.elements(machine, value)
+            (arguments.spread if known is None else arguments.args).extend([value] if known is None else known)
+        else:
+            (arguments.spread or arguments.args).append(machine.evaluate(argument))
+    for keyword in call.keywords:
+        value = machine.evaluate(keyword.value)
+        if keyword.arg:
+            arguments.keywords[keyword.arg] = value
+        elif isinstance(value, Container) and value.kind == "dict" and value.is_exact():
+            arguments.keywords |= {str(key): items[-1].value for key, items in containers.entries(value).items()}
+        else:
+            arguments.spread.append(value)
+    return arguments
+
+
+def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, direct: bool) -> Value:
+    """`direct` says that `expr` is the call itself, so that its argument list can be edited."""
+    match callee:
+        case Function():
+            return objects.call_function(machine, callee, arguments, expr if direct else None)  # type: ignore[arg-type]
+        case Bound(function, args, keywords):
+            merged = Arguments([*args, *arguments.args], keywords | arguments.keywords, list(arguments.spread))
+            return call(machine, function, merged, expr, direct)
+        case Class():
+            return objects.instantiate(machine, callee, arguments, expr, direct)
+        case Instance():
+            return call(machine, machine.attribute(callee, "__call__", expr), arguments, expr, direct)
+        case External(name) if api.is_tensorflow(name):
+            return tensorflow.call(machine, callee, arguments, expr)
+        case External(name):
+            return outside.call_external(machine, name, arguments, expr)
+        case Node():
+            return tensors.call_method(machine, callee, "__call__", arguments, expr)
+        case Method(Node() as receiver, name):
+            return tensors.call_method(machine, receiver, name, arguments, expr)
+        case Method(Container() as receiver, name) if name in containers.METHODS:
+            return containers.call_method(machine, receiver, name, arguments, expr)
+        case Method(Container() as receiver, name):
+            if (result := tensors.call_on_unknown(machine, receiver, name, arguments, expr)) is not None:
+                return result
+            return outside.call_opaque_method(machine, receiver, name, arguments, expr)
+        case Method(Instance() as receiver, name):
+            return tensorflow.call_inherited(machine, receiver, name, arguments, expr)
+        case Method():
+            machine.inspect(*arguments.all())
+            return machine.opaque()
+        case Choice(options):
+            branches = [o for o in options if not is_none(o)]
+            return _each_way(machine, [lambda o=o: call(machine, o, arguments, expr, direct) for o in branches])  # type: ignore[misc]
+    return outside.call_unresolved(machine, arguments, expr)
+
+
+def _each_way(machine: Machine, ways: list[Callable[[], Value]]) -> Value:
+    if len(ways) == 1:
+        return ways[0]()
+    since = tick()
+    results: list[Value] = []
+    machine.fork([lambda way=way: results.append(way()) or True for way in ways])  # type: ignore[misc, func-returns-value]
+    return machine.choice(results, since)
+
+
+def _sequence(machine: Machine, kind: str, parts: list[ast.expr]) -> Container:
+    result = machine.container(kind)
+    for part in parts:
+        if isinstance(part, ast.Starred):
+            containers.extend(machine, result, machine.evaluate(part.value), part)
+        else:
+            containers.add(machine, result, [machine.evaluate(part)])
+    return result
+
+
+def _dict(machine: Machine, expr: ast.Dict) -> Container:
+    result = machine.container("dict")
+    for key, value in zip(expr.keys, expr.values, strict=True):
+        if key is None:
+            containers.update(machine, result, machine.evaluate(value), expr)
+        else:
+            containers.put(machine, result, machine.evaluate(key), machine.evaluate(value), key)
+    return result
+
+
+def iterations(machine: Machine, source: Value) -> list[Value] | None:
+    """The elements to unroll a loop over, when there are few and it matters which is which."""
+    known = containers.elements(machine, source)
+    if not known or len(known) > _MAX_UNROLLED:
+        return None
+    plain = all(isinstance(inner, Const | Container) for value in known for inner in contents(value))
+    return None if plain and len(known) > 4 else known
+
+
+def _comprehension(machine: Machine, expr: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
+    result = machine.container("dict" if isinstance(expr, ast.DictComp) else "list")
+
+    def each(generators: list[ast.comprehension]) -> Iterator[None]:
+        if not generators:
+            yield
+            return
+        source = machine.evaluate(generators[0].iter)
+        known = iterations(machine, source)
+        if known is None or generators[0].ifs:
+            result.exact_until = 0
+        for element in known or [containers.any_element(machine, source, generators[0].iter)]:
+            _bind_temporary(machine, generators[0].target, element)
+            for condition in generators[0].ifs:
+                machine.evaluate(condition)
+            # A filter may leave any item out.
+            guard = Guard(tick() if generators[0].ifs else -tick(), True)
+            is_sure = known is not None and not generators[0].ifs
+            with contextlib.nullcontext() if is_sure else machine.guarded(guard):
+                yield from each(generators[1:])
+
+    outer = dict(machine.temporaries)
+    for _ in each(expr.generators):
+        if isinstance(expr, ast.DictComp):
+            containers.put(machine, result, machine.evaluate(expr.key), machine.evaluate(expr.value), expr.key)
+        else:
+            containers.add(machine, result, [machine.evaluate(expr.elt)])
+    machine.temporaries = outer
+    return result
+
+
+def _bind_temporary(machine: Machine, target: ast.expr, value: Value) -> None:
+    if isinstance(target, ast.Name):
+        machine.temporaries[target.id] = value
+    elif isinstance(target, ast.Starred):
+        _bind_temporary(machine, target.value, machine.opaque([value]))
+    elif isinstance(target, ast.Tuple | ast.List):
+        for part, inner in zip(target.elts, containers.unpack(machine, value, len(target.elts), target), strict=True):
+            _bind_temporary(machine, part, inner)
+
+
+def truth(machine: Machine, value: Value) -> bool | None:
+    """Numbers and strings stay undecided: they are the settings that people edit after migrating."""
+    machine.facts.tested.update(options_of(value))
+    if isinstance(value, Const):
+        return bool(value.value) if value.value is None or isinstance(value.value, bool) else None
+    return True if isinstance(value, Function | Bound | Class | Node) else None
+
+
+def decide(machine: Machine, node: ast.If | ast.IfExp) -> bool | None:
+    taken = truth(machine, machine.evaluate(node.test))
+    if node in machine.undecided:
+        taken = None
+    machine.facts.branches[node] |= {True, False} if taken is None else {taken}
+    if taken is not None:
+        machine.facts.decided.append((machine.site, node))
+    return taken
+
+
+def _conditional(machine: Machine, expr: ast.IfExp) -> Value:
+    taken = decide(machine, expr)
+    if taken is not None:
+        return machine.evaluate(expr.body if taken else expr.orelse)
+    return _each_way(machine, [lambda: machine.evaluate(expr.body), lambda: machine.evaluate(expr.orelse)])
+
+
+def _boolean(machine: Machine, expr: ast.BoolOp) -> Value:
+    since = tick()
+    deciding = isinstance(expr.op, ast.Or)
+    values = [machine.evaluate(operand) for operand in expr.values]
+    possible = []
+    for value in values[:-1]:
+        taken = truth(machine, value)
+        if taken is deciding:
+            return value if isinstance(value, Const) or not possible else machine.choice([*possible, value], since)
+        if taken is None:
+            possible += [option for option in options_of(value) if not (deciding and is_none(option))]
+    last = values[-1]
+    if possible and isinstance(last, Const) and last.value is deciding and not nodes_in(*possible):
+        return last
+    return machine.choice([*possible, last], since)
+
+
+def _compare(machine: Machine, expr: ast.Compare) -> Value:
+    values = [machine.evaluate(operand) for operand in (expr.left, *expr.comparators)]
+    left, right, op = values[0], values[1], expr.ops[0]
+    if isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE):
+        return machine.op(expr, values) if nodes_in(*values) else machine.opaque()
+    if len(values) == 2 and isinstance(op, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
+        equal = _equal(machine, left, right)
+        if equal is not None:
+            return machine.const(equal == isinstance(op, ast.Is | ast.Eq))
+    if not is_none(right):
+        machine.inspect(*values)
+    return machine.opaque()
+
+
+def _equal(machine: Machine, left: Value, right: Value) -> bool | None:
+    if is_none(right):
+        machine.facts.tested.update(options_of(left))
+        unknown = isinstance(left, Choice | Method | External) or (isinstance(left, Container) and left.kind == "opaque")
+        is_part = isinstance(left, Node) and left.whole is not None  # a gradient may be None
+        return None if unknown or is_part else is_none(left)
+    if isinstance(left, Const) and isinstance(right, Const):
+        comparable = all(isinstance(side.value, str | bool) for side in (left, right))
+        return left.value == right.value if comparable else None
+    return None
+
+
+def _unary(machine: Machine, op: ast.unaryop, operand: Value, expr: ast.expr) -> Value:
+    if isinstance(op, ast.Not):
+        taken = truth(machine, operand)
+        return machine.opaque() if taken is None else machine.const(not taken)
+    if isinstance(op, ast.USub) and isinstance(operand, Const) and isinstance(operand.value, int | float):
+        return machine.const(-operand.value)
+    return machine.op(expr, [operand]) if nodes_in(operand) else machine.opaque()
+
+
+def binary(machine: Machine, op: ast.operator, left: Value, right: Value, expr: ast.AST) -> Value:
+    if isinstance(left, Const) and isinstance(right, Const) and type(op) in _FOLDED:
+        both_text = isinstance(op, ast.Add) and isinstance(left.value, str) and isinstance(right.value, str)
+        if both_text or (type(left.value) is int and type(right.value) is int):
+            return machine.const(_FOLDED[type(op)](left.value, right.value))
+    if isinstance(op, ast.Mod) and isinstance(left, Const) and isinstance(left.value, str):
+        machine.inspect(right)
+        return machine.opaque()
+    lists = [side for side in (left, right) if isinstance(side, Container) and side.kind in ("list", "tuple")]
+    if lists and isinstance(op, ast.Add) and not any(tensors.is_tensor(side) for side in (left, right)):
+        result = machine.container(lists[0].kind)
+        containers.extend(machine, result, left, expr)
+        containers.extend(machine, result, right, expr)
+        return result
+    if len(lists) == 1 and isinstance(op, ast.Mult) and not any(isinstance(side, Node) for side in (left, right)):
+        return machine.container(lists[0].kind, [item.value for item in lists[0].items], exact=False)
+    if isinstance(op, ast.Add) and all(tensors.is_variable_list(side) for side in (left, right)):
+        return graphs.variable_list(machine, expr, [left, right])
+    return machine.op(expr, [left, right]) if nodes_in(left, right) else machine.opaque()

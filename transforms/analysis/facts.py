@@ -1,0 +1,168 @@
+"""What the interpreter saw: frames, reads and writes, graphs, and the places that run them."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from transforms.analysis.project import Module, Project
+from transforms.analysis.values import Function, Guard, Node, Value, tick
+
+Scope = ast.Module | ast.FunctionDef | ast.Lambda | ast.ClassDef
+
+
+@dataclass(eq=False)
+class Frame:
+    """One execution of a module or one call of a function."""
+
+    node: Scope
+    module: Module
+    parent: Frame | None = None  # the lexically enclosing frame
+    caller: Site | None = None
+    call: ast.Call | None = None  # None when TensorFlow or other outside code makes the call
+    function: Function | None = None
+    receiver: Value | None = None
+    detached: bool = False  # runs outside the graph: an initializer, a dataset's map function
+    attributes: dict[str, Binding] = field(default_factory=dict)  # its variables
+    outer_names: dict[str, Frame] = field(default_factory=dict)  # global and nonlocal declarations
+    sites: list[Site] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+    returned: list[Value] = field(default_factory=list)
+    start: int = field(default_factory=tick)
+
+    def lexical_chain(self) -> Iterator[Frame]:
+        frame: Frame | None = self
+        while frame:
+            yield frame
+            frame = frame.parent
+
+    def all_sites(self) -> Iterator[Site]:
+        """Its own sites, and those of everything that it called."""
+        for site in self.sites:
+            yield site
+            for callee in site.callees:
+                yield from callee.all_sites()
+
+    def __repr__(self) -> str:
+        return f"<frame {getattr(self.node, 'name', self.module.path)}>"
+
+
+@dataclass(eq=False)
+class Site:
+    """One execution of a simple statement, or of the header of a compound one."""
+
+    frame: Frame
+    statement: ast.stmt
+    guards: tuple[Guard, ...]
+    loops: tuple[Site, ...]  # the loops that it runs in, callers' included
+    time: int = field(default_factory=tick)
+    reads: list[Read] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    inspected: list[Value] = field(default_factory=list)  # looked into, not just passed along
+    mutated: list[tuple[Value, ast.AST]] = field(default_factory=list)
+    side_effects: list[ast.Call] = field(default_factory=list)  # prints and draws of random numbers
+    callees: list[Frame] = field(default_factory=list)
+    is_root: bool = False  # opens or runs a graph, or declares an input
+    needs_variables: bool = False  # everything built before it must exist by now
+
+    def stack(self) -> Iterator[Site]:
+        site: Site | None = self
+        while site:
+            yield site
+            site = site.frame.caller
+
+    def __repr__(self) -> str:
+        return f"<site {self.frame.module.path}:{self.statement.lineno}>"
+
+
+Slot = tuple[Frame | Value, object]  # a variable, attribute or dict entry: its owner and its key
+
+
+@dataclass(eq=False)
+class Write:
+    site: Site
+    target: ast.AST  # a name, attribute, subscript, parameter, import or definition
+    slot: Slot
+    value: Value
+    previous: Binding | None  # what the slot held before
+    time: int = field(default_factory=tick)
+
+
+@dataclass(frozen=True)
+class Binding:
+    value: Value
+    writes: frozenset[Write] = frozenset()
+
+
+@dataclass(eq=False)
+class Read:
+    site: Site
+    expr: ast.expr
+    value: Value
+    slot: Slot | None
+    writes: frozenset[Write]
+    time: int = field(default_factory=tick)
+
+
+@dataclass(eq=False)
+class Graph:
+    site: Site | None
+    nodes: list[Node] = field(default_factory=list)
+    collections: dict[object, list[Node]] = field(default_factory=lambda: defaultdict(list))
+    global_step: Node | None = None
+    regularizers: list[Node] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Run:
+    """One execution of something that evaluates the graph."""
+
+    site: Site
+    call: ast.Call
+    style: str  # "session", "eval", "slim", "slim_step", "summaries" or "dataset"
+    fetch_expr: ast.expr | None
+    fetch: Value
+    feed_expr: ast.expr | None = None
+    feed: Value | None = None
+    session: Node | None = None
+    watched: list[Node] = field(default_factory=list)  # what the hooks of a monitored session ask for
+    time: int = field(default_factory=tick)
+
+
+@dataclass(eq=False)
+class ControlBlock:
+    site: Site
+    item: ast.withitem
+    dependencies: Value
+    creates_ops: bool = False
+
+
+@dataclass
+class Facts:
+    project: Project
+    sites: list[Site] = field(default_factory=list)
+    frames: list[Frame] = field(default_factory=list)
+    graphs: list[Graph] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    control_blocks: list[ControlBlock] = field(default_factory=list)
+    values: dict[ast.AST, list[tuple[Site, Value]]] = field(default_factory=lambda: defaultdict(list))
+    tested: set[Value] = field(default_factory=set)  # compared with None, or used as a condition
+    branches: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
+    decided: list[tuple[Site, ast.If | ast.IfExp]] = field(default_factory=list)
+    uncalled: set[ast.AST] = field(default_factory=set)  # functions that nothing was seen to call
+    styles: dict[Module, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def values_of(self, expr: ast.AST) -> list[Value]:
+        return [value for _, value in self.values.get(expr, ())]
+
+    def value_at(self, expr: ast.AST, site: Site) -> Value | None:
+        """What the expression last gave in the site's frame, up to the end of the site."""
+        found = None
+        for other, value in self.values.get(expr, ()):
+            if other.frame is site.frame and other.time <= site.time:
+                found = value
+        return found

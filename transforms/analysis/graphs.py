@@ -1,0 +1,183 @@
+"""Variables, collections and gradients: the parts of a graph that code finds by other means than its names."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable
+
+from transforms.analysis.facts import Graph
+from transforms.analysis.machine import Arguments, Machine
+from transforms.analysis.values import (
+    Bound,
+    Const,
+    Creates,
+    External,
+    Function,
+    Instance,
+    Node,
+    Role,
+    Value,
+    contents,
+    is_none,
+    nodes_in,
+)
+from transforms.api.structure import COLLECTION_KEYS, VARIABLE_COLLECTIONS
+
+UPDATE_OPS = "update_ops"
+UNKNOWN_SCOPE = "*"
+
+
+def is_false(value: Value | None) -> bool:
+    return isinstance(value, Const) and value.value is False
+
+
+def callbacks(values: Iterable[Value]) -> list[Value]:
+    """The project's own callables among the values."""
+    return [
+        inner
+        for value in values
+        for inner in contents(value)
+        if isinstance(inner, Function | Bound)
+        or (isinstance(inner, Instance) and any("__call__" in cls.attributes for cls in inner.cls.lineage()))
+    ]
+
+
+def call_detached(machine: Machine, callback: Value, given: Value, expr: ast.AST) -> list[Node]:
+    """Follows a function that runs apart from the graph. Returns the graph's nodes that it uses."""
+    was_detached, machine.detached = machine.detached, True
+    first_site, start = len(machine.facts.sites), given.time
+    machine.call(callback, Arguments(spread=[given]), expr)
+    machine.detached = was_detached
+    reads = (read for site in machine.facts.sites[first_site:] for read in site.reads)
+    return [read.value for read in reads if isinstance(read.value, Node) and read.value.time < start]
+
+
+def variable(machine: Machine, name: str, given: dict[str, Value], expr: ast.AST) -> Node:
+    for callback in callbacks(given.values()):
+        call_detached(machine, callback, machine.opaque(), expr)
+    result = machine.node(Role.VARIABLE, expr, name=name)
+    result.arguments = given
+    result.creates = Creates.NAME | Creates.STATE
+    if name.endswith("global_step"):
+        machine.site.needs_variables |= name.endswith("get_global_step")
+        result.whole = global_step(machine, expr)
+        return result
+    if name != "tf.Variable" or not is_false(given.get("trainable")):
+        result.creates |= Creates.ORDERED
+    label = given.get("name")
+    if name == "tf.Variable" and is_none(label):
+        result.creates |= Creates.UNNAMED
+    if isinstance(label, Const) and label.value == "global_step":
+        result.whole = global_step(machine, expr)
+    note_regularizers(machine, [*given.values(), *(v for scope in machine.scopes for v in scope.arguments.values())])
+    return result
+
+
+def global_step(machine: Machine, expr: ast.AST) -> Node:
+    """Stands for the graph's one global step, which the variables that name it have as their `whole`."""
+    graph = machine.graph
+    graph.global_step = graph.global_step or Node(Role.VARIABLE, expr, graph)
+    return graph.global_step
+
+
+def identity(node: Node) -> Value:
+    return node.whole if node.whole is not None and node.whole is node.graph.global_step else node
+
+
+def variable_list(machine: Machine, expr: ast.AST, operands: Iterable[Value] = ()) -> Node:
+    result = machine.node(Role.VARIABLE, expr, operands)
+    result.is_list = True
+    return result
+
+
+def existing_variables(machine: Machine, expr: ast.AST, operands: Iterable[Value] = ()) -> Node:
+    machine.site.needs_variables = True
+    result = variable_list(machine, expr, operands)
+    result.creates = Creates.STATE | Creates.ORDERED
+    return result
+
+
+def note_regularizers(machine: Machine, values: Iterable[Value]) -> None:
+    found = (node for node in nodes_in(*values) if node.role is Role.REGULARIZER)
+    machine.graph.regularizers += [node for node in found if node not in machine.graph.regularizers]
+
+
+def collection_key(value: Value | None) -> object:
+    """None stands for a key that is not known."""
+    if isinstance(value, External):
+        return COLLECTION_KEYS.get(value.canonical.removeprefix("tf.GraphKeys."))
+    return value.value if isinstance(value, Const) else None
+
+
+def add_to_collection(machine: Machine, key: object, value: Value, expr: ast.AST) -> None:
+    entry = machine.node(Role.OPERATION, expr, [value], "add_to_collection")
+    entry.creates = Creates.NAME if entry.varies else Creates.NAME | Creates.STATE | Creates.ORDERED
+    entry.graph.collections[key].append(entry)
+
+
+def members(graph: Graph, key: object, scope: Value | None = None) -> list[Node]:
+    """What the collection may hold."""
+    is_custom = key not in COLLECTION_KEYS.values()
+    keys = [k for k in graph.collections if k is None or k == key or (key is None and k not in COLLECTION_KEYS.values())]
+    found = [node for k in keys for node in graph.collections[k]]
+    if not is_custom:  # only a call that was not followed can add to a standard collection unnoticed
+        found = [node for node in found if node in graph.collections[key] or node.name == "unresolved"]
+    if isinstance(scope, Node):
+        prefix = scope.scope.partition(UNKNOWN_SCOPE)[0].rstrip("/")
+    else:
+        prefix = str(scope.value).rstrip("/") if isinstance(scope, Const) and scope.value else ""
+    if not re.fullmatch(r"[\w/]*", prefix):  # a pattern
+        return found
+    prefix = re.sub(r"_\d+\b", "", prefix)  # TF numbers a scope that is opened again
+    known = (re.sub(r"_\d+\b", "", node.scope.partition(UNKNOWN_SCOPE)[0]) for node in found)
+    return [node for node, name in zip(found, known, strict=True) if name.startswith(prefix) or prefix.startswith(name)]
+
+
+def read_collection(machine: Machine, key: object, scope: Value | None, expr: ast.AST) -> Node:
+    if key in VARIABLE_COLLECTIONS:
+        return existing_variables(machine, expr)
+    held = members(machine.graph, key, scope)
+    if held and all(node.inputs and all(i.role is Role.VARIABLE for i in node.inputs) for node in held):
+        return existing_variables(machine, expr)
+    result = machine.node(Role.UPDATE if key == UPDATE_OPS else Role.TENSOR, expr, name="tf.get_collection")
+    join(result, key, held)
+    return result
+
+
+def join(reader: Node, key: object, held: list[Node]) -> None:
+    reader.members += held
+    reader.varies = True
+    reader.creates |= Creates.NAME
+    reader.arguments[f"collection:{key}"] = reader
+    reader.certain_effects = reader.certain_effects.union(*(node.certain_effects for node in held))
+    if key == "regularization_losses":  # computed from the variables that exist by then
+        reader.creates |= Creates.STATE | Creates.ORDERED
+
+
+def holds_updates(value: Value) -> bool:
+    """Whether batch statistics that nothing has applied yet may be in the value."""
+    return any(node.role is Role.UPDATE for node in nodes_in(value))
+
+
+def group(machine: Machine, expr: ast.AST, operands: list[Value], name: str) -> Node:
+    if (nodes := nodes_in(*operands)) and all(node.role is Role.INITIALIZER for node in nodes):
+        return machine.node(Role.INITIALIZER, expr, operands, name)
+    make = machine.effect if any(map(holds_updates, operands)) else machine.op
+    result = make(expr, operands, name, Role.OPERATION)
+    result.varies = True
+    return result
+
+
+def differentiate(node: Node, loss: Value | None, variables: Value | None) -> Node:
+    node.takes_gradients = node.varies = True
+    node.arguments |= {"loss": loss} if loss else {}
+    if is_none(variables):  # it takes the trainable variables that exist by then
+        node.creates |= Creates.STATE | Creates.ORDERED
+    return node
+
+
+def applying(node: Node, step: Value | None) -> Node:
+    node.creates |= Creates.NAME | Creates.STATE
+    node.changes = nodes_in(step) if step else []
+    return node

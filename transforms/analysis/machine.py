@@ -1,0 +1,221 @@
+"""The state of the abstract interpreter, and the primitive operations on it."""
+
+from __future__ import annotations
+
+import abc
+import ast
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from transforms.analysis.facts import Binding, ControlBlock, Facts, Frame, Graph, Read, Site, Write
+from transforms.analysis.values import (
+    Choice,
+    Const,
+    Container,
+    Guard,
+    Item,
+    Node,
+    Role,
+    Value,
+    certain_effects,
+    nodes_in,
+    options_of,
+    tick,
+)
+
+V = TypeVar("V", bound=Value)
+Owner = Frame | Value
+_MAX_OPTIONS = 48
+_NOT_OPERANDS = (Role.SESSION, Role.GRAPH, Role.SCOPE, Role.REGULARIZER, Role.SESSION_CONFIG)
+
+
+@dataclass
+class Arguments:
+    """`spread` holds the values of `*args` and `**kwargs` whose items are not known."""
+
+    args: list[Value] = field(default_factory=list)
+    keywords: dict[str, Value] = field(default_factory=dict)
+    spread: list[Value] = field(default_factory=list)
+
+    def all(self) -> list[Value]:
+        return [*self.args, *self.keywords.values(), *self.spread]
+
+    def named(self, params: Sequence[str]) -> dict[str, Value]:
+        return dict(zip(params, self.args, strict=False)) | self.keywords
+
+
+class Machine(abc.ABC):
+    site: Site
+
+    def __init__(self, facts: Facts, undecided: set[ast.AST]) -> None:
+        self.facts = facts
+        self.undecided = undecided  # conditions to follow both ways, even where they are known
+        self.guards: tuple[Guard, ...] = ()
+        self.loops: tuple[Site, ...] = ()
+        self.temporaries: dict[str, Value] = {}  # variables of the comprehensions in progress
+        self.graphs: list[Graph] = []
+        self.new_default_graph(None)
+        self.control_blocks: list[ControlBlock | None] = []  # None clears the outer ones
+        self.scopes: list[Node] = []
+        self.sessions: list[Node] = []
+        self.detached = False
+        self._trail: list[tuple[Owner, str, Binding | None]] = []
+
+    @abc.abstractmethod
+    def evaluate(self, expr: ast.expr) -> Value: ...
+
+    @abc.abstractmethod
+    def assign(self, target: ast.expr, value: Value) -> None: ...
+
+    @abc.abstractmethod
+    def call(self, callee: Value, arguments: Arguments, expr: ast.AST, direct: bool = False) -> Value: ...
+
+    @abc.abstractmethod
+    def run_body(self, frame: Frame) -> Value: ...
+
+    @abc.abstractmethod
+    def attribute(self, value: Value, name: str, expr: ast.AST) -> Value: ...
+
+    @abc.abstractmethod
+    def load_module(self, location: str) -> Frame | None: ...
+
+    @property
+    def frame(self) -> Frame:
+        return self.site.frame
+
+    @property
+    def graph(self) -> Graph:
+        return self.graphs[-1]
+
+    def new_graph(self, site: Site | None) -> Graph:
+        self.facts.graphs.append(Graph(site))
+        return self.facts.graphs[-1]
+
+    def new_default_graph(self, site: Site | None) -> None:
+        self.graphs[:1] = [self.new_graph(site)]
+
+    def made(self, value: V) -> V:
+        value.site = self.site
+        return value
+
+    def const(self, value: object) -> Const:
+        return self.made(Const(value))
+
+    def opaque(self, holding: Iterable[Value] = (), origin: str = "") -> Container:
+        result = self.container("opaque", holding)
+        result.origin = origin
+        return result
+
+    def container(self, kind: str, values: Iterable[Value] = (), exact: bool = True) -> Container:
+        result = self.made(Container(kind, guards=self.guards))
+        result.items = [Item(value, self.site, self.guards) for value in values]
+        if not exact:
+            result.exact_until = 0
+        return result
+
+    def choice(self, values: Iterable[Value], since: int) -> Value:
+        values = list(dict.fromkeys(values))
+        if len(values) == 1:
+            return values[0]
+        constants = [value.value for value in values if isinstance(value, Const)]
+        if len(constants) == len(values) and all(constant is constants[0] for constant in constants):
+            return self.const(constants[0]) if values else self.opaque()
+        options = list(dict.fromkeys(option for value in values for option in options_of(value)))
+        if len(options) > _MAX_OPTIONS:
+            return self.opaque(options)
+        earliest = min([since, *(value.since for value in values if isinstance(value, Choice))])
+        return self.made(Choice(options, earliest))
+
+    def node(self, role: Role, expr: ast.AST, operands: Iterable[Value] = (), name: str = "") -> Node:
+        """A new vertex of the graph, with an edge from each operand."""
+        operands = list(operands)
+        inputs = [node for node in nodes_in(*operands) if node.role not in _NOT_OPERANDS]
+        graph = inputs[0].graph if inputs else self.graph
+        result = self.made(Node(role, expr, graph, name, inputs=inputs, scope=self.name_scope()))
+        result.varies = any(node.varies for node in inputs)
+        result.certain_effects = frozenset().union(*map(certain_effects, operands))
+        if not self.detached:
+            graph.nodes.append(result)
+            self.site.nodes.append(result)
+        return result
+
+    def op(self, expr: ast.AST, operands: Iterable[Value], name: str = "", role: Role = Role.TENSOR) -> Node:
+        """A node that is an op, and so takes edges from the `control_dependencies` blocks around it."""
+        operands = list(operands)
+        for block in reversed(self.control_blocks):
+            if block is None:
+                break
+            block.creates_ops = True
+            operands.append(block.dependencies)
+        result = self.node(role, expr, operands, name)
+        result.varies |= any(node.role is Role.VARIABLE for node in result.inputs)
+        return result
+
+    def effect(self, expr: ast.AST, operands: Iterable[Value], name: str, role: Role = Role.TENSOR) -> Node:
+        result = self.op(expr, operands, name, role)
+        result.varies = result.is_effect = True
+        result.certain_effects |= {result}
+        return result
+
+    def name_scope(self) -> str:
+        return self.scopes[-1].scope if self.scopes else ""
+
+    def inspect(self, *values: Value) -> None:
+        self.site.inspected += values
+
+    def store(self, owner: Owner, key: str, value: Value, target: ast.AST) -> None:
+        old = owner.attributes.get(key)
+        write = Write(self.site, target, (owner, key), value, old)
+        self.site.writes.append(write)
+        (owner if isinstance(owner, Frame) else self.frame).writes.append(write)
+        self._trail.append((owner, key, old))
+        owner.attributes[key] = Binding(value, frozenset([write]))
+
+    def rebind(self, owner: Owner, key: str, binding: Binding | None) -> None:
+        self._trail.append((owner, key, owner.attributes.get(key)))
+        _set(owner, key, binding)
+
+    def load(self, owner: Owner, key: object, binding: Binding, expr: ast.AST) -> Value:
+        if isinstance(expr, ast.Name | ast.Attribute | ast.Subscript):
+            self.site.reads.append(Read(self.site, expr, binding.value, (owner, key), binding.writes))
+        return binding.value
+
+    @contextlib.contextmanager
+    def guarded(self, guard: Guard) -> Iterator[None]:
+        outer = self.guards
+        self.guards = (*outer, guard)
+        try:
+            yield
+        finally:
+            self.guards = outer
+
+    def fork(self, branches: Sequence[Callable[[], bool]]) -> bool:
+        """Runs each branch from the present state, then merges. A branch returns whether it falls through."""
+        since, site, mark = tick(), self.site, len(self._trail)
+        outcomes: list[tuple[bool, dict[tuple[Owner, str], Binding | None]]] = []
+        for index, branch in enumerate(branches):
+            with self.guarded(Guard(since, index == 0)):
+                falls_through = branch()
+            changed = {(owner, key): owner.attributes.get(key) for owner, key, _ in self._trail[mark:]}
+            outcomes.append((falls_through, changed))
+            while len(self._trail) > mark:
+                _set(*self._trail.pop())
+        self.site = site
+        any_falls = any(falls for falls, _ in outcomes)
+        for owner, key in dict.fromkeys(slot for _, changed in outcomes for slot in changed):
+            # A branch that returned leaves its mark on objects, but not on this frame's variables.
+            paths = [changed for falls, changed in outcomes if falls or not any_falls or owner is not site.frame]
+            found = (changed.get((owner, key), owner.attributes.get(key)) for changed in paths)
+            if bindings := [binding for binding in found if binding]:
+                value = self.choice((binding.value for binding in bindings), since)
+                self.rebind(owner, key, Binding(value, frozenset().union(*(b.writes for b in bindings))))
+        return any_falls
+
+
+def _set(owner: Owner, key: str, binding: Binding | None) -> None:
+    if binding is None:
+        owner.attributes.pop(key, None)
+    else:
+        owner.attributes[key] = binding

@@ -1,0 +1,188 @@
+"""Functions, classes and attributes of the project's own code."""
+
+from __future__ import annotations
+
+import ast
+
+from transforms.analysis import containers, outside, tensors
+from transforms.analysis.facts import Binding, Frame, Site
+from transforms.analysis.machine import Arguments, Machine
+from transforms.analysis.values import (
+    Bound,
+    Choice,
+    Class,
+    Const,
+    Container,
+    External,
+    Function,
+    Instance,
+    Method,
+    Node,
+    Package,
+    Super,
+    Value,
+    contents,
+    is_none,
+)
+
+_MAX_CALL_DEPTH = 40
+
+
+def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value:
+    if isinstance(value, Choice):
+        options = [option for option in value.options if not is_none(option)]
+        return machine.choice([attribute(machine, option, name, expr) for option in options], value.since)
+    if isinstance(value, Package):
+        return _module_attribute(machine, value, name, expr)
+    if name in value.attributes and not isinstance(value, Class):
+        return machine.load(value, name, value.attributes[name], expr)
+    if isinstance(value, External):
+        return machine.made(External(f"{value.name}.{name}"))
+    if isinstance(value, Node):
+        return tensors.attribute(machine, value, name, expr)
+    if isinstance(value, Super):
+        cls = value.receiver if isinstance(value.receiver, Class) else _class_of(value.receiver)
+        lineage = cls.lineage() if cls else []
+        after = lineage[lineage.index(value.after) + 1 :] if value.after in lineage else []
+        return _inherited(machine, value.receiver, after, name, expr) or machine.made(Method(value.receiver, name))
+    if isinstance(value, Class):
+        return _inherited(machine, value, value.lineage(), name, expr) or machine.opaque()
+    if cls := _class_of(value):
+        fields = _fields(cls) or ()
+        if isinstance(value, Container) and name in fields and len(fields) == len(value.items):
+            index = fields.index(name)
+            return machine.load(value, index, Binding(value.items[index].value), expr)
+        if name in ("__class__", "__dict__"):
+            return cls if name == "__class__" else _as_dict(machine, value.attributes)
+        if found := _inherited(machine, value, cls.lineage(), name, expr):
+            return found
+    if isinstance(value, Container) and value.kind == "opaque" and value.items and name not in containers.METHODS:
+        inner = [attribute(machine, item.value, name, expr) for item in value.items if not isinstance(item.value, Const)]
+        return machine.choice(inner, value.time)
+    return machine.made(Method(value, name))
+
+
+def _as_dict(machine: Machine, bindings: dict[str, Binding]) -> Value:
+    return machine.container("list", [binding.value for binding in bindings.values()], exact=False)
+
+
+def _module_attribute(machine: Machine, package: Package, name: str, expr: ast.AST) -> Value:
+    frame = machine.load_module(package.location)
+    if frame and name in frame.attributes:
+        return machine.load(frame, name, frame.attributes[name], expr)
+    if frame and name == "__dict__":
+        return _as_dict(machine, frame.attributes)
+    inner = f"{package.location}/{name}".lstrip("/")
+    return Package(inner) if machine.facts.project.exists(inner) else machine.opaque()
+
+
+def _class_of(value: Value) -> Class | None:
+    return value.cls if isinstance(value, Instance | Container) else None
+
+
+def _fields(cls: Class) -> tuple[str, ...] | None:
+    return next((base.fields for base in cls.lineage() if base.fields is not None), None)
+
+
+def _inherited(machine: Machine, receiver: Value, lineage: list[Class], name: str, expr: ast.AST) -> Value | None:
+    cls = next((cls for cls in lineage if name in cls.attributes), None)
+    if cls is None:
+        return None
+    found = machine.load(cls, name, cls.attributes[name], expr)
+    if not isinstance(found, Function) or "staticmethod" in found.decorators:
+        return found
+    if "classmethod" in found.decorators:
+        return machine.made(Bound(found, [_class_of(receiver) or receiver]))
+    if isinstance(receiver, Class):
+        return found
+    if "property" in found.decorators:
+        return _read_property(machine, receiver, found, expr)
+    return machine.made(Bound(found, [receiver]))
+
+
+def _read_property(machine: Machine, receiver: Value, getter: Function, expr: ast.AST) -> Value:
+    """A property that only returns an attribute is read as that attribute."""
+    assert isinstance(getter.node, ast.FunctionDef)
+    match [s for s in getter.node.body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))]:
+        case [ast.Return(ast.Attribute(ast.Name(owner), name))] if owner == getter.node.args.args[0].arg:
+            return attribute(machine, receiver, name, expr)
+    return call_function(machine, getter, Arguments([receiver]), None)
+
+
+def instantiate(machine: Machine, cls: Class, arguments: Arguments, expr: ast.AST, direct: bool) -> Value:
+    if (fields := _fields(cls)) is not None:
+        given = arguments.named(fields)
+        row = machine.container("tuple", [given.get(name) or machine.opaque(arguments.spread) for name in fields])
+        row.cls = cls
+        return row
+    instance = machine.made(Instance(cls))
+    machine.call(attribute(machine, instance, "__init__", expr), arguments, expr, direct)
+    return instance
+
+
+def call_function(machine: Machine, function: Function, arguments: Arguments, call: ast.Call | None) -> Value:
+    caller = machine.site
+    active = [site.frame.node for site in caller.stack()]
+    if active.count(function.node) > 1 or len(active) > _MAX_CALL_DEPTH:
+        return outside.call_unresolved(machine, arguments, call or function.node)
+    if not _may_touch_graph(machine, function, arguments):
+        if call and any(word in ast.unparse(function.node) for word in ("random", "rng", "print(")):
+            outside.note_side_effect(machine, call)
+        return machine.opaque()
+
+    frame = Frame(function.node, function.scope.module, function.scope, caller, call, function)
+    frame.detached = machine.detached
+    if "add_arg_scope" in function.decorators:  # an arg_scope may replace any default
+        arguments.spread.append(machine.opaque())
+    if function.owner and arguments.args and "staticmethod" not in function.decorators:
+        frame.receiver = arguments.args[0]
+    machine.facts.frames.append(frame)
+    caller.callees.append(frame)
+    statement = frame.module.statement_of(function.node)
+    temporaries, machine.temporaries = machine.temporaries, dict(function.captured)
+    machine.site = Site(frame, statement, machine.guards, machine.loops)
+    machine.facts.sites.append(machine.site)
+    frame.sites.append(machine.site)
+    try:
+        _bind_parameters(machine, function, arguments)
+        return machine.run_body(frame)
+    finally:
+        machine.site, machine.temporaries = caller, temporaries
+
+
+def _may_touch_graph(machine: Machine, function: Function, arguments: Arguments) -> bool:
+    """Plain Python that is handed nothing of TensorFlow's is not worth following."""
+    if machine.facts.project.uses_tensorflow(function.scope.module) or getattr(function.node, "name", "") == "__init__":
+        return True
+    if function.scope.parent is not None:
+        return True
+    values = [binding.value for value in arguments.all() for binding in value.attributes.values()]
+    return any(
+        isinstance(inner, Node | Function | Bound | Class) or (isinstance(inner, Instance) and inner in values)
+        for value in (*arguments.all(), *values)
+        for inner in contents(value)
+    ) or any(isinstance(value, Instance) for value in arguments.all()[bool(function.owner) :])
+
+
+def _bind_parameters(machine: Machine, function: Function, arguments: Arguments) -> None:
+    spec = function.node.args
+    positional = [*spec.posonlyargs, *spec.args]
+    given = arguments.named([parameter.arg for parameter in positional])
+    for parameter in (*positional, *spec.kwonlyargs):
+        value = given.pop(parameter.arg, None)
+        if value is None and arguments.spread:
+            held = [item.value for s in arguments.spread if isinstance(s, Container) for item in s.items]
+            nodes = [s for s in arguments.spread if isinstance(s, Node)]
+            default = function.defaults.get(parameter.arg)
+            if default is None or isinstance(default, Const):
+                value = containers.part_of(machine, arguments.spread[0], [*held, *nodes], parameter)
+        value = value or function.defaults.get(parameter.arg) or machine.opaque()
+        machine.store(machine.frame, parameter.arg, value, parameter)
+    if spec.vararg:
+        rest = machine.container("tuple", [*arguments.args[len(positional) :], *arguments.spread], not arguments.spread)
+        machine.store(machine.frame, spec.vararg.arg, rest, spec.vararg)
+    if spec.kwarg:
+        keywords = machine.container("dict", exact=not arguments.spread)
+        for name, value in given.items():
+            containers.put(machine, keywords, machine.const(name), value, None)
+        machine.store(machine.frame, spec.kwarg.arg, keywords, spec.kwarg)

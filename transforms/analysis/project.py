@@ -1,0 +1,150 @@
+"""The parsed modules of a project, and how their imports find each other."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import posixpath
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from transforms import api
+
+
+@dataclass(eq=False)
+class Module:
+    path: str
+    text: str
+    tree: ast.Module
+
+    @functools.cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node in self.parents:
+            node = self.parents[node]
+            yield node
+
+    def statement_of(self, node: ast.AST) -> ast.stmt:
+        return next(n for n in (node, *self.ancestors(node)) if isinstance(n, ast.stmt))
+
+    @functools.cached_property
+    def imports(self) -> list[tuple[str, int]]:
+        """Each dotted name that an import statement may load, with its number of leading dots."""
+        found: list[tuple[str, int]] = []
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Import):
+                found += [(alias.name, 0) for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                base = node.module or ""
+                found.append((base, node.level))
+                found += [(f"{base}.{alias.name}".lstrip("."), node.level) for alias in node.names]
+        return found
+
+    @functools.cached_property
+    def imports_tensorflow(self) -> bool:
+        return any(api.is_tensorflow(name) for name, level in self.imports if not level)
+
+    @functools.cached_property
+    def has_main_guard(self) -> bool:
+        return any(
+            isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test)
+            for statement in self.tree.body
+        )
+
+
+def parse(path: str, text: str) -> Module:
+    return Module(path, text, ast.parse(text, path))
+
+
+class Project:
+    def __init__(self, modules: Iterable[Module]) -> None:
+        self.modules = {module.path: module for module in modules}
+        self._folders = {folder for path in self.modules for folder in _folders_above(path)}
+        self._imported: dict[Module, list[Module]] = {}
+
+    def with_texts(self, texts: dict[str, str]) -> Project:
+        return Project((self.modules | {path: parse(path, text) for path, text in texts.items()}).values())
+
+    def locate(self, importer: Module, name: str, level: int = 0) -> str | None:
+        """The path, without `.py`, of the project module or package that an import means."""
+        relative = name.replace(".", "/")
+        folders = _folders_above(importer.path)
+        if level:
+            candidates = [posixpath.join(folder, relative) for folder in folders[level - 1 : level]]
+            return next((c.rstrip("/") for c in candidates if self.exists(c.rstrip("/"))), None)
+        if api.is_tensorflow(name) or not name:
+            return None
+        for folder in folders:
+            if self.exists(candidate := posixpath.join(folder, relative)):
+                is_importer = f"{candidate}.py" == importer.path
+                if not is_importer and (self.module_at(candidate) or not _is_standard(name)):
+                    return candidate
+        # Programs often extend sys.path by hand; a name that only one file has is that file.
+        matches = [path for path in self.modules if path.endswith(f"/{relative}.py") and path != importer.path]
+        extends_path = "sys.path" in importer.text and not _is_standard(name)
+        return matches[0].removesuffix(".py") if extends_path and len(matches) == 1 else None
+
+    def exists(self, location: str) -> bool:
+        return location in self._folders or f"{location}.py" in self.modules
+
+    def module_at(self, location: str) -> Module | None:
+        return self.modules.get(f"{location}.py") or self.modules.get(posixpath.join(location, "__init__.py"))
+
+    def imported_by(self, module: Module) -> list[Module]:
+        if module not in self._imported:
+            found: dict[Module | None, None] = {}
+            for name, level in module.imports:
+                parts = name.split(".")
+                for length in range(1, len(parts) + 1):
+                    location = self.locate(module, ".".join(parts[:length]), level)
+                    found[None if location is None else self.module_at(location)] = None
+            self._imported[module] = [other for other in found if other and other is not module]
+        return self._imported[module]
+
+    def closure(self, module: Module) -> list[Module]:
+        """The module and every project module that it imports, directly or not."""
+        found = [module]
+        for current in found:
+            found += [other for other in self.imported_by(current) if other not in found]
+        return found
+
+    def uses_tensorflow(self, module: Module) -> bool:
+        return any(other.imports_tensorflow for other in self.closure(module))
+
+    def entry_modules(self) -> list[Module]:
+        """The modules that somebody might start; together they reach every module that uses TensorFlow."""
+        users = [module for module in self.modules.values() if self.uses_tensorflow(module)]
+        imported = {other for module in users for other in self.imported_by(module)}
+        entries = [module for module in users if module not in imported or module.has_main_guard]
+        reached = {other for module in entries for other in self.closure(module)}
+        for module in users:  # import cycles have no unimported member
+            if module not in reached:
+                entries.append(module)
+                reached.update(self.closure(module))
+        return entries
+
+    def programs(self) -> list[Project]:
+        """Splits the project into parts that share no TensorFlow code, and so migrate independently."""
+        groups: list[set[Module]] = []
+        for entry in self.entry_modules():
+            group = set(self.closure(entry))
+            overlapping = [other for other in groups if any(map(self.uses_tensorflow, other & group))]
+            groups = [other for other in groups if other not in overlapping]
+            groups.append(group.union(*overlapping))
+        return [Project(sorted(group, key=lambda module: module.path)) for group in groups]
+
+
+def _folders_above(path: str) -> list[str]:
+    """From the file's own folder up to the project root, which is the empty string."""
+    folders = []
+    while path:
+        path = posixpath.dirname(path)
+        folders.append(path)
+    return folders
+
+
+def _is_standard(name: str) -> bool:
+    return name.partition(".")[0] in sys.stdlib_module_names

@@ -1,0 +1,84 @@
+"""`with` blocks that change how a graph is built."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+from collections.abc import Iterator
+
+from transforms.analysis import graphs
+from transforms.analysis.facts import ControlBlock
+from transforms.analysis.machine import Arguments, Machine
+from transforms.analysis.values import Const, Creates, External, Instance, Node, Role, Value, contents, is_none
+
+ARG_SCOPE = "tf.contrib.framework.arg_scope"
+CONTROL_DEPENDENCIES = "tf.control_dependencies"
+NAMING_SCOPES = ("tf.variable_scope", "tf.name_scope")
+
+
+def make_scope(machine: Machine, name: str, given: dict[str, Value], arguments: Arguments, expr: ast.AST) -> Node:
+    first = next(iter(given.values()), None)
+    if name == ARG_SCOPE:
+        scope = machine.node(Role.SCOPE, expr, [*arguments.keywords.values(), *arguments.spread], name)
+        scope.arguments = _arg_scope_defaults(machine, first, arguments)
+        scope.inputs += first.inputs if isinstance(first, Node) else []
+        scope.varies = any(node.varies for node in scope.inputs)
+        return scope
+    scope = machine.node(Role.SCOPE, expr, name=name)
+    scope.arguments = given
+    if name in NAMING_SCOPES:
+        label = given.get("default_name") if is_none(first) else first
+        is_known = isinstance(label, Const) and isinstance(label.value, str)
+        scope.scope += f"{label.value}/" if is_known else graphs.UNKNOWN_SCOPE  # type: ignore[union-attr]
+        scope.creates = Creates.NAME
+    return scope
+
+
+def _arg_scope_defaults(machine: Machine, targets: Value | None, arguments: Arguments) -> dict[str, Value]:
+    """Keys are `function:parameter`."""
+    if isinstance(targets, Node):
+        return targets.arguments
+    defaults = {key: value for scope in machine.scopes if scope.name == ARG_SCOPE for key, value in scope.arguments.items()}
+    for target in contents(targets) if targets else ():
+        if isinstance(target, External) and target.row:
+            defaults |= {f"{target.row.target}:{key}": value for key, value in arguments.keywords.items()}
+    return defaults
+
+
+def defaults_for(machine: Machine, callee: External) -> dict[str, Value]:
+    scope = next((scope for scope in reversed(machine.scopes) if scope.name == ARG_SCOPE), None)
+    prefix = f"{callee.row and callee.row.target}:"
+    found = scope.arguments if scope else {}
+    return {key.removeprefix(prefix): value for key, value in found.items() if key.startswith(prefix)}
+
+
+@contextlib.contextmanager
+def entered(machine: Machine, manager: Value, item: ast.withitem) -> Iterator[Value]:
+    """Yields what `as` binds."""
+    if isinstance(manager, Instance):
+        yield machine.call(machine.attribute(manager, "__enter__", item), Arguments(), item)
+        return
+    with contextlib.ExitStack() as stack:
+
+        def push(onto: list, entry: object) -> None:
+            onto.append(entry)
+            stack.callback(onto.pop)
+
+        if not isinstance(manager, Node):
+            pass
+        elif manager.name == CONTROL_DEPENDENCIES:
+            dependencies = manager.arguments.get("control_inputs")
+            block = None if dependencies is None or is_none(dependencies) else ControlBlock(machine.site, item, dependencies)
+            machine.facts.control_blocks += [block] if block else []
+            push(machine.control_blocks, block)
+        elif manager.role is Role.SCOPE:
+            push(machine.scopes, manager)
+        elif manager.role in (Role.SESSION, Role.GRAPH):
+            machine.site.is_root = True
+            if manager.graph is not machine.graph:
+                outer_scopes, machine.scopes = machine.scopes, []
+                stack.callback(setattr, machine, "scopes", outer_scopes)
+            push(machine.graphs, manager.graph)
+            if manager.role is Role.SESSION:
+                push(machine.sessions, manager)
+        yield manager

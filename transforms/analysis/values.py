@@ -1,0 +1,273 @@
+"""Abstract values. Two references to one object here mean one object in the running program."""
+
+from __future__ import annotations
+
+import ast
+import enum
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from transforms import api
+from transforms.api.rows import Row
+
+if TYPE_CHECKING:
+    from transforms.analysis.facts import Binding, Frame, Graph, Site
+
+FOREVER = 1 << 62
+tick = itertools.count(1).__next__  # orders every event of an analysis
+
+
+@dataclass(frozen=True)
+class Guard:
+    """One branch of a condition, or the body of a loop, that may or may not run."""
+
+    since: int
+    branch: bool
+
+
+@dataclass(eq=False)
+class Value:
+    site: Site | None = field(default=None, kw_only=True)
+    time: int = field(default_factory=tick, kw_only=True)
+    attributes: dict[str, Binding] = field(default_factory=dict, kw_only=True, repr=False)
+
+
+@dataclass(eq=False)
+class Const(Value):
+    value: object
+
+
+@dataclass(eq=False)
+class External(Value):
+    """Something imported from outside the project, by its import path."""
+
+    name: str
+
+    @property
+    def row(self) -> Row | None:
+        return api.find(self.name) if api.is_tensorflow(self.name) else None
+
+    @property
+    def canonical(self) -> str:
+        return api.canonical(self.name) if api.is_tensorflow(self.name) else self.name
+
+
+@dataclass(eq=False)
+class Package(Value):
+    """A module or folder of the project."""
+
+    location: str
+
+
+@dataclass(eq=False)
+class Function(Value):
+    node: ast.FunctionDef | ast.Lambda
+    scope: Frame
+    defaults: dict[str, Value]
+    captured: dict[str, Value]  # variables of the comprehensions around a lambda
+    owner: Class | None = None
+    decorators: tuple[str, ...] = ()
+
+
+@dataclass(eq=False)
+class Class(Value):
+    node: ast.ClassDef | None
+    bases: list[Value]
+    fields: tuple[str, ...] | None = None  # of a namedtuple
+
+    def lineage(self) -> list[Class]:
+        found = [self]
+        for base in self.bases:
+            if isinstance(base, Class):
+                inherited = base.lineage()
+                found = [cls for cls in found if cls not in inherited] + inherited
+        return found
+
+    def external_bases(self) -> list[External]:
+        return [base for cls in self.lineage() for base in cls.bases if isinstance(base, External)]
+
+
+@dataclass(eq=False)
+class Instance(Value):
+    cls: Class
+
+
+@dataclass(eq=False)
+class Super(Value):
+    receiver: Value
+    after: Class
+
+
+@dataclass(eq=False)
+class Bound(Value):
+    """A function with some arguments given: a method of an object, or a `functools.partial`."""
+
+    function: Value
+    args: list[Value]
+    keywords: dict[str, Value] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Method(Value):
+    """A method of a built-in container or of a TensorFlow object."""
+
+    receiver: Value
+    name: str
+
+
+@dataclass(eq=False)
+class Item:
+    value: Value
+    site: Site
+    guards: tuple[Guard, ...]
+    key: Value | None = None
+    key_expr: ast.expr | None = None
+    time: int = field(default_factory=tick)
+
+
+@dataclass(eq=False)
+class Container(Value):
+    """A list, tuple or dict; or any other object, which may hold what was put into it."""
+
+    kind: str  # "list", "tuple", "dict" or "opaque"
+    items: list[Item] = field(default_factory=list)
+    guards: tuple[Guard, ...] = ()
+    exact_until: int = FOREVER  # from then on, the items are only what it may hold
+    cls: Class | None = None  # of a namedtuple
+    origin: str = ""  # the outside function that made it
+
+    def items_at(self, time: int = FOREVER) -> list[Item]:
+        return [item for item in self.items if item.time < time]
+
+    def is_exact(self, time: int = FOREVER - 1) -> bool:
+        return self.kind != "opaque" and time < self.exact_until
+
+    def new_guards(self, item: Item) -> list[Guard]:
+        return [guard for guard in item.guards if guard not in self.guards]
+
+
+@dataclass(eq=False)
+class Choice(Value):
+    """One of several values, picked by a condition that was tested at `since`."""
+
+    options: list[Value]
+    since: int
+
+
+class Role(enum.Enum):
+    INPUT = enum.auto()  # a placeholder
+    TENSOR = enum.auto()
+    VARIABLE = enum.auto()  # one variable, or a list of them
+    OPERATION = enum.auto()  # has no value when fetched
+    UPDATE = enum.auto()  # batch statistics that wait to be applied
+    OPTIMIZER = enum.auto()
+    AVERAGE = enum.auto()
+    CELL = enum.auto()
+    DATASET = enum.auto()
+    ITERATOR = enum.auto()
+    SCOPE = enum.auto()
+    REGULARIZER = enum.auto()
+    INITIALIZER = enum.auto()  # of variables or of an iterator
+    CHECKPOINT = enum.auto()
+    SESSION = enum.auto()
+    SUPERVISOR = enum.auto()
+    GRAPH = enum.auto()
+    SESSION_CONFIG = enum.auto()
+    LOOP_CONDITION = enum.auto()  # an entry of slim's train_step_kwargs
+
+
+class Creates(enum.Flag):
+    """What making a node does to the store, which decides how far its statement can move."""
+
+    NOTHING = 0
+    NAME = enum.auto()  # takes a name from the scopes around it
+    STATE = enum.auto()  # makes variables, or looks them up
+    ORDERED = enum.auto()  # its place among the other variables shows, in lists or through reuse
+    UNNAMED = enum.auto()  # a variable that is numbered by its place
+    LAYER = NAME | STATE | ORDERED
+
+
+GRAPH_ROLES = frozenset({Role.INPUT, Role.TENSOR, Role.VARIABLE, Role.OPERATION, Role.UPDATE})
+
+
+@dataclass(eq=False)
+class Node(Value):
+    """A TensorFlow object: a vertex of the graph, or any nest of them that one call gave."""
+
+    role: Role
+    expr: ast.AST
+    graph: Graph
+    name: str = ""  # canonical name of the function, or the method, that made it
+    arguments: dict[str, Value] = field(default_factory=dict)
+    inputs: list[Node] = field(default_factory=list)  # data and control edges
+    members: list[Node] = field(default_factory=list)  # edges to what a collection held
+    whole: Value | None = None  # what this is a part of
+    scope: str = ""  # as much of the name scope as is known
+    varies: bool = False  # has to be computed anew on each run
+    is_effect: bool = False
+    takes_gradients: bool = False
+    is_list: bool = False  # of variables
+    creates: Creates = Creates.NOTHING
+    traced_with: list[Node] = field(default_factory=list)  # needed in the same trace, though not to run
+    changes: list[Node] = field(default_factory=list)  # the variables that it is known to write
+    certain_effects: frozenset[Node] = frozenset()  # those it depends on whichever way conditions went
+
+    def __repr__(self) -> str:
+        return f"<{self.role.name} {self.name} line {getattr(self.expr, 'lineno', 0)}>"
+
+
+def options_of(value: Value) -> list[Value]:
+    return value.options if isinstance(value, Choice) else [value]
+
+
+def has_role(value: Value, *roles: Role) -> bool:
+    """Whether the value is a node of one of these roles, if it is not None."""
+    options = [option for option in options_of(value) if not is_none(option)]
+    return bool(options) and all(isinstance(option, Node) and option.role in roles for option in options)
+
+
+def is_none(value: Value | None) -> bool:
+    return value is None or (isinstance(value, Const) and value.value is None)
+
+
+def contents(value: Value, time: int = FOREVER, seen: set[Value] | None = None) -> Iterator[Value]:
+    """The value, and everything inside it through containers and choices."""
+    seen = set() if seen is None else seen
+    if value in seen:
+        return
+    seen.add(value)
+    yield value
+    if isinstance(value, Choice):
+        for option in value.options:
+            yield from contents(option, time, seen)
+    elif isinstance(value, Container):
+        for item in value.items_at(time):
+            if item.key is not None and not isinstance(item.key, Const):
+                yield from contents(item.key, time, seen)
+            yield from contents(item.value, time, seen)
+
+
+def nodes_in(*values: Value, time: int = FOREVER) -> list[Node]:
+    seen: set[Value] = set()
+    return [inner for value in values for inner in contents(value, time, seen) if isinstance(inner, Node)]
+
+
+def certain_effects(value: Value, depth: int = 0) -> frozenset[Node]:
+    """The effects that the value depends on whenever they exist.
+
+    An effect made inside a branch is certain: its statement runs only when the branch does.
+    """
+    found: set[Node] = set()
+    if isinstance(value, Node):
+        return value.certain_effects
+    if isinstance(value, Choice):
+        each = [certain_effects(option, depth + 1) for option in value.options]
+        found = set(frozenset.intersection(*each))
+        found.update(effect for effects in each for effect in effects if effect.time > value.since)
+    elif isinstance(value, Container) and depth < 16:
+        for item in value.items:
+            since = max((guard.since for guard in value.new_guards(item) if guard.since > 0), default=0)
+            found.update(effect for effect in certain_effects(item.value, depth + 1) if effect.time > since)
+    return frozenset(found)
