@@ -1,0 +1,43 @@
+"""Sets up the device that a probe trains on, and finds out where ops really ran."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tensorflow as tf
+
+from .host import Host
+from .operations import MIXING, is_optimizer
+
+
+def choose(host: Host) -> None:
+    """The runner has each process take GPU memory only as it needs it, so that they can share a card."""
+    if tf.__version__.startswith("1."):
+        return
+    # TF32 keeps 10 bits of each factor, which would hide small slips.
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    if host.job["device"] == "cpu":
+        tf.config.set_visible_devices([], "GPU")
+        return
+    gpus = tf.config.list_physical_devices("GPU")
+    if gpus:
+        host.result["gpu"] = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU")
+    elif host.job["device"] == "gpu":
+        host.end("no_gpu")
+
+
+def main(host: Host) -> None:
+    """As a probe of its own, this only checks that the device is there."""
+    choose(host)
+
+
+def kind_of(device: str) -> str:
+    return tf.DeviceSpec.from_string(device).device_type or "CPU"
+
+
+def of_partitions(graphs: Any) -> list[str]:
+    """Returns the kinds of device on which the heavy ops of a placed graph are."""
+    nodes = [node for graph in graphs for node in graph.node]
+    heavy = [node for node in nodes if any(word in node.op for word in ("MatMul", "Conv"))]
+    heavy = heavy or [node for node in nodes if node.op in MIXING or is_optimizer(node.op)]
+    return sorted({kind_of(node.device) for node in heavy})

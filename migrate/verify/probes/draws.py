@@ -1,0 +1,188 @@
+"""Gives both programs the same random numbers.
+
+TensorFlow's random ops are replaced by *unit* draws made here, so each program still applies its own scale,
+dropout rate and so on. A draw is named by a key, and the same key gives the same numbers on both sides.
+"""
+
+from __future__ import annotations
+
+import itertools
+import random
+import sys
+import zlib
+from collections import Counter
+from typing import Any, Callable
+
+import numpy as np
+import tensorflow as tf
+
+from .limits import SHARED_SAMPLE_SIZE
+from .patching import callers, patch
+
+_RandomState = np.random.RandomState
+_KINDS = {
+    "RandomUniform": "uniform",
+    "RandomUniformInt": "uniform",
+    "Multinomial": "uniform",
+    "RandomStandardNormal": "normal",
+    "RandomNormal": "normal",
+    "TruncatedNormal": "truncated",
+}
+KIND_OF_OP = {
+    form.format(name): kind
+    for name, kind in _KINDS.items()
+    for form in ("{}", "Stateless{}", "Stateless{}V2")
+}
+
+
+def _sample(kind: str, size: int, *key: Any) -> np.ndarray:
+    # RandomState's streams are frozen across NumPy versions; Generator's are not.
+    state = _RandomState(zlib.crc32(repr((kind, size, *key)).encode()))
+    count = min(size, 1_000_003)
+    if kind == "uniform":
+        values = np.floor(state.random_sample(count) * 2**23) / 2**23
+    else:
+        values = state.standard_normal(count)
+        while kind == "truncated" and (np.abs(values) > 2).any():
+            outside = np.abs(values) > 2
+            values[outside] = state.standard_normal(int(outside.sum()))
+    return values.astype(np.float32)
+
+
+def unit_draw(seed: int, kind: str, size: int, key: Any) -> np.ndarray:
+    if size < SHARED_SAMPLE_SIZE:
+        return _sample(kind, size, seed, key)
+    values = _sample(kind, size, seed)
+    order = _RandomState(zlib.crc32(repr((seed, key)).encode()))
+    if len(values) == size:
+        order.shuffle(values)
+        return values
+    return np.roll(np.resize(values, size), order.randint(size))
+
+
+class Site:
+    """One random op in a graph."""
+
+    def __init__(self, op_type: str, rank: int) -> None:
+        self.kind = KIND_OF_OP[op_type]
+        self.rank = rank
+        self.shape = tf.TensorShape(None)
+        self.calls = 0
+
+
+class IdleKeys:
+    """Names the draws made between two steps: initial weights, samples, dropout in an evaluation."""
+
+    def __init__(self) -> None:
+        self._position = 0
+        self._used: Counter[tuple[str, int]] = Counter()
+        self._bases: dict[tuple[str, int], int] = {}
+        self._ranks: dict[Site, int] = {}
+
+    def move_to(self, position: int) -> None:
+        self._position = position
+        self._used.clear()
+
+    def start_run(self, sites: list[Site]) -> None:
+        """The ops of one run draw in no fixed order, so they are ranked by when they were made."""
+        seen: Counter[tuple[str, str]] = Counter()
+        self._bases, self._ranks = dict(self._used), {}
+        for site in sites:
+            group = (site.kind, str(site.shape.num_elements() or site.shape))
+            self._ranks[site] = seen[group]
+            seen[group] += 1
+
+    def key(self, kind: str, size: int, site: Site | None = None) -> tuple[Any, ...]:
+        group = (kind, size)
+        number = self._bases.get(group, 0) + self._ranks[site] if site else self._used[group]
+        self._used[group] = max(self._used[group], number + 1)
+        return ("idle", self._position, number)
+
+
+def pipeline_key(site: Site) -> tuple[Any, ...]:
+    """Names a draw of an input pipeline, which runs ahead of the steps."""
+    site.calls += 1
+    return ("pipeline", site.rank, site.calls)
+
+
+def from_unit_draws(op_type: str, inputs: Any, dtype: Any, draw: Callable[[Any], Any]) -> Any:
+    """Computes what the random op would, from `draw(shape)`, which gives float32 unit draws."""
+    if "Multinomial" in op_type:
+        cumulative = tf.cumsum(tf.nn.softmax(tf.cast(inputs[0], tf.float32)), axis=1)
+        units = draw(tf.stack([tf.shape(cumulative)[0], inputs[1]]))
+        passed = tf.cast(units[:, :, None] >= cumulative[:, None, :-1], dtype)
+        return tf.reduce_sum(passed, axis=2)
+    units = draw(inputs[0])
+    if "Int" not in op_type:
+        return tf.cast(units, dtype)
+    low, high = tf.cast(inputs[-2], dtype), tf.cast(inputs[-1], dtype)
+    return low + tf.cast(tf.floor(tf.cast(units, tf.float64) * tf.cast(high - low, tf.float64)), dtype)
+
+
+def replace_in_graph(op: Any, site: Site, serve: Callable[[Site, int], np.ndarray]) -> Any:
+    """Returns a tensor to use in place of the random op's, filled by `serve(site, size)` at run time."""
+    real = op.outputs[0]
+    site.shape = real.shape
+
+    def values(shape: np.ndarray) -> np.ndarray:
+        return serve(site, int(np.prod(shape, dtype=np.int64))).reshape(shape)
+
+    def draw(shape: Any) -> Any:
+        units = tf.compat.v1.py_func(values, [shape], tf.float32, name="tflift_draw")
+        units.op.tflift_site = site
+        return tf.reshape(units, shape)
+
+    result = from_unit_draws(op.type, list(op.inputs), real.dtype, draw)
+    result.set_shape(real.shape)
+    return result
+
+
+def seed_samplers() -> None:
+    """Candidate samplers cannot be built from unit draws. The same seed gives the same candidates."""
+    from tensorflow.python.ops import gen_candidate_sampling_ops as samplers
+
+    def seeded(real: Any, *args: Any, **kwargs: Any) -> Any:
+        return real(*args, **{**kwargs, "seed": 1, "seed2": 2})
+
+    for name in dir(samplers):
+        if name.endswith("_candidate_sampler"):
+            patch(samplers, name, seeded)
+
+
+def seed_python(seed: int) -> None:
+    """Seeds NumPy and `random`, also where the program asks for a fresh, unseeded generator."""
+    fresh_seeds = itertools.count(1000 * seed + 1)
+    private = random.Random(seed)
+
+    def in_library() -> bool:
+        names = (frame.f_globals.get("__name__", "") for frame in callers())
+        name = next(name for name in names if not name.startswith(__package__))
+        return name.startswith(("tensorflow", "keras"))
+
+    def given_or_fresh(given: Any) -> Any:
+        return next(fresh_seeds) if given is None and not in_library() else given
+
+    def with_seed(real: Any, seed: Any = None, *args: Any, **kwargs: Any) -> Any:
+        return real(given_or_fresh(kwargs.pop("a", seed)), *args, **kwargs)
+
+    def randint(real: Any, *args: Any, **kwargs: Any) -> Any:
+        # Keras draws its layers' seeds here, which would shift the program's own stream on one side only.
+        seed_for_layer = not kwargs and len(args) < 3 and args[-1] >= 1e6 if in_library() else False
+        return private.randint(1, 10**6) if seed_for_layer else real(*args, **kwargs)
+
+    class AnyRandomState(type):
+        def __instancecheck__(cls, instance: Any) -> bool:
+            return isinstance(instance, _RandomState)
+
+    class RandomState(_RandomState, metaclass=AnyRandomState):
+        def __init__(self, seed: Any = None) -> None:
+            super().__init__(given_or_fresh(seed))
+
+    np.random.seed(seed)
+    random.seed(seed)
+    sys.modules["numpy.random"].RandomState = RandomState  # type: ignore[attr-defined]
+    for owner, name in ((np.random, "seed"), (np.random, "default_rng"), (random, "seed")):
+        if hasattr(owner, name):
+            patch(owner, name, with_seed)
+    patch(np.random, "randint", randint)
+    patch(random, "randint", randint)

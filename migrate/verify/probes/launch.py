@@ -1,0 +1,27 @@
+"""Starts a probe: `python launch.py JOB.json`.
+
+The probes are loaded under a name of their own, so that nothing of tflift is on the user's import path.
+"""
+
+import importlib
+import json
+import os
+import sys
+import types
+
+PACKAGE = "_tflift_probes"
+
+
+def main() -> None:
+    folder = os.path.dirname(os.path.realpath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != folder]
+    package = types.ModuleType(PACKAGE)
+    package.__path__ = [folder]
+    sys.modules[PACKAGE] = package
+    with open(sys.argv[1], encoding="utf-8") as file:
+        job = json.load(file)
+    importlib.import_module(PACKAGE + ".host").Host(job).serve()
+
+
+if __name__ == "__main__":
+    main()

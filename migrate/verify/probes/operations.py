@@ -1,0 +1,47 @@
+"""What the ops of a graph do, as far as both TensorFlow versions agree."""
+
+from __future__ import annotations
+
+from typing import Any, Container, Iterable
+
+PRODUCTS = frozenset(
+    {"MatMul", "BatchMatMul", "BatchMatMulV2", "Conv2D", "Conv3D", "DepthwiseConv2dNative"}
+    | {"SparseTensorDenseMatMul"}
+)
+# An assignment that passes through one of these computes something. Others copy, scale or reset.
+MIXING = PRODUCTS | {"Sum", "Mean", "L2Loss", "UnsortedSegmentSum", "FusedBatchNorm", "FusedBatchNormV3"}
+ITERATOR_OUTPUTS = frozenset({"IteratorGetNext", "IteratorGetNextSync", "OptionalGetValue"})
+
+_OPTIMIZER_PREFIXES = ("Apply", "SparseApply", "ResourceApply", "ResourceSparseApply")
+_WRITE_PREFIXES = (*_OPTIMIZER_PREFIXES, "Assign", "ResourceScatter", "ResourceStridedSliceAssign")
+_REFERENCE_WRITES = frozenset(
+    {"Scatter" + end for end in ("Update", "Add", "Sub", "Mul", "Div", "Min", "Max")}
+    | {"ScatterNdUpdate", "ScatterNdAdd", "ScatterNdSub", "StridedSliceAssign", "CountUpTo"}
+)
+
+
+def is_optimizer(op_type: str) -> bool:
+    return op_type.startswith(_OPTIMIZER_PREFIXES)
+
+
+def is_write(op_type: str) -> bool:
+    """Whether the op changes the variable that is its first input."""
+    return op_type.startswith(_WRITE_PREFIXES) or op_type in _REFERENCE_WRITES
+
+
+def ancestors(roots: Iterable[Any], fed: Container[str] = (), control: bool = False) -> set[Any]:
+    """Returns these ops and all that they need, short of the tensors named in `fed`."""
+    found = set(roots)
+    waiting = list(found)
+    while waiting:
+        op = waiting.pop()
+        needed = [tensor.op for tensor in op.inputs if not (fed and tensor.name in fed)]
+        for other in needed + op.control_inputs if control else needed:
+            if other not in found:
+                found.add(other)
+                waiting.append(other)
+    return found
+
+
+def in_order(ops: Iterable[Any]) -> list[Any]:
+    return sorted(ops, key=lambda op: op._id)

@@ -1,0 +1,83 @@
+"""Makes input pipelines deliver their examples in one order on both sides, and keeps windows from opening.
+
+Queues, tf.data and Keras shuffle in ways that no seed can align, so their shuffling is switched off and
+noted. NumPy's shuffles run as written.
+"""
+
+from __future__ import annotations
+
+import random
+from typing import Any, Callable
+
+import tensorflow as tf
+from tensorflow.python.data.ops import dataset_ops
+from tensorflow.python.ops import gen_random_ops
+
+from .patching import AfterImport, called_from, patch
+
+
+def fix_order(note: Callable[[], None]) -> None:
+    """`note` is called for each shuffle that is switched off."""
+
+    def skip_shuffle(real: Any, dataset: Any, buffer_size: Any, *args: Any, **kwargs: Any) -> Any:
+        if not (isinstance(buffer_size, int) and buffer_size == 1):
+            note()
+        return real(dataset, 1, *args, **kwargs)
+
+    def map_in_order(real: Any, dataset: Any, map_func: Any, *args: Any, **kwargs: Any) -> Any:
+        return real(dataset, map_func)
+
+    def shuffle_tensor(real: Any, value: Any, *args: Any, **kwargs: Any) -> Any:
+        value = tf.convert_to_tensor(value)
+        if called_from("training/input.py", "/data_adapters/", "data/ops/"):
+            if value.shape.num_elements() != 1:
+                note()
+            return tf.identity(value)
+        shuffled = tf.gather(value, tf.argsort(tf.random.uniform(tf.shape(value)[:1])))
+        shuffled.set_shape(value.shape)
+        return shuffled
+
+    def shuffle_list(real: Any, *args: Any, **kwargs: Any) -> Any:
+        if called_from("/queues/feeding_functions.py", "/inputs/numpy_io.py"):
+            note()
+            return None
+        return real(*args, **kwargs)
+
+    patch(dataset_ops.DatasetV2, "shuffle", skip_shuffle)
+    for dataset_class in (dataset_ops.DatasetV1, dataset_ops.DatasetV2):
+        patch(dataset_class, "map", map_in_order)
+    patch(gen_random_ops, "random_shuffle", shuffle_tensor)
+    if not tf.__version__.startswith("1."):
+        from tensorflow.python.ops import gen_stateless_random_ops_v2
+
+        patch(gen_stateless_random_ops_v2, "stateless_shuffle", shuffle_tensor)
+    patch(random, "shuffle", shuffle_list)
+
+
+def fix_queue_order(note: Callable[[], None]) -> None:
+    """TF1 only: shuffling queues become first in, first out, and each is filled by one thread."""
+    from tensorflow.python.ops import gen_data_flow_ops
+    from tensorflow.python.training.queue_runner_impl import QueueRunner
+
+    def plain_queue(real: Any, **kwargs: Any) -> Any:
+        note()
+        kept = {k: v for k, v in kwargs.items() if k not in ("min_after_dequeue", "seed", "seed2")}
+        return gen_data_flow_ops.fifo_queue_v2(**kept)
+
+    def one_thread(real: Any, runner: Any, *args: Any, **kwargs: Any) -> Any:
+        if len(set(runner.enqueue_ops)) == 1:
+            runner._enqueue_ops = runner.enqueue_ops[:1]
+        return real(runner, *args, **kwargs)
+
+    patch(gen_data_flow_ops, "random_shuffle_queue_v2", plain_queue)
+    patch(QueueRunner, "create_threads", one_thread)
+
+
+def keep_windows_shut() -> None:
+    """The runner sets MPLBACKEND=Agg. This keeps the program from choosing another, and from waiting."""
+
+    def ignore(real: Any, *args: Any, **kwargs: Any) -> None:
+        return None
+
+    AfterImport("matplotlib", lambda module: patch(module, "use", ignore))
+    AfterImport("matplotlib.pyplot", lambda module: patch(module, "pause", ignore))

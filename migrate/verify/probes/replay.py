@@ -1,0 +1,253 @@
+"""Replays a recording's graphs, to measure how far rounding alone can move each step.
+
+Two twins take every step from the recorded weights, nudged by the same tiny amount in opposite directions.
+Their smooth response cancels in the sum. What is left is rounding, and the kinks (a ReLU or a maximum that
+flips) that lie within the nudge. Each twin keeps its own optimizer slots, as the migrated program does.
+
+Runs under TensorFlow 1.15 and 2 alike.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.python.ops import script_ops
+
+from . import devices
+from .arrays import ArrayReader, ArrayWriter, norm
+from .draws import unit_draw
+from .host import Host
+
+v1 = tf.compat.v1
+
+# By how much, relative to their size, two faithful programs' intermediate values tend to differ.
+_ROUNDING = 2e-7
+
+
+class Replica:
+    """One phase's graph, with variables of its own."""
+
+    def __init__(self, folder: str, recording: dict[str, Any], phase: int, ordered: bool = False) -> None:
+        self._recording = recording
+        self._arrays = ArrayReader(os.path.join(folder, "arrays.bin"), recording["arrays"])
+        self._answers: dict[str, Any] = {}
+        self._callbacks: list[Any] = []
+        definition = v1.GraphDef()
+        with open(os.path.join(folder, f"graph-{phase}.pb"), "rb") as file:
+            definition.ParseFromString(file.read())
+        nodes = {node.name: node for node in definition.node}
+        names = list(recording["phases"][phase]["variables"])
+        steps = [step for step in recording["steps"] if step["phase"] == phase and "before" in step]
+        kinds = [recording["kinds"][number] for number in sorted({step["kind"] for step in steps})]
+        for reader, writer in (race for kind in kinds for race in kind["races"] if ordered):
+            nodes[reader].input.append("^" + writer)
+        wanted = [name for kind in kinds for name in kind["targets"]] + names
+        wanted += [name for kind in kinds for loss in kind["losses"] for name in loss]
+        wanted += [name for step in steps for name in step["feeds"]]
+
+        self._graph = tf.Graph()
+        with self._graph.as_default():
+            v1.import_graph_def(self._pruned(definition, nodes, wanted), name="")
+            self._access = {name: _access(self._graph.get_operation_by_name(name)) for name in names}
+        config = v1.ConfigProto(allow_soft_placement=True)
+        config.gpu_options.allow_growth = True
+        self.session = v1.Session(graph=self._graph, config=config)
+
+    def _pruned(self, definition: Any, nodes: dict[str, Any], wanted: list[str]) -> Any:
+        """Keeps what the steps need. Savers and pipelines often hold ops that today's TensorFlow lacks."""
+        result = v1.GraphDef(versions=definition.versions)
+        waiting, kept = list(wanted), set()
+        while waiting:
+            name = waiting.pop().lstrip("^").split(":")[0]
+            if name in kept:
+                continue
+            kept.add(name)
+            node = result.node.add()
+            node.CopyFrom(nodes[name])
+            node.device = ""
+            if "_class" in node.attr:
+                del node.attr["_class"]
+            if node.op == "OneShotIterator":
+                node.op = "IteratorV2"
+                del node.attr["dataset_factory"]
+            if node.op in ("PyFunc", "PyFuncStateless"):
+                node.attr["token"].s = self._answer_for(node.attr["token"].s.decode()).encode()
+            waiting += node.input
+        functions = {function.signature.name for function in definition.library.function}
+        calls = (n.op in functions or any(a.HasField("func") for a in n.attr.values()) for n in result.node)
+        if any(calls):
+            result.library.CopyFrom(definition.library)
+        return result
+
+    def _answer_for(self, token: str) -> str:
+        def answer(*inputs: Any) -> Any:
+            return self._answers[token](*inputs)
+
+        self._callbacks.append(answer)  # the registry holds it weakly
+        return script_ops._py_funcs.insert(answer)
+
+    def write(self, name: str, value: np.ndarray) -> None:
+        _, placeholder, assign = self._access[name]
+        self.session.run(assign, {placeholder: value})
+
+    def read(self, name: str) -> np.ndarray:
+        return self.session.run(self._access[name][0])
+
+    def load(self, state: dict[str, int]) -> None:
+        for name, number in state.items():
+            self.write(name, self._arrays[number])
+
+    def step(self, position: int, **options: Any) -> list[float]:
+        """Takes a recorded step from the present state, and returns its losses."""
+        step = self._recording["steps"][position]
+        kind = self._recording["kinds"][step["kind"]]
+        for number, token in enumerate(kind["draw_tokens"]):
+            own = [draw for draw in step["draws"] if draw[0] == number]
+            self._answers[token] = self._drawing(position, own)
+        for token, results in step["returned"].items():
+            self._answers[token] = self._repeating(results)
+        feeds = {name: self._arrays[number] for name, number in step["feeds"].items()}
+        _, losses = self.session.run((kind["targets"], kind["losses"]), feeds, **options)
+        return [sum(float(np.sum(part, dtype=np.float64)) for part in loss) for loss in losses]
+
+    def _drawing(self, position: int, draws: list[list[Any]]) -> Any:
+        def draw(shape: np.ndarray) -> np.ndarray:
+            number, call, kind, size = draws.pop(0)
+            return unit_draw(self._recording["seed"], kind, size, ("step", position, number, call)).reshape(
+                shape
+            )
+
+        return draw
+
+    def _repeating(self, results: list[list[int]]) -> Any:
+        waiting = list(results)
+        return lambda *inputs: [self._arrays[number] for number in waiting.pop(0)]
+
+
+def _access(op: Any) -> tuple[Any, Any, Any]:
+    handle, dtype = op.outputs[0], tf.as_dtype(op.get_attr("dtype"))
+    value = v1.placeholder(dtype)
+    if op.type == "VarHandleOp":
+        read = tf.raw_ops.ReadVariableOp(resource=handle, dtype=dtype)
+        return read, value, tf.raw_ops.AssignVariableOp(resource=handle, value=value)
+    return handle, value, tf.raw_ops.Assign(ref=handle, value=value, validate_shape=False).op
+
+
+class Replay:
+    def __init__(self, host: Host) -> None:
+        self.host, self.folder = host, host.job["recording"]
+        with open(os.path.join(self.folder, "recording.json"), encoding="utf-8") as file:
+            self.recording = json.load(file)
+        self.arrays = ArrayReader(os.path.join(self.folder, "arrays.bin"), self.recording["arrays"])
+
+    def _steps(self, phase: int) -> list[tuple[int, dict[str, Any]]]:
+        steps = enumerate(self.recording["steps"])
+        return [(position, step) for position, step in steps if step["phase"] == phase and "before" in step]
+
+    def noise(self, phase: int) -> dict[int, Any]:
+        nudge = self.host.job["nudge"]
+        variables = self.recording["phases"][phase]["variables"]
+        twins = [Replica(self.folder, self.recording, phase) for _ in range(2)]
+        random = np.random.RandomState(self.host.job["seed"])
+        pattern = random.uniform(-nudge, nudge, 100_003).astype(np.float32)
+        found = {}
+        for position, step in self._steps(phase):
+            shifts = {name: random.randint(len(pattern)) for name in sorted(step["before"])}
+
+            def offset(name: str, value: np.ndarray, shifts: dict[str, int] = shifts) -> np.ndarray:
+                """A nudge that is exact in the variable's type, so that both twins are equally far off."""
+                if not (variables[name]["trainable"] and variables[name]["float"]):
+                    return np.zeros((), value.dtype)
+                result = np.resize(np.roll(pattern, shifts[name]), value.shape).astype(
+                    value.dtype, copy=False
+                )
+                result *= value
+                result += value
+                result -= value
+                return result
+
+            for twin in twins:
+                twin.load(step.get("private", {}))
+            for name, number in step["before"].items():
+                value = self.arrays[number]
+                shift = offset(name, value) if variables[name]["float"] else None
+                twins[0].write(name, value if shift is None else value + shift)
+                twins[1].write(name, value if shift is None else value - shift)
+            up, down = (twin.step(position) for twin in twins)
+            smooth = _ROUNDING / nudge / 2
+            losses = [abs(a + b - 2 * c) + smooth * abs(a - b) for a, b, c in zip(up, down, step["losses"])]
+            updates = {}
+            for name in self.recording["kinds"][step["kind"]]["written"]:
+                if variables[name]["float"]:
+                    a, b = (twin.read(name) for twin in twins)
+                    rough = norm((-2, self.arrays[step["after"][name]]), (1, a), (1, b))
+                    updates[name] = rough + smooth * norm((-1, b), (1, a))
+            found[position] = {"losses": losses, "updates": updates}
+            self.host.progress(position)
+        for twin in twins:
+            twin.session.close()
+        return found
+
+    def ordered(self, phase: int, output: ArrayWriter) -> dict[int, Any]:
+        """Takes each racing step again with its ops in the order in which the program made them."""
+        steps = self._steps(phase)
+        if not any(self.recording["kinds"][step["kind"]]["races"] for _, step in steps):
+            return {}
+        replica = Replica(self.folder, self.recording, phase, ordered=True)
+        found = {}
+        for position, step in steps:
+            replica.load({**step.get("private", {}), **step["before"]})
+            replica.step(position)
+            values = {name: replica.read(name) for name in self.recording["kinds"][step["kind"]]["written"]}
+            found[position] = {
+                name: output.add(value)
+                for name, value in values.items()
+                if not np.array_equal(value, self.arrays[step["after"][name]])
+            }
+            self.host.progress(position)
+        replica.session.close()
+        return found
+
+    def free(self, phase: int) -> dict[int, Any]:
+        """Trains the recorded graph on this device. Only what changes between steps is taken as recorded."""
+        replica = Replica(self.folder, self.recording, phase)
+        found: dict[int, Any] = {}
+        held: dict[str, int] = {}
+        for position, step in self._steps(phase):
+            changed = {name: number for name, number in step["before"].items() if held.get(name) != number}
+            replica.load({**step.get("private", {}), **changed})
+            held = step["after"]
+            metadata = v1.RunMetadata()
+            options = v1.RunOptions(output_partition_graphs=not found)
+            started = time.perf_counter()
+            losses = replica.step(position, options=options, run_metadata=metadata)
+            found[position] = {
+                "losses": losses,
+                "seconds": time.perf_counter() - started,
+                "devices": devices.of_partitions(metadata.partition_graphs),
+            }
+            self.host.progress(position)
+        replica.session.close()
+        return found
+
+
+def main(host: Host) -> None:
+    devices.choose(host)
+    v1.disable_eager_execution()
+    replay = Replay(host)
+    task, steps = host.job["task"], {}
+    output = ArrayWriter(os.path.join(replay.folder, "ordered.bin")) if task == "ordered" else None
+    for phase in range(len(replay.recording["phases"])):
+        if output:
+            steps.update(replay.ordered(phase, output))
+        else:
+            steps.update(replay.noise(phase) if task == "noise" else replay.free(phase))
+    if output:
+        output.flush()
+        host.result["arrays"] = output.index
+    host.result["steps"] = steps

@@ -1,0 +1,135 @@
+"""Instruments the migrated program's tf.functions as they are traced, and says what each one does."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Iterator
+
+import numpy as np
+import tensorflow as tf
+
+from .draws import KIND_OF_OP, Site, replace_in_graph
+from .operations import ITERATOR_OUTPUTS, MIXING, PRODUCTS, ancestors, in_order, is_optimizer, is_write
+
+_PRODUCTS_WATCHED = 6
+
+
+class Trace:
+    """One traced graph. After `finish` its facts include those of the functions and branches it calls."""
+
+    def __init__(self, graph: Any) -> None:
+        self.graph = graph
+        self.sites: list[Site] = []
+        self.written: set[int] = set()
+        self.read: set[int] = set()
+        self.applies = False
+        self.differentiates = False
+        self.mixes = False
+        self.line: str | None = None
+        self._gradients: list[tuple[list[Any], list[Any], str | None]] = []
+        self._inner: list[tuple[int, Trace]] = []
+
+    def note_call(self, inner: Trace) -> None:
+        self._inner.append((self.graph._last_id, inner))
+
+    def note_gradients(self, losses: list[Any], gradients: list[Any], line: str | None) -> None:
+        self._gradients.append((losses, gradients, line))
+
+    def finish(
+        self, result: Any, serve: Callable[[Site, int], np.ndarray], tap: Callable[[str, Any], None]
+    ) -> Any:
+        """Adds the taps, replaces the random ops, and returns the function's result to match."""
+        ops = self.graph.get_operations()
+        outputs = [t for t in _tensors(result) if getattr(t, "graph", None) is self.graph]
+        effects = [op for op in ops if is_write(op.type) or (op._is_stateful and _calls_function(op))]
+        live = ancestors([*effects, *(tensor.op for tensor in outputs)])
+
+        for op in live:
+            self.mixes |= op.type in MIXING
+            self.applies |= is_optimizer(op.type)
+            self.read.update(_handle_ids(op.inputs))
+            if is_write(op.type):
+                self.written.update(_handle_ids([op.inputs[0]]))
+            if op.type in ITERATOR_OUTPUTS:
+                for tensor in op.outputs:
+                    _add_tap(tap, "input", tensor)
+        self._tap_losses(live, tap)
+
+        placed: list[tuple[int, list[Site]]] = []
+        replaced = {}
+        for op in in_order(op for op in live if op.type in KIND_OF_OP):
+            site = Site(op.type, rank=len(placed) + 1)
+            placed.append((op._id, [site]))
+            real = op.outputs[0]
+            consumers = real.consumers()
+            replaced[id(real)] = aligned = replace_in_graph(op, site, serve)
+            for consumer in consumers:
+                for index, tensor in enumerate(list(consumer.inputs)):
+                    if tensor is real:
+                        consumer._update_input(index, aligned)
+        for position, inner in self._inner:
+            placed.append((position, inner.sites))
+            self.written |= inner.written
+            self.read |= inner.read
+            self.applies |= inner.applies
+            self.differentiates |= inner.differentiates
+            self.mixes |= inner.mixes
+            self.line = self.line or inner.line
+        self.sites = [site for _, sites in sorted(placed, key=lambda item: item[0]) for site in sites]
+        self._gradients, self._inner = [], []
+        if any(id(tensor) in replaced for tensor in outputs):
+            return tf.nest.map_structure(lambda value: replaced.get(id(value), value), result)
+        return result
+
+    def _tap_losses(self, live: set[Any], tap: Callable[[str, Any], None]) -> None:
+        arguments = {tensor.op for tensor in [*self.graph.inputs, *self.graph.internal_captures]}
+        tapped: set[tuple[int, ...]] = set()
+        for losses, gradients, line in self._gradients:
+            if not any(getattr(t, "graph", None) is self.graph and t.op in live for t in _tensors(gradients)):
+                continue
+            self.differentiates, self.line = True, self.line or line
+            losses = [loss for loss in losses if getattr(loss, "graph", None) is self.graph]
+            forward = ancestors(loss.op for loss in losses)
+            unfed = (
+                op.type == "Placeholder" and "_user_specified_name" not in op.node_def.attr
+                for op in forward - live - arguments
+            )
+            if not losses or any(unfed) or tuple(map(id, losses)) in tapped:
+                continue
+            tapped.add(tuple(map(id, losses)))
+            _add_tap(tap, "loss", tf.add_n([tf.reduce_sum(tf.cast(loss, tf.float64)) for loss in losses]))
+            for op in [op for op in in_order(forward) if op.type in PRODUCTS][-_PRODUCTS_WATCHED:]:
+                _add_tap(tap, "product", op.outputs[0])
+
+
+def _add_tap(tap: Callable[[str, Any], None], what: str, tensor: Any) -> None:
+    def report(value: np.ndarray) -> bool:
+        tap(what, value)
+        return True
+
+    if tensor.dtype.is_floating or tensor.dtype.is_integer or tensor.dtype.is_bool:
+        tf.compat.v1.py_func(report, [tf.stop_gradient(tensor)], tf.bool, name="tflift_tap")
+
+
+def _calls_function(op: Any) -> bool:
+    return op.type in ("StatefulPartitionedCall", "If", "While", "Case", "EagerPyFunc", "PyFunc")
+
+
+def _tensors(structure: Any) -> Iterator[Any]:
+    for value in tf.nest.flatten(structure):
+        parts = tf.nest.flatten(value, expand_composites=True) if not isinstance(value, tf.Variable) else ()
+        yield from (part for part in parts if tf.is_symbolic_tensor(part))
+
+
+def _handle_ids(tensors: Any) -> Iterator[int]:
+    """Follows resource tensors out through the captures, to the eager handles that they stand for."""
+    for tensor in tensors:
+        while tensor is not None and tensor.dtype == tf.resource and tf.is_symbolic_tensor(tensor):
+            if tensor.op.type == "Identity":
+                tensor = tensor.op.inputs[0]
+                continue
+            if not hasattr(tensor, "tflift_outer"):
+                for outer, inner in getattr(tensor.graph, "captures", ()):
+                    inner.tflift_outer = outer
+            tensor = getattr(tensor, "tflift_outer", None)
+        if tensor is not None and tensor.dtype == tf.resource:
+            yield tensor._id

@@ -1,0 +1,275 @@
+"""Runs the probes in order: record the original, shadow and free-run the migration, measure noise if needed."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from migrate import environment
+from migrate.errors import InputError
+from migrate.verify import coverage, recording, verdict
+from migrate.verify.comparison import Comparison, too_large
+from migrate.verify.options import Options
+from migrate.verify.processes import Probe, Result, extra_packages
+from migrate.verify.recording import Recording
+from migrate.verify.report import Cause, Outcome, Report, Side, Verdict
+from migrate.verify.workspace import NotMigrated, Program, both_versions
+
+Progress = Callable[[str, int | None, int | None], None]
+"""Is told the stage, how many steps of it are done, and how many there are."""
+
+# The replay's twins are this far from the recorded weights. The second look catches kinks further off.
+_NUDGES = (3e-6, 5e-5)
+# A difference this many times its threshold, and this share of the update, needs no second look.
+_CLEAR_EXCESS, _CLEAR_SHARE = 100, 0.2
+# Above this much state the two runs of the migrated program take turns, to save memory.
+_SIDE_BY_SIDE_BYTES = 300 << 20
+
+
+def verify(
+    original: str | os.PathLike[str],
+    migrated: str | os.PathLike[str] | None = None,
+    options: Options | None = None,
+    progress: Progress = lambda stage, done, total: None,
+) -> Report:
+    """Says whether `migrated` trains like `original`, a TF1 script or a recording. Runs both programs' code.
+
+    With one script, the other version is tflift's migration of it, or its original in the undo journal.
+    Raises `InputError` for bad input.
+    """
+    options = options or Options()
+    paths = [Path(path) for path in (original, migrated) if path is not None]
+    for path in paths:
+        if not path.is_file() or not os.access(path, os.R_OK):
+            raise InputError(
+                f"{path}: {'not a readable file' if path.exists() else 'No such file or directory'}"
+            )
+    if options.record and any(options.record.resolve() == path.resolve() for path in paths):
+        raise InputError(f"--record would overwrite {options.record}")
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tflift-"))).resolve()
+        try:
+            return _Run(options, scratch, stack, progress).verify(*paths)
+        except NotMigrated as error:
+            reason = "tflift cannot migrate all of this program. Apply it, settle the TODOs, and verify again"
+            return Report(Outcome(Verdict.INCONCLUSIVE, reason, log=str(error)))
+        except environment.EnvironmentUnavailable as error:
+            return Report(Outcome(Verdict.INCONCLUSIVE, str(error)))
+
+
+class _Run:
+    def __init__(self, options: Options, scratch: Path, stack: ExitStack, progress: Progress) -> None:
+        self.options, self.scratch, self.stack, self.progress = options, scratch, stack, progress
+        self.folder = scratch / "recording"
+        self.folder.mkdir()
+        self.original: Program | None = None
+        self.tf2 = _given(options.tf2_python, "--tf2-python") or Path(sys.executable)
+        self.tf1 = _given(options.tf1_python, "--tf1-python")
+        self._probes = 0
+        self._resource_variables = True
+
+    def verify(self, first: Path, second: Path | None = None) -> Report:
+        recorded = None
+        if recording.is_recording(first):
+            recorded = self._load(first, second)
+        if second is None:
+            self.progress("Migrating", None, None)
+            self.original, migrated = both_versions(first, self.tf1)
+        else:
+            self.original, migrated = None if recorded else Program.at(first), Program.at(second)
+        if self.options.device == "gpu":
+            self._require_gpu()
+        if self.original:
+            self.progress("", None, None)  # building the environment shows progress of its own
+            self.tf1 = self.tf1 or environment.reference_python()
+
+        # Started now, so that they import TensorFlow while the original runs.
+        shadow, free = (self._probe(2, "follow", migrated, shadow=mode) for mode in (True, False))
+        recorded = recorded or self._record()
+        if outcome := _unusable(recorded):
+            return Report(outcome, sides={"original": Side(recorded.get("versions", {}))})
+        if self.original:
+            self._store(recorded)
+
+        compared = [step for step in recorded["steps"] if "before" in step]
+        if (self.folder / "arrays.bin").stat().st_size / len(compared) < _SIDE_BY_SIDE_BYTES:
+            free.start()
+        shadowed = self._wait(shadow, "Shadowing the migrated program", len(recorded["steps"]))
+        if "steps" not in shadowed or shadowed["ending"] == "hung":
+            free.stop()
+            return Report(verdict.failure(shadowed, original=False))
+        free_run = self._wait(free, "Running it freely", len(recorded["steps"]))
+        on_gpu = "gpu" in shadowed
+        comparison = self._compare(recorded, shadowed, on_gpu)
+        report = Report(self._confirmed(verdict.decide(comparison), comparison), *coverage.lists(comparison))
+        report.phases, report.matches = coverage.phases(comparison, free_run), coverage.matches(comparison)
+        report.sides["original"] = Side(recorded["versions"], "CPU", _step_time(compared))
+        if on_gpu or not self.original:
+            self._add_replay(report, recorded)
+        device = _device(shadowed["devices"], shadowed)
+        report.sides["migrated"] = Side(
+            shadowed["versions"], device, _step_time(free_run.get("steps", {}).values())
+        )
+        return report
+
+    def _load(self, path: Path, migrated: Path | None) -> Recording:
+        if migrated is None:
+            raise InputError(f"{path} is a recording; name the migrated program after it")
+        if self.options.record:
+            raise InputError(f"{path} is a recording already, so --record has nothing to do")
+        recorded = recording.unpack(path, self.folder)
+        self.options = dataclasses.replace(
+            self.options, arguments=self.options.arguments or recorded["arguments"]
+        )
+        if recording.shorten(recorded, self.options.steps):
+            recording.write_index(self.folder, recorded)
+        return recorded
+
+    def _probe(self, major: int, name: str, program: Program | None = None, **job: Any) -> Probe:
+        options = self.options
+        python, packages = (
+            (self.tf1, options.tf1_packages) if major == 1 else (self.tf2, options.tf2_packages)
+        )
+        assert python
+        settings = {
+            "probe": name,
+            "tensorflow_major": major,
+            "packages": extra_packages(python, packages),
+            "recording": str(self.folder),
+            "arguments": list(options.arguments),
+            **{key: getattr(options, key) for key in ("steps", "seed", "device", "timeout")},
+            **{key: getattr(options, key) for key in ("search_seconds", "max_bytes")},
+        }
+        self._probes += 1
+        folder = self.scratch / f"{name}-{self._probes}"
+        return self.stack.enter_context(Probe(python, settings | job, folder, program))
+
+    def _wait(self, probe: Probe, stage: str, total: int | None = None) -> Result:
+        self.progress(stage, 0, total)
+        result = probe.result(lambda steps: self.progress(stage, steps, total))
+        if result["ending"] == "no_tensorflow":
+            raise InputError(f"{probe.python} cannot run TensorFlow {probe.major}: {result['error']}")
+        return result
+
+    def _require_gpu(self) -> None:
+        if self._wait(self._probe(2, "devices"), "Looking for a GPU")["ending"] != "finished":
+            raise InputError(f"--device gpu: TensorFlow under {self.tf2} sees no GPU")
+
+    def _record(self, stop_after: float = math.inf, folder: Path | None = None) -> Recording:
+        def attempt(resource_variables: bool) -> Recording:
+            job = {"stop_after": stop_after, "recording": str(folder or self.folder)}
+            probe = self._probe(1, "record", self.original, resource_variables=resource_variables, **job)
+            return self._wait(probe, "Recording the original")
+
+        recorded = attempt(self._resource_variables)
+        if recorded["ending"] == "crashed" and self._resource_variables and "missing_module" not in recorded:
+            # Some programs work only with TF1's default kind of variable.
+            self._resource_variables = False
+            recorded = attempt(False)
+        return recorded | {"arguments": list(self.options.arguments)}
+
+    def _store(self, recorded: Recording) -> None:
+        kept = {key: value for key, value in recorded.items() if key != "log"}
+        recording.write_index(self.folder, kept)
+        if any(kind["races"] for kind in recorded["kinds"]):
+            ordered = self._wait(self._probe(1, "replay", task="ordered"), "Replaying steps that race in TF1")
+            if ordered["ending"] == "finished":
+                kept["ordered"] = {key: ordered[key] for key in ("arrays", "steps")}
+                recording.write_index(self.folder, kept)
+        if self.options.record:
+            recording.pack(self.folder, self.options.record)
+
+    def _compare(self, recorded: Recording, shadowed: Result, on_gpu: bool) -> Comparison:
+        """Starts with the thresholds of float32 alone, and measures noise only if a step exceeds them."""
+        noises: list[Result] = []
+        comparison = Comparison(recorded, shadowed)
+        for seed, nudge in enumerate(_NUDGES):
+            step = comparison.first_failure
+            differences = too_large([*step.losses, *step.updates]) if step and not step.wrong_start else []
+            clear = (d.excess > _CLEAR_EXCESS and not d.relative < _CLEAR_SHARE for d in differences)
+            if not differences or (noises and any(clear)):
+                break
+            major = 1 if self.original and not on_gpu else 2
+            stage = "Confirming a small difference" if noises else "Measuring rounding noise"
+            probe = self._probe(major, "replay", task="noise", nudge=nudge, seed=seed)
+            noise = self._wait(probe, stage, len(recorded["steps"]))
+            if noise["ending"] != "finished":
+                break
+            noises.append(noise)
+            comparison = Comparison(recorded, shadowed, noises)
+        return comparison
+
+    def _confirmed(self, outcome: Outcome, comparison: Comparison) -> Outcome:
+        """Different data proves nothing if the original does not repeat itself, as when it seeds by the clock."""
+        step = comparison.first_failure
+        if outcome.cause not in (Cause.INPUT, Cause.INITIALIZER) or not self.original or not step:
+            return outcome
+        (self.scratch / "again").mkdir()
+        again = self._record(step.position + 1, self.scratch / "again").get("steps", [])
+        shutil.rmtree(self.scratch / "again")
+        losses = again[step.position].get("losses", []) if len(again) > step.position else []
+        if all(
+            math.isclose(a, b, rel_tol=1e-4) for a, b in zip(losses, step.recorded["losses"], strict=False)
+        ):
+            return outcome
+        reason = f"{outcome.reason}; but two runs of the original differ too. Give it fixed seeds"
+        return dataclasses.replace(outcome, verdict=Verdict.INCONCLUSIVE, cause=None, reason=reason)
+
+    def _add_replay(self, report: Report, recorded: Recording) -> None:
+        """Trains the original's recorded graph on the migrated program's device."""
+        replay = self._wait(self._probe(2, "replay", task="free"), "Training the original's graph")
+        if replay["ending"] != "finished":
+            report.not_compared.append(f"the original's graph under TensorFlow 2: {replay['error']}")
+            return
+        steps = replay["steps"]
+        kinds = sorted({kind for step in steps.values() for kind in step["devices"]})
+        report.sides["original, replayed"] = Side(
+            replay["versions"], _device(kinds, replay), _step_time(steps.values())
+        )
+        gaps = [
+            abs(a - b) / abs(b)
+            for position, step in steps.items()
+            for a, b in zip(step["losses"], recorded["steps"][int(position)]["losses"], strict=True)
+            if b
+        ]
+        if gaps:
+            report.compared.append(
+                f"the replayed graph's loss with real TF1's: {gaps[0]:.1e} apart at first, {max(gaps):.1e} at most"
+            )
+
+
+def _given(python: str | Path | None, flag: str) -> Path | None:
+    try:
+        return environment.find_interpreter(python, flag) if python else None
+    except environment.EnvironmentUnavailable as error:
+        raise InputError(str(error)) from error
+
+
+def _unusable(recorded: Recording) -> Outcome | None:
+    steps = recorded.get("steps", [])
+    # A failure after the steps that were asked for only ends the search for more phases.
+    late = bool(steps) and "before" not in steps[-1] and recorded["ending"] != "probe_failed"
+    if recorded["ending"] not in ("finished", "cut") and not late:
+        return verdict.failure({"log": None, **recorded}, original=True)
+    if not steps:
+        reason = "no training step was seen: the original never changed its weights through Session.run"
+        return Outcome(Verdict.INCONCLUSIVE, reason, log=recorded.get("log"))
+    return None
+
+
+def _step_time(steps: Any) -> float | None:
+    seconds = [step["seconds"] for step in steps]
+    return 1000 * statistics.median(seconds) if seconds else None
+
+
+def _device(kinds: list[str], result: Result) -> str | None:
+    return " and ".join(f"GPU ({result['gpu']})" if kind == "GPU" else kind for kind in kinds) or None

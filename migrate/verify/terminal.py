@@ -1,0 +1,111 @@
+"""Shows a report in the terminal."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from migrate.verify.report import Curve, Outcome, Report, Side, Verdict
+
+_HEIGHT = 9
+_MOST_PLOTS = 6
+_ORIGINAL, _MIGRATED, _BOTH = ("o", "cyan"), ("x", "magenta"), ("*", "green")
+_COLOURS = {Verdict.EQUIVALENT: "green", Verdict.INCONCLUSIVE: "yellow"}
+
+
+def show(report: Report, console: Console) -> None:
+    curves = [(n, curve) for n, phase in enumerate(report.phases, 1) for curve in phase.curves]
+    for number, curve in curves[:_MOST_PLOTS]:
+        title = (
+            f"Phase {number}, {curve.title}" if len(report.phases) > 1 else curve.title.replace("l", "L", 1)
+        )
+        console.print(Text(title, "bold"))
+        console.print(plot(curve, min(console.width, 100)), no_wrap=True, crop=True)
+    if len(curves) > _MOST_PLOTS:
+        console.print(f"{len(curves) - _MOST_PLOTS} more curves are in the --html and --json reports.\n")
+
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(overflow="fold")
+    for name, side in report.sides.items():
+        table.add_row(name.capitalize(), Text(describe_side(side)))
+    for number, phase in enumerate(report.phases, 1):
+        text = f"{phase.steps_compared:,} of {phase.steps_run:,} steps compared"
+        if phase.deviations:
+            text += f"; the largest difference is {max(phase.deviations):.3g} times its threshold"
+        table.add_row(f"Phase {number}", text)
+    for title, items in (("Compared", report.compared), ("Not compared", report.not_compared)):
+        for index, item in enumerate(items):
+            table.add_row("" if index else title, Text(item))
+    if table.row_count:
+        console.print(table, "", sep="\n")
+
+    outcome = report.outcome
+    if outcome.log:
+        console.print(Padding(Text(outcome.log, "dim"), (0, 0, 1, 2), expand=False))
+    colour = _COLOURS.get(outcome.verdict, "red")
+    console.print(Text.assemble((headline(outcome), f"bold {colour}"), ": ", outcome.reason), soft_wrap=True)
+    for side_name, line in (("original", outcome.original_line), ("migrated", outcome.migrated_line)):
+        if line:
+            console.print(Text(f"  {side_name}: {line}"), soft_wrap=True)
+
+
+def headline(outcome: Outcome) -> str:
+    text = outcome.verdict.value + (f" ({outcome.cause.value})" if outcome.cause else "")
+    if outcome.step:
+        text += f" at step {outcome.step}" + (f" of phase {outcome.phase}" if outcome.phase != 1 else "")
+    return text
+
+
+def describe_side(side: Side) -> str:
+    names = {"tensorflow": "TensorFlow", "keras": "Keras", "python": "Python"}
+    parts = [f"{name} {side.versions[key]}" for key, name in names.items() if key in side.versions]
+    parts += [side.device] if side.device else []
+    parts += [f"{side.step_milliseconds:,.1f} ms a step"] if side.step_milliseconds else []
+    return ", ".join(parts)
+
+
+def plot(curve: Curve, width: int) -> Text:
+    """Draws both curves with one mark for each, and a third where they share a cell."""
+    values = [v for v in (*curve.original, *curve.migrated) if v is not None and math.isfinite(v)]
+    if not values:
+        return Text("  (not finite)\n")
+    low, high = min(values), max(values)
+    columns = max(10, width - 14)
+    original, migrated = (_rows(series, columns, low, high) for series in (curve.original, curve.migrated))
+    text = Text()
+    for row in reversed(range(_HEIGHT)):
+        labelled = row in (0, _HEIGHT // 2, _HEIGHT - 1)
+        text.append(
+            f"{low + (high - low) * row / (_HEIGHT - 1):>10.4g} +" if labelled else f"{'|':>12}", "dim"
+        )
+        for a, b in zip(original, migrated, strict=True):
+            mark = _BOTH if a == b == row else _ORIGINAL if a == row else _MIGRATED if b == row else (" ", "")
+            text.append(*mark)
+        text.rstrip()
+        text.append("\n")
+    text.append(f"{'+':>12}{'-' * columns}\n", "dim")
+    first, last = f"step {curve.steps[0]}", str(curve.steps[-1])
+    legend = Text("  ").join(
+        Text(f"{mark} {name}", style)
+        for name, (mark, style) in (("original", _ORIGINAL), ("migrated", _MIGRATED), ("both", _BOTH))
+    )
+    legend.align("center", max(len(legend), columns - len(first) - len(last)))
+    return Text.assemble(text, " " * 12, (first, "dim"), legend, (last, "dim"), "\n")
+
+
+def _rows(series: Sequence[float | None], columns: int, low: float, high: float) -> list[int | None]:
+    rows: list[int | None] = []
+    for column in range(columns):
+        place = column * (len(series) - 1) / (columns - 1)
+        left, right = series[math.floor(place)], series[math.ceil(place)]
+        value = math.nan if left is None or right is None else left + (right - left) * (place % 1)
+        rows.append(
+            round((value - low) / (high - low or 1) * (_HEIGHT - 1)) if math.isfinite(value) else None
+        )
+    return rows

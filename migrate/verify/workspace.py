@@ -1,0 +1,132 @@
+"""Works out which two programs are meant, and makes the scratch copies that they run in."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import stat
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from migrate import api, journal
+from migrate.errors import InputError
+
+_LINKED_FROM_BYTES = 64 << 20
+_COPIED_BYTES = 1 << 30
+_MOST_FILES = 20_000
+_LEFT_OUT = frozenset({".git", ".hg", "__pycache__", "node_modules", journal.STATE_FOLDER})
+
+
+@dataclass(frozen=True)
+class Program:
+    """A script below `root`, started from `folder`. `replaced` overlays files; None removes one."""
+
+    root: Path
+    folder: Path
+    script: Path
+    replaced: Mapping[Path, bytes | None] = field(default_factory=dict)
+
+    @classmethod
+    def at(cls, script: Path, replaced: Mapping[Path, bytes | None] | None = None) -> Program:
+        """Starts it from the current folder if it lies below that, else from its own."""
+        script = script.parent.resolve() / script.name
+        here = Path.cwd().resolve()
+        folder = here if script.is_relative_to(here) else script.parent
+        # The whole repository is copied if it is small, so that paths like ../data keep working.
+        repository = next((p for p in (folder, *folder.parents) if (p / ".git").exists()), folder)
+        root = repository if repository == folder or _is_small(repository) else folder
+        root = Path(os.path.commonpath([root, *(path.parent for path in replaced or ())]))
+        return cls(root, folder, script, replaced or {})
+
+    def copy_to(self, target: Path) -> Program:
+        try:
+            _copy_tree(self.root, target)
+            for path, content in self.replaced.items():
+                copy = target / path.relative_to(self.root)
+                if not copy.parent.resolve().is_relative_to(target):
+                    raise InputError(f"{path} is in a linked folder, which verify cannot copy")
+                copy.unlink(missing_ok=True)
+                if content is not None:
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    copy.write_bytes(content)
+        except OSError as error:
+            raise InputError(f"cannot make a scratch copy of {self.root}: {error}") from error
+        return Program(target, *(target / path.relative_to(self.root) for path in (self.folder, self.script)))
+
+
+class NotMigrated(Exception):
+    """tflift could not migrate the program completely, so there is nothing to run."""
+
+
+def both_versions(script: Path, tf1_python: str | Path | None) -> tuple[Program, Program]:
+    """Takes the original from the undo journal if the project was applied, else migrates a copy."""
+    tree = journal.original_tree(script)
+    originals = {tree.root / path: content for path, content in tree.files.items()} if tree else {}
+    if script.resolve() in originals:
+        return Program.at(script, originals), Program.at(script)
+    plan = api.plan([script], tf1_python=tf1_python)
+    if plan.unusable:
+        raise InputError("; ".join(map(str, plan.findings)))
+    if not plan.complete:
+        left = [
+            str(finding) for finding in plan.findings if finding.code.severity is not api.Severity.WARNING
+        ]
+        raise NotMigrated("\n".join(left))
+    changes = {plan.root / change.path: change.after for change in plan.changes}
+    if changes:
+        return Program.at(script), Program.at(script, changes)
+    if any(plan.root / path in originals for path in plan.project.sources):
+        return Program.at(script, originals), Program.at(script)
+    raise InputError(
+        f"{script} has nothing to migrate, and no undo journal holds an original of it; "
+        "name both programs: tflift verify ORIGINAL MIGRATED"
+    )
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        return [entry for entry in entries if entry.name not in _LEFT_OUT and not _is_environment(entry)]
+
+
+def _is_environment(entry: os.DirEntry[str]) -> bool:
+    marks = ("pyvenv.cfg", "conda-meta")
+    return entry.is_dir() and any(os.path.exists(os.path.join(entry.path, mark)) for mark in marks)
+
+
+def _is_small(root: Path) -> bool:
+    waiting, count = [root], 0
+    while waiting and count <= _MOST_FILES:
+        try:
+            entries = _entries(waiting.pop())
+        except OSError:
+            continue
+        count += len(entries)
+        waiting += [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
+    return count <= _MOST_FILES
+
+
+def _copy_tree(root: Path, target: Path) -> None:
+    """Folders are always real, so new files stay in the copy. Large files are linked: they are data."""
+    waiting, room, count = [root], _COPIED_BYTES, 0
+    while waiting:
+        folder = waiting.pop(0)
+        (target / folder.relative_to(root)).mkdir(parents=True)
+        for entry in _entries(folder) if os.access(folder, os.R_OK | os.X_OK) else ():
+            source, copy = Path(entry), target / Path(entry).relative_to(root)
+            count += 1
+            if entry.is_dir(follow_symlinks=False):
+                waiting.append(source)
+            elif entry.is_dir() or not entry.is_file():
+                real = Path(os.path.realpath(source))
+                copy.symlink_to(target / real.relative_to(root) if real.is_relative_to(root) else real)
+            elif not os.access(source, os.R_OK):
+                continue
+            elif source.suffix != ".py" and (
+                count > _MOST_FILES or entry.stat().st_size > min(room, _LINKED_FROM_BYTES)
+            ):
+                copy.symlink_to(source)
+            else:
+                room -= entry.stat().st_size
+                shutil.copy2(source, copy)
+                copy.chmod(copy.stat().st_mode | stat.S_IWUSR)
