@@ -25,10 +25,10 @@ from transforms.api import canonical, initializers, layers, losses, rnn, slim_la
 from transforms.api.rows import Call, Kind, Row
 from transforms.bundle import bundle
 
-_FAMILIES = (initializers, layers, losses, rnn, slim_layers)
+FAMILIES = (initializers, layers, losses, rnn, slim_layers)
 _SCAFFOLDING = """variable_scope name_scope get_variable get_collection trainable_variables AUTO_REUSE
     contrib.layers.repeat contrib.layers.stack"""
-ROWS = {row.name: row for family in _FAMILIES for row in family.ROWS} | {
+ROWS = {row.name: row for family in FAMILIES for row in family.ROWS} | {
     f"tf.{name}": Row(f"tf.{name}", Kind.LAYER, f"tf2_support.{name.rpartition('.')[2]}")
     for name in _SCAFFOLDING.split()
 }

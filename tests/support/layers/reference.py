@@ -11,6 +11,11 @@ import tensorflow as tf
 tf.logging.set_verbosity(tf.logging.ERROR)
 slim = tf.contrib.slim
 
+# Each graph runs once, so optimizing it would take most of the time.
+UNOPTIMIZED = tf.ConfigProto()
+UNOPTIMIZED.graph_options.rewrite_options.disable_meta_optimizer = True
+UNOPTIMIZED.graph_options.optimizer_options.opt_level = tf.OptimizerOptions.L0
+
 
 def pattern(tensor):
     """Unequal weights for the elements of an output, so that no gradient cancels out."""
@@ -29,12 +34,14 @@ def run(source, inputs):
     sources = tf.trainable_variables() + [tensor for tensor in fed.values() if tensor.dtype.is_floating]
     gradients = tf.gradients(objective, sources, unconnected_gradients="zero")
     variables, random = tf.global_variables(), np.random.RandomState(0)
-    with tf.Session() as session:
+    with tf.Session(config=UNOPTIMIZED) as session:
         session.run(tf.global_variables_initializer())
         initial = session.run(variables)
+        starts = {}
         for variable in variables:
             lowest = 0.3 if "variance" in variable.name or "local_step" in variable.name else -0.7
-            variable.load(random.uniform(lowest, 0.7, variable.shape.as_list()), session)
+            starts[variable.initializer.inputs[1]] = random.uniform(lowest, 0.7, variable.shape.as_list())
+        session.run([variable.initializer for variable in variables], starts)
         before = session.run(variables)
         values = session.run((outputs, totals, [tf.convert_to_tensor(g) for g in gradients]), feed)
         session.run(tf.get_collection("update_ops"), feed)

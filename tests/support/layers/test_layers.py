@@ -1,30 +1,11 @@
-"""tf.layers and slim's layers, against TensorFlow 1.15."""
+"""How layer calls are spelled, what is refused, and state that outlives a trace."""
 
+import numpy as np
 import pytest
 import tensorflow as tf
 
 from tests.support.layers import differential
-from tests.support.layers.core_cases import CORE_CASES
-from tests.support.layers.slim_cases import SLIM_CASES
-from transforms.api import layers, slim_layers
 from transforms.api.rows import Unsupported
-
-CASES = {**CORE_CASES, **{f"slim {name}": snippet for name, snippet in SLIM_CASES.items()}}
-ROWS = [*layers.ROWS, *slim_layers.ROWS]
-
-
-@pytest.fixture(scope="module")
-def reference(tf1_python, tmp_path_factory):
-    return differential.record(tf1_python, tmp_path_factory.mktemp("layers"), CASES, ROWS)
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_matches_tf1(name, reference):
-    differential.assert_same(CASES[name], reference["cases"][name])
-
-
-def test_rows_match_tf1(reference):
-    differential.assert_rows_hold(ROWS, CASES, reference)
 
 
 @pytest.mark.parametrize(
@@ -62,11 +43,19 @@ def test_refuses_rare_batch_norm(snippet):
         ("slim.conv2d(x, 2, 3)", ValueError, "rank 4"),
         ("slim.batch_norm(x, **{'renorm': True})", NotImplementedError, "renorm"),
         ("slim.arg_scope([tf.nn.relu], name='a').__enter__()", ValueError, "add_arg_scope"),
+        ("tf.losses.mean_squared_error(x[:, :1], x)", ValueError, "incompatible"),
+        ("tf.losses.mean_squared_error(x, x, x[0])", ValueError, "do not fit"),
+        ("tf.losses.mean_squared_error(x, x, reduction='mean')", ValueError, "Unknown reduction"),
+        ("tf.constant_initializer([1, 2, 3])([2])", ValueError, "cannot initialize"),
+        ("slim.l2_regularizer(-0.1)", ValueError, "negative"),
+        ("tf.layers.separable_conv1d(x[None], 2, 1, 2, dilation_rate=2)", ValueError, "strides and dilation"),
+        ("tf.nn.dynamic_rnn(tf.contrib.rnn.GRUCell(2), x[None])", ValueError, "initial_state or a dtype"),
+        ("tf.contrib.rnn.LSTMBlockCell(2, cell_clip=1.0)", NotImplementedError, "cell_clip"),
     ],
 )
 def test_mistakes_raise(snippet, error, message):
     with differential.support().LayerStore(), pytest.raises(error, match=message):
-        differential.execute(snippet, x=tf.ones([2, 3]))
+        differential.execute(snippet, x=tf.ones([3, 3]))
 
 
 def test_layer_object_made_outside_serves_several_steps():
@@ -83,3 +72,8 @@ def test_layer_object_made_outside_serves_several_steps():
         "fully_connected/biases:0",
     ]
     assert first(tf.ones([1, 3])).numpy().tolist() == second(tf.ones([1, 3])).numpy().tolist()
+
+
+def test_a_shared_initializer_draws_afresh():
+    initializer = differential.support().xavier_initializer()
+    assert not np.array_equal(initializer([4, 3]), initializer([4, 3]))

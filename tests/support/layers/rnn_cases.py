@@ -1,11 +1,6 @@
-"""RNN cells and loops, against TensorFlow 1.15."""
+"""Snippets that use RNN cells and loops."""
 
-import pytest
-
-from tests.support.layers import differential
-from transforms.api import rnn
-
-CASES = {
+RNN_CASES = {
     "basic": "tf.nn.dynamic_rnn(tf.contrib.rnn.BasicRNNCell(3, tf.nn.relu), d3, dtype=tf.float64)",
     "gru": "tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(3), any_x3, lengths, dtype=tf.float32, scope='enc')",
     "stacked lstm": """
@@ -107,17 +102,3 @@ CASES = {
         ]
     """,
 }
-
-
-@pytest.fixture(scope="module")
-def reference(tf1_python, tmp_path_factory):
-    return differential.record(tf1_python, tmp_path_factory.mktemp("rnn"), CASES, rnn.ROWS)
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_matches_tf1(name, reference):
-    differential.assert_same(CASES[name], reference["cases"][name])
-
-
-def test_rows_match_tf1(reference):
-    differential.assert_rows_hold(rnn.ROWS, CASES, reference)

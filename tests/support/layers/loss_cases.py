@@ -1,13 +1,6 @@
-"""Losses, regularizers and initializers, against TensorFlow 1.15."""
+"""Snippets that use losses, regularizers and initializers."""
 
-import numpy as np
-import pytest
-import tensorflow as tf
-
-from tests.support.layers import differential
-from transforms.api import initializers, losses
-
-LOSSES = {
+LOSS_CASES = {
     "reductions": """
         r = tf.losses.Reduction
         kinds = [
@@ -94,7 +87,7 @@ LOSSES = {
 }
 
 # With an op seed, both versions of TensorFlow draw the same numbers.
-SEEDED = """
+_SEEDED = """
     tf.random_uniform_initializer(seed=1); tf.initializers.random_uniform(-2, 3, 1, tf.float64)
     tf.random_normal_initializer(seed=1); tf.truncated_normal_initializer(1, 0.1, 2)
     tf.truncated_normal_initializer(seed=1); tf.uniform_unit_scaling_initializer(1.4, 1)
@@ -109,9 +102,9 @@ SEEDED = """
     tf.ones_initializer(tf.float64)
     tf.constant_initializer(); tf.constant_initializer(0.1); tf.constant_initializer(-2, tf.int64)
 """
-INITIALIZERS = {
+INITIALIZER_CASES = {
     source: f"[{source}(shape) for shape in ([], [5], [4, 3], [2, 3, 4, 2])]"
-    for source in map(str.strip, SEEDED.strip().replace("\n", ";").split(";"))
+    for source in map(str.strip, _SEEDED.strip().replace("\n", ";").split(";"))
 } | {
     "orthogonal": "[tf.orthogonal_initializer(2.0, 1)(shape) for shape in ([3, 5], [2, 3, 4])]",
     "classes as initializers": """
@@ -121,49 +114,3 @@ INITIALIZERS = {
     "identity": "tf.initializers.identity(2.0)([3, 4])",
     "constant arrays": "[tf.constant_initializer(v)([2, 3]) for v in ([1, 2], np.arange(6), np.eye(3, 2))]",
 }
-CASES = {**LOSSES, **INITIALIZERS}
-ROWS = [*losses.ROWS, *initializers.ROWS]
-
-
-@pytest.fixture(scope="module")
-def reference(tf1_python, tmp_path_factory):
-    return differential.record(tf1_python, tmp_path_factory.mktemp("losses"), CASES, ROWS)
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_matches_tf1(name, reference):
-    differential.assert_same(CASES[name], reference["cases"][name])
-
-
-def test_rows_match_tf1(reference):
-    differential.assert_rows_hold(ROWS, CASES, reference)
-
-
-def test_a_shared_initializer_draws_afresh():
-    initializer = differential.support().xavier_initializer()
-    assert not np.array_equal(initializer([4, 3]), initializer([4, 3]))
-
-
-def test_a_seeded_initializer_starts_every_variable_as_tf1_did(reference):
-    expected = reference["cases"]["tf.random_normal_initializer(seed=1)"]["arrays"]["outputs"][2]
-    support = differential.support()
-    initializer = support.random_normal_initializer(seed=1)
-    tf.random.set_seed(None)
-    with support.LayerStore():
-        for name in "ab":
-            np.testing.assert_allclose(support.get_variable(name, [4, 3], None, initializer), expected, 1e-6)
-
-
-@pytest.mark.parametrize(
-    ("snippet", "message"),
-    [
-        ("tf.losses.mean_squared_error(x[:, :1], x)", "incompatible"),
-        ("tf.losses.mean_squared_error(x, x, x[0])", "do not fit"),
-        ("tf.losses.mean_squared_error(x, x, reduction='mean')", "Unknown reduction"),
-        ("tf.constant_initializer([1, 2, 3])([2])", "cannot initialize"),
-        ("slim.l2_regularizer(-0.1)", "negative"),
-    ],
-)
-def test_mistakes_raise(snippet, message):
-    with differential.support().LayerStore(), pytest.raises(ValueError, match=message):
-        differential.execute(snippet, x=tf.ones([3, 3]))
