@@ -152,7 +152,7 @@ def execute(snippet: str, **inputs: object) -> dict:
 
 def _pattern(tensor: tf.Tensor) -> tf.Tensor:
     values = tf.cos(tf.cast(tf.range(tf.size(tensor)), tensor.dtype))
-    return tf.cast(tf.reduce_sum(tf.reshape(tensor, [-1]) * values), tf.float32)
+    return tf.reshape(values, tf.shape(tensor))
 
 
 def _assert_starts_alike(variable: tf.Variable, expected: np.ndarray) -> None:
@@ -176,8 +176,11 @@ def assert_same(snippet: str, reference: dict) -> None:
             tape.watch(floats)
             outputs, summary["facts"] = model(fed)
             totals = [lib.get_regularization_loss(), *lib.get_losses()]
-            objective = tf.add_n([_pattern(t) for t in outputs + totals if t.dtype.is_floating])
-        gradients = tape.gradient(objective, lib.trainable_variables() + floats, unconnected_gradients="zero")
+            # A tape counts a target that is listed twice only once.
+            targets = [tf.identity(tensor) for tensor in outputs + totals if tensor.dtype.is_floating]
+        gradients = tape.gradient(
+            targets, lib.trainable_variables() + floats, list(map(_pattern, targets)), "zero"
+        )
         summary["outputs"] = [(t.dtype.name, t.shape.as_list()) for t in outputs]
         summary["updates"] = len(lib.get_collection("update_ops"))
         lib.apply_updates(lib.get_collection("update_ops"))

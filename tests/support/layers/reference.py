@@ -19,8 +19,10 @@ UNOPTIMIZED.graph_options.optimizer_options.opt_level = tf.OptimizerOptions.L0
 
 def pattern(tensor):
     """Unequal weights for the elements of an output, so that no gradient cancels out."""
+    if tensor.shape.is_fully_defined():
+        return tf.constant(np.cos(np.arange(tensor.shape.num_elements())), tensor.dtype, tensor.shape)
     values = tf.cos(tf.cast(tf.range(tf.size(tensor)), tensor.dtype))
-    return tf.reduce_sum(tf.reshape(tensor, [-1]) * values)
+    return tf.reshape(values, tf.shape(tensor))
 
 
 def run(source, inputs):
@@ -30,9 +32,9 @@ def run(source, inputs):
     exec(source, names)
     outputs = [tf.convert_to_tensor(part) for part in tf.nest.flatten(names["y"])]
     totals = [tf.losses.get_regularization_loss(), *tf.losses.get_losses()]
-    objective = tf.add_n([tf.cast(pattern(t), tf.float32) for t in outputs + totals if t.dtype.is_floating])
+    targets = [tensor for tensor in outputs + totals if tensor.dtype.is_floating]
     sources = tf.trainable_variables() + [tensor for tensor in fed.values() if tensor.dtype.is_floating]
-    gradients = tf.gradients(objective, sources, unconnected_gradients="zero")
+    gradients = tf.gradients(targets, sources, list(map(pattern, targets)), unconnected_gradients="zero")
     variables, random = tf.global_variables(), np.random.RandomState(0)
     with tf.Session(config=UNOPTIMIZED) as session:
         session.run(tf.global_variables_initializer())
