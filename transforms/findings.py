@@ -49,3 +49,8 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}:{self.column}: {self.code.value} {self.message}; {self.advice}"
+
+
+def finding_at(path: str, node: object, code: Code, message: str, advice: str) -> Finding:
+    """A finding at the start of a syntax node."""
+    return Finding(path, getattr(node, "lineno", 1), getattr(node, "col_offset", 0) + 1, code, message, advice)

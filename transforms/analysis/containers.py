@@ -9,6 +9,7 @@ from transforms.analysis.facts import Binding
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
     GRAPH_ROLES,
+    SHAPE,
     Choice,
     Const,
     Container,
@@ -31,6 +32,8 @@ _REARRANGERS = ("remove", "pop", "popitem", "clear", "sort", "reverse")
 
 def part_of(machine: Machine, whole: Value, candidates: Iterable[Value], expr: ast.AST) -> Value:
     """Some unknown one of the candidates. It is a new value: nobody may take it for a particular one."""
+    if isinstance(whole, Container) and whole.origin == SHAPE:
+        return machine.opaque(origin=SHAPE)
     candidates = list(dict.fromkeys(candidates))
     nodes = [value for value in candidates if isinstance(value, Node)]
     if nodes and all(isinstance(value, Node) or is_none(value) for value in candidates):

@@ -115,6 +115,7 @@ class Graph:
     global_step: Node | None = None
     regularizers: list[Node] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
+    restores: list[Site] = field(default_factory=list)  # and other writes of variables from outside
 
 
 @dataclass(eq=False)
@@ -150,7 +151,8 @@ class Facts:
     runs: list[Run] = field(default_factory=list)
     control_blocks: list[ControlBlock] = field(default_factory=list)
     values: dict[ast.AST, list[tuple[Site, Value]]] = field(default_factory=lambda: defaultdict(list))
-    tested: set[Value] = field(default_factory=set)  # compared with None, or used as a condition
+    tested: set[Value] = field(default_factory=set)  # used in a condition, or otherwise needed as an object
+    switched: set[ast.withitem] = field(default_factory=set)  # these make another graph the default
     branches: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
     decided: list[tuple[Site, ast.If | ast.IfExp]] = field(default_factory=list)
     uncalled: set[ast.AST] = field(default_factory=set)  # functions that nothing was seen to call

@@ -94,6 +94,7 @@ def variable_list(machine: Machine, expr: ast.AST, operands: Iterable[Value] = (
 def existing_variables(machine: Machine, expr: ast.AST, operands: Iterable[Value] = ()) -> Node:
     machine.site.needs_variables = True
     result = variable_list(machine, expr, operands)
+    result.name = ast.unparse(getattr(expr, "func", expr))
     result.creates = Creates.STATE | Creates.ORDERED
     return result
 
@@ -149,7 +150,7 @@ def join(reader: Node, key: object, held: list[Node]) -> None:
     reader.members += held
     reader.varies = True
     reader.creates |= Creates.NAME
-    reader.arguments[f"collection:{key}"] = reader
+    reader.collections_read.append(key)
     reader.certain_effects = reader.certain_effects.union(*(node.certain_effects for node in held))
     if key == "regularization_losses":  # computed from the variables that exist by then
         reader.creates |= Creates.STATE | Creates.ORDERED

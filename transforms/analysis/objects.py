@@ -8,6 +8,7 @@ from transforms.analysis import containers, outside, tensors
 from transforms.analysis.facts import Binding, Frame, Site
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
+    SHAPE,
     Bound,
     Choice,
     Class,
@@ -56,9 +57,11 @@ def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value
             return cls if name == "__class__" else _as_dict(machine, value.attributes)
         if found := _inherited(machine, value, cls.lineage(), name, expr):
             return found
-    if isinstance(value, Container) and value.kind == "opaque" and value.items and name not in containers.METHODS:
+    if isinstance(value, Container) and value.kind == "opaque" and value.items and name not in containers.METHODS and not value.origin.startswith("tf."):
         inner = [attribute(machine, item.value, name, expr) for item in value.items if not isinstance(item.value, Const)]
         return machine.choice(inner, value.time)
+    if name == "shape" and isinstance(value, Container):
+        return machine.opaque(origin=SHAPE)
     return machine.made(Method(value, name))
 
 

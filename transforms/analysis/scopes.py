@@ -76,6 +76,8 @@ def entered(machine: Machine, manager: Value, item: ast.withitem) -> Iterator[Va
         elif manager.role in (Role.SESSION, Role.GRAPH):
             machine.site.is_root = True
             if manager.graph is not machine.graph:
+                machine.facts.switched.add(item)
+                machine.facts.tested.update([manager] if manager.expr is not item.context_expr else [])
                 outer_scopes, machine.scopes = machine.scopes, []
                 stack.callback(setattr, machine, "scopes", outer_scopes)
             push(machine.graphs, manager.graph)

@@ -195,5 +195,7 @@ def call_method(machine: Machine, node: Node, name: str, arguments: Arguments, e
     mark_root(machine)
     if node.role is Role.SUPERVISOR and name in ("managed_session", "prepare_or_wait_for_session"):
         return _session(machine, "tf.Session", node.graph, expr)
+    if node.role is Role.CHECKPOINT and name != "save":
+        node.graph.restores.append(machine.site)
     machine.inspect(*arguments.all())
     return machine.opaque()

@@ -169,6 +169,11 @@ def _structure(machine: Machine, name: str, given: dict[str, Value], arguments: 
             result.role = Role.TENSOR
             return result
         case "gradients":
+            sources = nodes_in(given["xs"]) if "xs" in given else []
+            if sources and all(node.role is not Role.VARIABLE and node.whole is None for node in sources):
+                result = machine.op(expr, values, name)  # with respect to inputs: no tape is needed
+                result.varies = True
+                return result
             return graphs.differentiate(machine.op(expr, values, name), given.get("ys"), machine.opaque())
         case "add_to_collection" | "add_to_collections" if "value" in given:
             key = graphs.collection_key(given.get("name"))

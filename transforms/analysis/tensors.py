@@ -10,6 +10,7 @@ from transforms.analysis import containers, graphs, sessions
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
     GRAPH_ROLES,
+    SHAPE,
     Container,
     Creates,
     Method,
@@ -50,8 +51,10 @@ def keywords_in(value: Value | None) -> dict[str, Value]:
 def attribute(machine: Machine, node: Node, name: str, expr: ast.AST) -> Value:
     if name in _DESCRIPTIONS:
         machine.inspect(node)
-        return machine.opaque()
+        return machine.opaque(origin=SHAPE if name == "shape" else "")
     if name == "graph":
+        if not isinstance(machine.frame.module.parents.get(expr), ast.Call | ast.keyword):
+            machine.facts.tested.add(node)
         return sessions.graph_of(machine, node.graph, expr)
     if name == "initializer":
         initializer = machine.node(Role.INITIALIZER, expr, name=name)
@@ -115,9 +118,10 @@ def _tensor_method(machine: Machine, node: Node, name: str, values: list[Value],
         return assignment
     if name == "load":
         sessions.mark_root(machine)
+        node.graph.restores.append(machine.site)
     if name in ("get_shape", "load", "consumers"):
         machine.inspect(node)
-        return machine.opaque()
+        return machine.opaque(origin=SHAPE if name == "get_shape" else "")
     if name in ("append", "extend") and node.is_list:
         machine.site.mutated.append((node, expr))
         machine.inspect(node, *values)
@@ -209,6 +213,8 @@ def call_on_unknown(
     has_tensors = any(node.role in GRAPH_ROLES for node in nodes_in(*values))
     if name in ("minimize", "compute_gradients", "apply_gradients") and has_tensors:
         return _optimizer(machine, receiver, name, arguments, expr)
+    if name == "get_shape":
+        return machine.opaque(origin=SHAPE)
     if name == "reuse_variables":
         machine.site.needs_variables = True
     if not (isinstance(expr, ast.Call) and isinstance(expr.func, ast.Attribute)):

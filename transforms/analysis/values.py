@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from transforms.analysis.facts import Binding, Frame, Graph, Site
 
 FOREVER = 1 << 62
+SHAPE = "shape"  # the origin of a static shape, and of its dimensions
 tick = itertools.count(1).__next__  # orders every event of an analysis
 
 
@@ -203,6 +204,7 @@ class Node(Value):
     arguments: dict[str, Value] = field(default_factory=dict)
     inputs: list[Node] = field(default_factory=list)  # data and control edges
     members: list[Node] = field(default_factory=list)  # edges to what a collection held
+    collections_read: list[object] = field(default_factory=list)
     whole: Value | None = None  # what this is a part of
     scope: str = ""  # as much of the name scope as is known
     varies: bool = False  # has to be computed anew on each run

@@ -11,6 +11,7 @@ from transforms.api.rows import Kind, Row
 
 _ROOTS = ("tensorflow.compat.v1", "tensorflow_core", "tensorflow")
 _MAX_ALIAS_HOPS = 8
+_KEPT_WITH_OTHER_MEANING = frozenset()
 
 
 @functools.cache
@@ -64,6 +65,12 @@ def find(name: str) -> Row | None:
     target = parent.target and parent.target + name.removeprefix(prefix)
     kind = parent.kind if parent.kind in (Kind.OP, Kind.DATASET) else Kind.PYTHON
     return replace(parent, name=name, kind=kind, target=target, params=(), renames={}, rewrite=None)
+
+
+@functools.cache
+def names_in_tf2() -> frozenset[str]:
+    """The rows whose names TF2 has too, whether or not they mean the same there."""
+    return frozenset(row.target for row in all_rows().values() if row.target) | _KEPT_WITH_OTHER_MEANING
 
 
 def has_own_row(name: str) -> bool:

@@ -55,7 +55,7 @@ _TRAIN_OP_PARAMS = "total_loss optimizer global_step update_ops variables_to_tra
 ROWS = [
     *(_row(name, "target graph config") for name in SESSIONS),
     *map(_row, (*SESSION_CONFIGS, *SWITCHES, "tf.get_default_session")),
-    *(_row(name, "var_list name") for name in INITIALIZERS),
+    *(_row(name, "var_list name" if name == "tf.variables_initializer" else "") for name in INITIALIZERS),
     _row("tf.Graph", target="tf2_support.LayerStore"),
     _row("tf.get_default_graph", target="tf2_support.current_store"),
     _row("tf.reset_default_graph", target="tf2_support.reset_store"),

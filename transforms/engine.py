@@ -1,0 +1,135 @@
+"""Migrates a project: sources in, sources and findings out."""
+
+from __future__ import annotations
+
+import posixpath
+import warnings
+from collections.abc import Mapping
+
+from transforms import bundle
+from transforms.analysis.interpreter import TooLarge
+from transforms.analysis.project import Module, Project, parse
+from transforms.analysis.versions import is_migrated, uses_tf1
+from transforms.editing import Editors
+from transforms.findings import Code, Finding, Severity
+from transforms.passes import todos
+from transforms.passes.imports import SUPPORT, finish_imports, support_names
+from transforms.passes.library_nets import Library, adopt_networks
+from transforms.passes.long_lines import wrap_long_lines
+from transforms.result import EntryPoint, Migration
+from transforms.rewriting import Rewritten, rewrite
+
+
+def migrate(sources: Mapping[str, str], library: Library | None = None) -> Migration:
+    """`library` gives the text of a file of TF 1.15, by its path below the `tensorflow_core` package."""
+    migration = Migration()
+    modules = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # old code is full of invalid escape sequences
+        for path, text in sorted(sources.items()):
+            if not bundle.is_bundle(text) and (module := _parse(path, text, migration)):
+                modules.append(module)
+        unreadable = {finding.path for finding in migration.findings}
+        project = Project([*modules, *(parse(path, "") for path in unreadable)])
+        needs: dict[str, set[str]] = {}
+        for program in project.programs():
+            _migrate_program(program, library, unreadable, migration, needs)
+    for folder, names in needs.items():
+        migration.outputs[posixpath.join(folder, f"{SUPPORT}.py")] = bundle.bundle(names)
+    migration.findings = sorted(dict.fromkeys(migration.findings), key=lambda f: (f.path, f.line, f.column))
+    return migration
+
+
+def _parse(path: str, text: str, migration: Migration) -> Module | None:
+    try:
+        return parse(path, text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        line, column = getattr(error, "lineno", None) or 1, getattr(error, "offset", None) or 1
+        message = f"this is not valid Python 3: {getattr(error, 'msg', None) or error}"
+        migration.findings.append(Finding(path, line, column, Code.SYNTAX, message, "mend it, and run tflift again"))
+        return None
+
+
+def _migrate_program(
+    program: Project, library: Library | None, unreadable: set[str], migration: Migration, needs: dict[str, set[str]]
+) -> None:
+    modules = list(program.modules.values())
+    result = Rewritten()
+    if any(map(is_migrated, modules)):
+        result.findings = [finding for module in modules for finding in todos.open_todos(module)]
+    elif any(map(uses_tf1, modules)):
+        result = _rewrite_what_can_be(program, library, unreadable)
+        texts = _finished(program, result, needs)
+        migration.outputs |= {p: text for p, text in texts.items() if p not in program.modules or text != program.modules[p].text}
+    else:
+        return
+    migration.findings += result.findings
+    unfinished = unreadable | {f.path for f in result.findings if f.code.severity is not Severity.WARNING}
+    for entry in program.entry_modules():
+        files = tuple(sorted(module.path for module in program.closure(entry)))
+        if result.styles.get(entry.path) or entry.has_main_guard:
+            styles = tuple(sorted(result.styles.get(entry.path, ())))
+            migration.entry_points.append(EntryPoint(entry.path, styles, files, unfinished.isdisjoint(files)))
+
+
+def _rewrite_what_can_be(program: Project, library: Library | None, unreadable: set[str]) -> Rewritten:
+    """An entry module that cannot be migrated is set aside, with its own files, and the others go on."""
+    clean = program.with_texts({p: todos.without_todos(m.text) for p, m in program.modules.items() if todos.open_todos(m)})
+    refusals: list[Finding] = []
+    styles: dict[str, set[str]] = {}
+    entries = [entry for entry in clean.entry_modules() if unreadable.isdisjoint(m.path for m in clean.closure(entry))]
+    result = Rewritten()
+    while entries:
+        part = Project(dict.fromkeys(module for entry in entries for module in clean.closure(entry)))
+        result = _rewrite(part, library)
+        styles |= result.styles
+        if result.refusal is None:
+            break
+        refusals.append(result.refusal)
+        blamed = clean.modules.get(result.refusal.path)
+        entries = [entry for entry in entries if blamed and blamed not in clean.closure(entry)]
+    editors = Editors()
+    placed = [f for f in refusals if f.path in clean.modules and f.code.severity is Severity.TODO]
+    todos.mark(editors, clean, placed)
+    texts = {path: module.text for path, module in clean.modules.items()} | editors.results() | result.texts
+    return Rewritten(texts, [*result.findings, *refusals], styles)
+
+
+def _rewrite(part: Project, library: Library | None) -> Rewritten:
+    with_networks, missing = adopt_networks(part, library)
+    if missing:
+        return Rewritten(refusal=missing[0])
+    try:
+        result = rewrite(with_networks)
+    except (TooLarge, RecursionError):
+        entry = part.entry_modules()[0]
+        message = "this program has too many paths, or too deep a nesting, to analyse"
+        return Rewritten(refusal=Finding(entry.path, 1, 1, Code.UNSUPPORTED_SHAPE, message, "migrate it in parts"))
+    if result.refusal is None:
+        adopted = {p: m.text for p, m in with_networks.modules.items() if m is not part.modules.get(p)}
+        result.texts = adopted | result.texts
+    return result
+
+
+def _finished(program: Project, result: Rewritten, needs: dict[str, set[str]]) -> dict[str, str]:
+    """Adds the imports, and notes which parts of tf2_support go into which folder."""
+    texts = dict(result.texts)
+    rewritten = {p: t for p, t in texts.items() if p not in program.modules or todos.without_todos(t) != todos.without_todos(program.modules[p].text)}
+    for path, text in rewritten.items():
+        original = program.modules.get(path) or parse(path, "")
+        texts[path] = wrap_long_lines(finish_imports(path, original.tree, text, f"import {SUPPORT}"), original.text)
+    # Python looks beside the script that it starts, so each entry module's folder gets the file.
+    names = {name for text in rewritten.values() for name in support_names(text)} & set(bundle.public_names())
+    for entry in program.entry_modules() if names else ():
+        for folder in _import_roots(program, entry):
+            needs.setdefault(folder, set()).update(names)
+    return texts
+
+
+def _import_roots(program: Project, entry: Module) -> set[str]:
+    """The script's folder; and for a module of a package, which `python -m` may start, the package's parent."""
+    folder = root = posixpath.dirname(entry.path)
+    while root and posixpath.join(root, "__init__.py") in program.modules:
+        root = posixpath.dirname(root)
+    is_relative = any(level for _, level in entry.imports)
+    return {posixpath.dirname(folder) if root == folder else root} if is_relative else {folder, root}

@@ -1,0 +1,48 @@
+"""Names for what the rewrite adds, taken from the user's own."""
+
+from __future__ import annotations
+
+import ast
+import keyword
+import re
+from collections.abc import Container
+
+
+def identifiers(tree: ast.AST) -> set[str]:
+    """Every name that the code binds or mentions, attributes included."""
+    found: set[str] = set()
+    for node in ast.walk(tree):
+        match node:
+            case ast.Name(name) | ast.Attribute(_, name) | ast.arg(name) | ast.FunctionDef(name) | ast.ClassDef(name):
+                found.add(name)
+            case ast.alias(name, asname):
+                found.add(asname or name.partition(".")[0])
+    return found
+
+
+def variables(tree: ast.AST) -> set[str]:
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def fresh(name: str, taken: Container[str]) -> str:
+    candidates = (name if number == 1 else f"{name}_{number}" for number in range(1, 10_000))
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def identifier(text: str) -> str:
+    name = re.sub(r"\W+", "_", text).strip("_") or "value"
+    return f"{name}_" if keyword.iskeyword(name) else f"item_{name}" if name[0].isdigit() else name
+
+
+def name_of(expr: ast.AST | None, default: str = "value") -> str:
+    """`loss` for `loss`, `self._loss`, `ops["loss"]` and `tf.nn.loss(x)`."""
+    match expr:
+        case ast.Name(name) | ast.arg(name):
+            return name
+        case ast.Attribute(_, name) | ast.Subscript(_, ast.Constant(str(name))):
+            return identifier(name)
+        case ast.Subscript(owner, ast.Constant(int(index))):
+            return f"{name_of(owner, default)}_{index}"
+        case ast.Subscript(inner) | ast.Call(inner) | ast.Starred(inner) | ast.ListComp(inner):
+            return name_of(inner, default)
+    return default

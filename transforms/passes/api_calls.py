@@ -1,0 +1,200 @@
+"""Applies the API tables: every mention of a TF1 symbol becomes what its row says."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections import defaultdict
+
+from transforms import api
+from transforms.analysis.facts import Read, Write
+from transforms.analysis.project import Module
+from transforms.analysis.values import External, Method, Role, Value, has_role
+from transforms.api.builders import expression, spell
+from transforms.api.rows import Call, Kind, Row, Unsupported
+from transforms.editing import Editor, Renderer
+from transforms.findings import Code
+from transforms.passes.context import Context
+
+_CHAIN = (ast.Name, ast.Attribute)
+_TYPE_TESTS = ("isinstance", "issubclass")
+
+
+def is_session_argument(values: list[Value]) -> bool:
+    """Sessions, graphs and their settings, which tf2_support does without."""
+    return bool(values) and all(
+        has_role(value, Role.SESSION, Role.GRAPH, Role.SESSION_CONFIG)
+        or (isinstance(value, Method) and has_role(value.receiver, Role.SESSION, Role.GRAPH))
+        for value in values
+    )
+
+
+def drop_session_arguments(context: Context, editor: Editor, call: ast.Call) -> None:
+    given = (*call.args, *(keyword.value for keyword in call.keywords))
+    editor.dropped.update(expr for expr in given if is_session_argument(context.facts.values_of(expr)))
+
+
+def bind(render: Renderer, call: ast.Call, params: tuple[str, ...]) -> Call:
+    """The call's arguments by their TF1 names, without those that the editor drops."""
+    bound, kept = Call({}), render.arguments(call)
+    names = iter(params)
+    for given in call.args:
+        name = None if isinstance(given, ast.Starred) or bound.extra else next(names, None)
+        if given not in kept:
+            continue
+        text = render(given)
+        if name is None:
+            bound.extra.append(text)
+        else:
+            bound.arguments[name] = f"({text})" if isinstance(given, ast.NamedExpr) else text
+            bound.positional += 1
+    for keyword in (keyword for keyword in call.keywords if keyword in kept):
+        if keyword.arg:
+            bound.arguments[keyword.arg] = render(keyword.value)
+        else:
+            bound.extra.append(render(keyword))
+    return bound
+
+
+class ApiPass:
+    """Runs after the passes that know symbols by name, and leaves the calls that they took alone."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._reads: dict[ast.AST, list[Read]] = defaultdict(list)
+        for site in context.facts.sites:
+            for read in site.reads:
+                self._reads[read.expr].append(read)
+        self._imported = {
+            write.target: write.value.name
+            for site in context.facts.sites
+            for write in site.writes
+            if isinstance(write.value, External) and api.is_tensorflow(write.value.name)
+        }
+
+    def run(self) -> None:
+        for module in self.context.modules:
+            self._visit(module, module.tree)
+
+    def _visit(self, module: Module, node: ast.AST) -> None:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            self._import(module, node)
+        elif isinstance(node, ast.Assign) and all(self._is_dropped_alias(module, target) for target in node.targets):
+            self.context.editors[module].delete(node)
+        elif isinstance(node, _CHAIN) and isinstance(node.ctx, ast.Load) and (found := self._resolve(module, node)):
+            self._symbol(module, node, *found)
+        else:
+            for child in ast.iter_child_nodes(node):
+                self._visit(module, child)
+
+    def _is_dropped_alias(self, module: Module, target: ast.AST) -> bool:
+        """`slim = tf.contrib.slim`: a name for something that TF2 has no one name for."""
+        statement = module.parents.get(target)
+        if not isinstance(target, ast.Name) or target not in self._imported or not isinstance(statement, ast.Assign):
+            return False
+        row = api.find(self._imported[target])
+        return isinstance(statement.value, _CHAIN) and (row is None or row.target is None) and (
+            row is None or row.kind is Kind.STRUCTURE or row.rewrite is not None or self._is_namespace(self._imported[target])
+        )
+
+    @staticmethod
+    def _is_namespace(name: str) -> bool:
+        prefix = api.canonical(name) + "."
+        return any(other.startswith(prefix) for other in api.all_rows())
+
+    def _resolve(self, module: Module, expr: ast.expr) -> tuple[str, str | None] | None:
+        """The import path that a chain spells, and the path of the surviving alias that it starts from."""
+        writes = {write for read in self._reads.get(expr, ()) for write in read.writes}
+        if not writes and isinstance(expr, ast.Name) and expr not in self.context.facts.values:
+            writes = self._module_writes(module, expr.id)  # code that no path reaches
+        names = {self._imported.get(write.target) for write in writes}
+        if len(names) == 1 and (name := names.pop()):
+            write = next(iter(writes))
+            if isinstance(write.target, ast.alias) or self._is_dropped_alias(write.site.frame.module, write.target):
+                return name, None
+            if isinstance(write.site.statement, ast.Assign) and isinstance(write.target, ast.Name):
+                return name, name
+        if isinstance(expr, ast.Attribute) and (inner := self._resolve(module, expr.value)):
+            return f"{inner[0]}.{expr.attr}", inner[1]
+        return None
+
+    def _module_writes(self, module: Module, name: str) -> set[Write]:
+        frames = (frame for frame in self.context.facts.frames if frame.node is module.tree)
+        return {write for frame in frames if name in frame.attributes for write in frame.attributes[name].writes}
+
+    def _symbol(self, module: Module, expr: ast.expr, name: str, alias: str | None) -> None:
+        editor, row = self.context.editors[module], api.find(name)
+        parent = module.parents[expr]
+        call = parent if isinstance(parent, ast.Call) and parent.func is expr else None
+        if any(node in editor.rewrites and node in self.context.handled for node in (call, expr)):
+            return
+        if name == "tensorflow" or (api.canonical(name) == "tf.Variable" and _is_type_position(module, expr)):
+            editor.replace(expr, api.canonical(name))
+            return
+        if row is None or not (row.target or (call and row.rewrite)):
+            if not (alias and alias == name):  # the alias itself has been reported
+                self._refuse(module, expr, name, row)
+            return
+        function = row.target
+        if alias and (alias_row := api.find(alias)) and f"{alias_row.target}{name.removeprefix(alias)}" == row.target:
+            function = None  # the alias gives it already
+        elif function:
+            editor.replace(expr, function)
+        if call:
+            drop_session_arguments(self.context, editor, call)
+            if row.rewrite:
+                editor.rewrites[call] = functools.partial(self._rewrite, module, call, row)
+            for keyword in call.keywords if not row.rewrite else ():
+                if keyword.arg in row.renames:
+                    editor.rewrites[keyword] = functools.partial(_renamed, keyword, row.renames[keyword.arg])
+
+    def _rewrite(self, module: Module, call: ast.Call, row: Row, render: Renderer) -> str:
+        assert row.rewrite
+        bound = bind(render, call, row.params)
+        try:
+            text = row.rewrite(bound)
+        except Unsupported as reason:
+            self.context.report(module, call, Code.UNSUPPORTED_ARGUMENT, f"{row.name}: {reason.reason}", reason.advice)
+            return render.call(call, row.name)
+        function = text.partition("(")[0]
+        if text == spell(function, bound):  # only the name changes, so the layout can stay
+            return render.call(call, None if function == row.target else function)
+        return text if isinstance(expression(text), ast.Call | ast.Name | ast.Attribute | ast.Subscript) else f"({text})"
+
+    def _refuse(self, module: Module, expr: ast.expr, name: str, row: Row | None) -> None:
+        spelled = "tf" + name.removeprefix("tensorflow").removeprefix(".compat.v1")
+        self.context.editors[module].replace(expr, spelled)
+        if row and (row.rewrite or row.kind is Kind.STRUCTURE):
+            message, advice = f"{spelled} is used in a way that tflift cannot follow", "call it directly, by this name"
+        else:
+            message = f"{spelled} has no faithful TF2 translation in tflift"
+            advice = row.advice if row and row.advice else "port this use by hand"
+        self.context.report(module, expr, Code.UNSUPPORTED_API, message, advice)
+
+    def _import(self, module: Module, statement: ast.Import | ast.ImportFrom) -> None:
+        """Keeps `import tensorflow`; every other name from it is spelled out where it is used."""
+        editor, lines, kept = self.context.editors[module], [], []
+        source = getattr(statement, "module", None) or ""
+        for alias in statement.names:
+            name = self._imported.get(alias) or (f"{source}.{alias.name}" if source else alias.name)
+            if getattr(statement, "level", 0) and alias not in self._imported or not api.is_tensorflow(name):
+                kept.append(alias)
+            elif api.canonical(name) == "tf" and ".python" not in name and (alias.asname or alias.name == "tensorflow"):
+                lines.append("import tensorflow" + (f" as {alias.asname}" if alias.asname else "") + "\n")
+        if len(kept) < len(statement.names):
+            remainder = type(statement)(**{**vars(statement), "names": kept})
+            text = (f"{ast.unparse(remainder)}\n" if kept else "") + "".join(lines)
+            if text.strip() != editor.source(statement):
+                editor.replace(statement, text)
+
+
+def _renamed(keyword: ast.keyword, name: str, render: Renderer) -> str:
+    return name + render.unchanged(keyword).removeprefix(keyword.arg or "")
+
+
+def _is_type_position(module: Module, expr: ast.AST) -> bool:
+    parent = module.parents[expr]
+    if isinstance(parent, ast.Tuple | ast.Subscript):
+        return _is_type_position(module, parent)
+    is_annotation = expr in (getattr(parent, "annotation", None), getattr(parent, "returns", None))
+    return is_annotation or (isinstance(parent, ast.Call) and expr is not parent.func and ast.unparse(parent.func) in _TYPE_TESTS)

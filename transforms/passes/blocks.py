@@ -1,0 +1,33 @@
+"""`with` statements that lose some of their items, or all their statements."""
+
+from __future__ import annotations
+
+import ast
+import functools
+
+from transforms.editing import Editor, Renderer, has_code
+
+
+def drop_item(editor: Editor, item: ast.withitem) -> None:
+    statement = editor.module.parents[item]
+    assert isinstance(statement, ast.With)
+    editor.dropped.add(item)
+    editor.rewrites[statement] = functools.partial(spell_with, statement, True)
+
+
+def header(render: Renderer, statement: ast.With) -> str:
+    """Empty if no item is left."""
+    items = [
+        render.expression(item.context_expr, statement)
+        + (f" as {render(item.optional_vars)}" if item.optional_vars and item.optional_vars not in render.editor.dropped else "")
+        for item in statement.items
+        if item not in render.editor.dropped
+    ]
+    return f"with {', '.join(items)}:\n" if items else ""
+
+
+def spell_with(statement: ast.With, keep_if_empty: bool, render: Renderer) -> str:
+    opening, body = header(render, statement), render.block(statement.body)
+    if not opening or not (has_code(body) or keep_if_empty):
+        return body
+    return opening + render.editor.indented(body if has_code(body) else body + "pass\n")

@@ -1,0 +1,94 @@
+"""What every pass is given."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from transforms.analysis.facts import Facts, Site
+from transforms.analysis.project import Module
+from transforms.analysis.values import External, Method, Node, Role, Value, has_role, options_of
+from transforms.editing import Editor, Editors, Renderer, Rewrite
+from transforms.findings import Code, Finding, finding_at
+
+
+@dataclass
+class Context:
+    facts: Facts
+    editors: Editors = field(default_factory=Editors)
+    findings: list[Finding] = field(default_factory=list)
+    handled: set[ast.AST] = field(default_factory=set)  # the API tables leave these alone
+    _wrappers: dict[tuple[ast.AST, str], Module] = field(default_factory=dict)
+
+    def take(self, module: Module, node: ast.AST, rewrite: Rewrite) -> None:
+        """Rewrites a use of a TensorFlow symbol in place of its row."""
+        self.editors[module].rewrites[node] = rewrite
+        self.handled.add(node)
+
+    def wrap(self, module: Module, node: ast.AST, template: str) -> None:
+        """Puts whatever the node becomes into the `{}` of the template."""
+        self._wrappers[node, template] = module
+
+    def apply_wrappers(self) -> None:
+        for (node, template), module in self._wrappers.items():
+            rewrites = self.editors[module].rewrites
+            rewrites[node] = functools.partial(_wrapped, node, template, rewrites.get(node))
+
+    def editor(self, site: Site) -> Editor:
+        return self.editors[site.frame.module]
+
+    @functools.cached_property
+    def modules(self) -> list[Module]:
+        project = self.facts.project
+        return [module for module in project.modules.values() if project.uses_tensorflow(module)]
+
+    @functools.cached_property
+    def nodes(self) -> list[Node]:
+        return [node for graph in self.facts.graphs for node in graph.nodes]
+
+    @functools.cached_property
+    def calls(self) -> list[tuple[Module, ast.Call, str]]:
+        """Every call of a TensorFlow function, with the function's canonical name."""
+        return [
+            (module, node, name)
+            for module in self.modules
+            for node in ast.walk(module.tree)
+            if isinstance(node, ast.Call) and (name := self.symbol(node.func))
+        ]
+
+    def calls_of(self, *names: str) -> Iterator[tuple[Module, ast.Call]]:
+        return ((module, call) for module, call, name in self.calls if name in names)
+
+    def symbol(self, expr: ast.AST) -> str | None:
+        """The canonical name of the TensorFlow symbol that an expression always gives."""
+        names = {value.canonical if isinstance(value, External) else "" for value in self.facts.values_of(expr)}
+        name = names.pop() if len(names) == 1 else ""
+        return name if name.startswith("tf.") else None
+
+    def is_always(self, expr: ast.AST, *roles: Role) -> bool:
+        values = self.facts.values_of(expr)
+        return any(has_role(value, *roles) for value in values) and all(
+            has_role(value, *roles) or getattr(value, "value", 0) is None for value in values
+        )
+
+    def method_calls(self) -> Iterator[tuple[Module, ast.Call, ast.Attribute, list[Value]]]:
+        """Every call of a method that is not the project's own, with the objects that it was called on."""
+        for module in self.modules:
+            for node in ast.walk(module.tree):
+                if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+                    callees = [option for value in self.facts.values_of(node.func) for option in options_of(value)]
+                    if receivers := [callee.receiver for callee in callees if isinstance(callee, Method)]:
+                        yield module, node, node.func, receivers
+
+    def report(self, module: Module, node: ast.AST, code: Code, message: str, advice: str) -> None:
+        self.findings.append(finding_at(module.path, node, code, message, advice))
+
+
+def _wrapped(node: ast.AST, template: str, inner: Rewrite | None, render: Renderer) -> str:
+    return template.format(inner(render) if inner else render.unchanged(node))
+
+
+def has_calls(expr: ast.AST) -> bool:
+    return any(isinstance(node, ast.Call) for node in ast.walk(expr))

@@ -1,0 +1,139 @@
+"""Control edges become statement order.
+
+A step holds just the effects that its fetches reach, in the order in which they were made, and every
+edge leads from an earlier op to a later one. So the edges themselves can go.
+"""
+
+from __future__ import annotations
+
+import ast
+import functools
+
+from transforms.analysis import graphs
+from transforms.analysis.sessions import argument
+from transforms.analysis.values import Role
+from transforms.api import all_rows
+from transforms.api.structure import WITH_DEPENDENCIES
+from transforms.editing import Renderer
+from transforms.findings import Code
+from transforms.passes import blocks
+from transforms.passes.context import Context, has_calls
+from transforms.plan.links import leaves_no_value
+from transforms.plan.planner import Plan
+
+_EDGE_PARAMETERS = {
+    "tf.control_dependencies": "control_inputs",
+    WITH_DEPENDENCIES: "dependencies",
+    "tf.tuple": "control_inputs",
+}
+
+
+def _holds_updates(context: Context, expr: ast.expr) -> bool:
+    inner = expr.value if isinstance(expr, ast.Starred) else expr
+    return any(map(graphs.holds_updates, context.facts.values_of(inner)))
+
+
+def _groups(context: Context) -> list[tuple]:
+    return [(m, call) for m, call in context.calls_of("tf.group") if not context.is_always(call, Role.INITIALIZER)]
+
+
+def _members(context: Context, group: ast.Call) -> list[ast.expr]:
+    """The arguments of a group that still do something: they make an op, or hold updates to apply."""
+    given = [part for expr in group.args for part in (expr.elts if isinstance(expr, ast.List | ast.Tuple) else [expr])]
+    return [expr for expr in given if has_calls(expr) or _holds_updates(context, expr)]
+
+
+def dissolved_expressions(context: Context) -> set[ast.AST]:
+    """The mentions of ops that only made edges."""
+    found: set[ast.AST] = set()
+    for _, call in _groups(context):
+        kept = {node for expr in _members(context, call) for node in ast.walk(expr)}
+        found.update(node for expr in call.args for node in ast.walk(expr) if node not in kept)
+    for _, call, name in context.calls:
+        if name in _EDGE_PARAMETERS and (expr := argument(call, all_rows()[name].params, _EDGE_PARAMETERS[name])):
+            found.update(ast.walk(expr))
+    return found
+
+
+def rewrite_control_edges(context: Context, plan: Plan) -> None:
+    for module, call, name in context.calls:
+        if name not in _EDGE_PARAMETERS:
+            continue
+        params = all_rows()[name].params
+        edges, parent = argument(call, params, _EDGE_PARAMETERS[name]), module.parents[call]
+        if edges is not None and _holds_updates(context, edges):
+            context.report(module, call, Code.ENTANGLED_EFFECT, "update ops are made a dependency inside an expression", "give them a `with` block")
+        elif isinstance(parent, ast.withitem):
+            context.take(module, call, lambda _: "")
+            blocks.drop_item(context.editors[module], parent)
+        elif name == WITH_DEPENDENCIES and (output := argument(call, params, "output_tensor")):
+            template = "tf.identity({})" if context.is_always(output, Role.VARIABLE) else "{}"
+            context.take(module, call, functools.partial(_formatted, template, output))
+        elif name == "tf.tuple" and (tensors := argument(call, params, "tensors")):
+            context.take(module, call, functools.partial(_formatted, "list({})", tensors))
+    for module, call in _groups(context):
+        context.take(module, call, functools.partial(_group_value, context, call))
+    _drop_unused_targets(context, plan)
+
+
+def _formatted(template: str, expr: ast.expr, render: Renderer) -> str:
+    return template.format(render.operand(expr) if template == "{}" else render(expr))
+
+
+def _group_value(context: Context, group: ast.Call, render: Renderer) -> str:
+    members = _members(context, group)
+    function = "tf2_support.apply_updates" if any(_holds_updates(context, m) for m in members) else "tf.group"
+    return f"{function}({', '.join(map(render, members))})" if members else "tf.no_op()"
+
+
+def _drop_unused_targets(context: Context, plan: Plan) -> None:
+    """`update = v.assign(x)` becomes `v.assign(x)`, once nothing mentions `update` any more."""
+    layout, candidates, mentioned = plan.layout, {}, set(plan.interfaces.used)
+    for site in context.facts.sites:
+        statement = site.statement
+        if not layout.is_moved(site) or not isinstance(statement, ast.Assign | ast.Expr) or site.frame.detached:
+            continue
+        acts = any(node.is_effect and node.name != "get_next" or node.role is Role.OPERATION for node in site.nodes)
+        if acts or any(leaves_no_value(write.value) for write in site.writes):
+            candidates[statement] = site
+        for write in site.writes:
+            is_kept_on_object = write.slot[0] is not site.frame and plan.linker.is_pinned(write)
+            readers = (read for read in layout.readers[write] if read.expr not in plan.linker.dissolved)
+            if is_kept_on_object or any(layout.occurrence(read.site) is layout.occurrence(site) for read in readers):
+                mentioned.add(write.target)
+    for statement, site in candidates.items():
+        targets = getattr(statement, "targets", [])
+        if all(isinstance(t, ast.Name | ast.Attribute) and t not in mentioned for t in targets):
+            editor = context.editor(site)
+            if statement not in editor.rewrites and (targets or context.symbol(getattr(statement.value, "func", statement)) == "tf.group"):
+                editor.rewrites[statement] = functools.partial(_as_statements, context, statement.value)
+
+
+def _as_statements(context: Context, expr: ast.expr, render: Renderer) -> str:
+    name = context.symbol(expr.func) if isinstance(expr, ast.Call) else None
+    if isinstance(expr, ast.Call) and name == "tf.group":
+        return "".join(
+            f"tf2_support.apply_updates({render(getattr(member, 'value', member) if isinstance(member, ast.Starred) else member)})\n"
+            if _holds_updates(context, member)
+            else _as_statements(context, member.value if isinstance(member, ast.Starred) else member, render)
+            for member in _members(context, expr)
+        )
+    if name == "tf.no_op" or not has_calls(expr):
+        return ""
+    if isinstance(expr, ast.List):
+        return "".join(_as_statements(context, getattr(e, "value", e) if isinstance(e, ast.Starred) else e, render) for e in expr.elts)
+    if isinstance(expr, ast.ListComp) and len(expr.generators) == 1 and not expr.generators[0].ifs:
+        loop = expr.generators[0]
+        if not _leaks(render, expr, loop.target):
+            body = render.editor.indented(_as_statements(context, expr.elt, render) or "pass\n")
+            return f"for {render(loop.target)} in {render.expression(loop.iter, expr)}:\n{body}"
+    return f"{render.expression(expr, expr)}\n"
+
+
+def _leaks(render: Renderer, comprehension: ast.AST, target: ast.expr) -> bool:
+    """Whether a loop over the same names would overwrite a variable of the code around it."""
+    module = render.editor.module
+    scope = next((n for n in module.ancestors(comprehension) if isinstance(n, ast.FunctionDef)), module.tree)
+    names = {node.id for node in ast.walk(target) if isinstance(node, ast.Name)} - {"_"}
+    in_comprehensions = {n for c in ast.walk(scope) if isinstance(c, ast.ListComp | ast.GeneratorExp) for n in ast.walk(c)}
+    return any(getattr(node, "id", None) in names or getattr(node, "arg", None) in names for node in ast.walk(scope) if node not in in_comprehensions)

@@ -1,0 +1,227 @@
+"""Writes the segments, builds and steps of each stop, and takes their statements out of their old places."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import itertools
+
+from transforms import naming
+from transforms.analysis.facts import Write
+from transforms.analysis.scopes import NAMING_SCOPES
+from transforms.analysis.values import Role, options_of
+from transforms.editing import SPACE, Editor, Renderer, Rewrite, has_code
+from transforms.passes import blocks
+from transforms.passes.context import Context
+from transforms.passes.helper_inputs import HelperInputs
+from transforms.plan.access import PARTS, Definition
+from transforms.plan.builds import Build
+from transforms.plan.interfaces import TAPE
+from transforms.plan.planner import Plan, watched_name
+from transforms.plan.segments import Segment, Stop
+from transforms.plan.steps import Step
+from transforms.plan.units import Unit
+from transforms.plan.wiring import Body, Part
+
+
+class DefinitionWriter:
+    def __init__(self, context: Context, plan: Plan, helper_inputs: HelperInputs) -> None:
+        self.context, self.plan, self.helper_inputs = context, plan, helper_inputs
+        self._watched = {node for request in plan.requests for node in request.run.watched}
+
+    def run(self) -> None:
+        plan = self.plan
+        for stop in plan.segmenter.stops.values():
+            editor = self.context.editors[stop.module]
+            editor.after[stop.after].append(functools.partial(self._stop, stop))
+            for unit in (*(u for segment in stop.segments for u in segment.units), *stop.deferred):
+                editor.moved.add(unit.statement)
+                for block in plan.segmenter.blocks_around[unit]:
+                    editor.rewrites[block] = functools.partial(blocks.spell_with, block, self._binds_for_outside(block))
+        for target, (node, definition) in plan.specs.items():
+            if node.role is Role.INPUT:
+                site = plan.holder_of(node).site
+                self.context.editor(site).after[site.statement].insert(0, functools.partial(_alias, definition, target))
+
+    def _binds_for_outside(self, block: ast.With) -> bool:
+        """Whether code after the block uses what its `as` names."""
+        inside = set(ast.walk(block))
+        writes = (write for o in self.plan.layout.units[block].occurrences for write in o.site.writes)
+        return any(read.expr not in inside for write in writes for read in self.plan.layout.readers[write])
+
+    def _stop(self, stop: Stop, render: Renderer) -> str:
+        editor, plan = render.editor, self.plan
+        texts = [self._segment_function(editor, segment) for segment in stop.segments if not segment.is_inlined]
+        if stop in plan.builds:
+            texts.append(self._build(editor, stop, plan.builds[stop]))
+        texts += [self._step(editor, step) for step in plan.steps if step.stop is stop]
+        texts += self._handles(stop)
+        for unit in stop.deferred:
+            if not plan.liveness.is_dead(unit.statement):
+                texts.append(Renderer(editor).statement(unit.statement, with_comments=not unit.copied))
+            elif not unit.copied:
+                texts.append(Renderer(editor).statement(unit.statement))
+        return "".join(texts)
+
+    def _renderer(self, editor: Editor, segment: Segment, unit: Unit) -> Renderer:
+        spellings = dict(self.plan.interfaces.of[segment].spellings[unit])
+        spellings |= {self.helper_inputs.key(name): text for name, text in self.helper_inputs.given[unit].items()}
+        overrides: dict[ast.AST, Rewrite] = {node: (lambda _, text=text: text) for node, text in spellings.items()}  # type: ignore[misc]
+        return Renderer(editor, overrides)
+
+    def _code(self, editor: Editor, segment: Segment, returned: str | None = None) -> tuple[str, bool]:
+        """The segment's statements, and whether the last one could be made to return `returned` itself."""
+        texts, returns = {}, False
+        for unit in segment.units:
+            render, statement = self._renderer(editor, segment, unit), unit.statement
+            texts[unit] = render.statement(statement)
+            if unit is segment.units[-1] and isinstance(statement, ast.Assign) and statement not in editor.rewrites:
+                if [render(target) for target in statement.targets] == [returned]:
+                    overrides = {**render.overrides, statement: functools.partial(_return, statement)}
+                    texts[unit], returns = Renderer(editor, overrides).statement(statement), True
+        return self._nested(editor, segment, segment.units, texts, 0), returns
+
+    def _nested(self, editor: Editor, segment: Segment, units: list[Unit], texts: dict[Unit, str], depth: int) -> str:
+        around = self.plan.segmenter.blocks_around
+        found = []
+        for block, group in itertools.groupby(units, lambda unit: around[unit][depth : depth + 1]):
+            members = list(group)
+            if not block:
+                found += [texts[unit] for unit in members]
+                continue
+            body = self._nested(editor, segment, members, texts, depth + 1)
+            opening = self._opening(editor, block[0], members[0]) if has_code(body) and self._needs(block[0], members) else ""
+            found.append(opening + editor.indented(body) if opening else body)
+        return "".join(found)
+
+    def _needs(self, block: ast.With, units: list[Unit]) -> bool:
+        """A name scope means nothing to code that makes no names."""
+        names_only = all(self.context.symbol(getattr(i.context_expr, "func", i)) != "tf.device" for i in block.items)
+        bound = {name for item in block.items if item.optional_vars for name in naming.variables(item.optional_vars)}
+        return not names_only or any(unit.creates or bound & naming.variables(unit.statement) for unit in units)
+
+    def _opening(self, editor: Editor, block: ast.With, first: Unit) -> str:
+        layout = self.plan.layout
+        inside = [layout.units[node] for node in ast.walk(block) if node in layout.units and node is not block]
+        earlier = [u for u in inside if u.in_steps and u.statement.lineno < first.statement.lineno and self._needs(block, [u])]
+        was_opened = earlier or self._binds_for_outside(block) or has_code(Renderer(editor).block(block.body))
+        overrides: dict[ast.AST, Rewrite] = {
+            item.context_expr: functools.partial(_resumed, item.context_expr)
+            for item in block.items
+            if was_opened and isinstance(item.context_expr, ast.Call) and self.context.symbol(item.context_expr.func) in NAMING_SCOPES
+        }
+        return blocks.header(Renderer(editor, overrides), block)
+
+    def _is_shared(self, segment: Segment) -> bool:
+        has_iterator = any(node.role is Role.ITERATOR for node in segment.nodes)
+        opens_scope = any(self.plan.segmenter.blocks_around[unit] and unit.creates for unit in segment.units)
+        return bool(segment.creates or segment.needs_building or has_iterator or opens_scope)
+
+    def _segment_function(self, editor: Editor, segment: Segment) -> str:
+        interface = self.plan.interfaces.of[segment]
+        results = ", ".join(self.plan.interfaces.results(segment))
+        code, returns = self._code(editor, segment, results)
+        if not has_code(code):
+            return code
+        if not results and not any(segment is part.segment for body in self._bodies() for part in body.parts):
+            last = [w for w in segment.units[-1].occurrences[0].writes if w.site.frame is segment.units[-1].occurrences[0].frame]
+            results = ", ".join(dict.fromkeys(map(self.plan.interfaces.name_of, last))) if segment.units[-1].statement not in editor.rewrites else ""
+            code, returns = self._code(editor, segment, results)
+        code += f"return {results}\n" if results and not returns else ""
+        parameters = [*interface.inputs, *(f"{name}={name}" for name in interface.defaults)]
+        decorator = "@tf2_support.shared\n" if self._is_shared(segment) else ""
+        head = f"{decorator}def {interface.definition.name}({', '.join(parameters)}):\n"
+        return f"{SPACE}{head}{editor.indented(code)}{SPACE}{_exposed(interface.definition)}"
+
+    def _bodies(self) -> list[Body]:
+        return [step.body for step in self.plan.steps] + [build.body for build in self.plan.builds.values()]
+
+    def _body(self, editor: Editor, body: Body) -> str:
+        texts = []
+        last_lines = list(body.last_lines)
+        for index, part in enumerate(body.parts):
+            may_return = index == len(body.parts) - 1 >= body.taped and len(last_lines) == 1
+            returned = last_lines[0].removeprefix("return ") if may_return else None
+            text, returns = self._part(editor, body, part, returned)
+            texts.append(text)
+            last_lines = [] if returns else last_lines
+        if body.taped:
+            tape = f"with tf.GradientTape({'persistent=True' * body.is_persistent}) as {TAPE}:\n"
+            texts[: body.taped] = [tape + editor.indented("".join(texts[: body.taped]))]
+        text = "".join(texts) + "".join(f"{line}\n" for line in last_lines)
+        return text if has_code(text) else text + "pass\n"
+
+    def _part(self, editor: Editor, body: Body, part: Part, returned: str | None) -> tuple[str, bool]:
+        segment = part.segment
+        if segment.is_inlined:
+            aliases = {name: text for name, text in part.arguments.items() if name != text}
+            code, returns = self._code(editor, segment, returned)
+            return (f"{', '.join(aliases)} = {', '.join(aliases.values())}\n" if aliases else "") + code, returns
+        if not has_code(self._code(self.context.editors[segment.stop.module], segment)[0]):
+            return "", False
+        call = f"{part.function}({', '.join(part.arguments.values())})"
+        names = [part.results.get(name, "_") for name in self.plan.interfaces.results(segment)]
+        targets = ", ".join(name if name in body.mentioned else "_" for name in names)
+        if targets == returned:
+            return f"return {call}\n", True
+        return (f"{targets} = {call}\n" if targets.strip("_, ") else f"{call}\n"), False
+
+    def _step(self, editor: Editor, step: Step) -> str:
+        body = step.body
+        signature = f"@tf.function(input_signature=[{', '.join(body.parameters.values())}], autograph=False)\n"
+        head = f"@tf2_support.numpy_step\n{signature}def {step.definition.name}({', '.join(body.parameters)}):\n"
+        return f"{SPACE}{head}{editor.indented(self._body(editor, body))}{SPACE}{_exposed(step.definition)}"
+
+    def _build(self, editor: Editor, stop: Stop, build: Build) -> str:
+        body = build.body
+        targets = f"{', '.join(build.targets)} = " if build.targets else ""
+        exposed = "".join(_exposed(d) for target, (_, d) in self.plan.specs.items() if target in build.exported)
+        only = body.parts[0]
+        results = ", ".join(only.results[name] for name in self.plan.interfaces.results(only.segment) if name in only.results)
+        if len(body.parts) == 1 and not body.taped and body.last_lines in ([], [f"return {results}"]):
+            arguments = [body.parameters.get(text, text) for text in only.arguments.values()]
+            if all(text in body.parameters or text in ("None", "True", "False") for text in only.arguments.values()):
+                return f"{targets}tf2_support.build({', '.join([only.function, *arguments])})\n{exposed}"
+        name = naming.fresh("create_variables", naming.identifiers(stop.module.tree))
+        function = f"{SPACE}def {name}({', '.join(body.parameters)}):\n{editor.indented(self._body(editor, body))}{SPACE}"
+        return f"{function}{targets}tf2_support.build({', '.join([name, *body.parameters.values()])})\n{exposed}"
+
+    def _handles(self, stop: Stop) -> list[str]:
+        """Names of tensors that code outside the steps still passes around."""
+        plan, lines = self.plan, {}
+        exported = plan.builds[stop].exported if stop in plan.builds else set()
+        step_names = {step.definition.name for step in plan.steps if step.stop is stop}
+        statements = [unit.statement for segment in stop.segments for unit in segment.units if unit.moved]
+        targets = {node for statement in statements for node in ast.walk(statement)}
+        for write in plan.liveness.live_writes:
+            if write.target in targets and write.target not in exported and not plan.linker.is_pinned(write):
+                if plan.layout.is_open(write.site.frame):
+                    lines[ast.unparse(write.target)] = self._stand_in(write)
+        lines = {target: text for target, text in lines.items() if target not in step_names}
+        lines |= {ast.unparse(target): step.definition.name for target, step in plan.router.carried.items() if target in targets}
+        return [f"{target} = {text}\n" for target, text in lines.items() if target != text]
+
+    def _stand_in(self, write: Write) -> str:
+        """A hook asks for a tensor by its name, and a test for None must still find something."""
+        options = set(options_of(write.value))
+        if options & self._watched or options & self.plan.layout.facts.tested:
+            return f'"{watched_name(self.plan.layout, write.value)}"'
+        return "None"
+
+
+def _return(statement: ast.Assign, render: Renderer) -> str:
+    return f"return {render.expression(statement.value, statement)}\n"
+
+
+def _resumed(call: ast.expr, render: Renderer) -> str:
+    text = Renderer(render.editor)(call)
+    return f"{text[:-1].rstrip().rstrip(',')}, resume=True)"
+
+
+def _alias(definition: Definition, target: ast.AST, _: Renderer) -> str:
+    return f"{definition.name} = {ast.unparse(target)}\n{_exposed(definition)}"
+
+
+def _exposed(definition: Definition) -> str:
+    owners = [definition.on_receiver] * bool(definition.on_receiver) + [PARTS] * definition.on_parts
+    return "".join(f"{owner}.{definition.name} = {definition.name}\n" for owner in owners)

@@ -1,0 +1,186 @@
+"""Puts a fetch list that is built in a local variable into the run call, one call for each condition."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+
+from transforms import naming
+from transforms.analysis.facts import Run
+from transforms.editing import Editor, blocks_of, indent
+from transforms.passes.context import Context, has_calls
+
+_MAX_CONDITIONS = 3
+
+
+@dataclass(frozen=True)
+class _Literal:
+    brackets: str
+    entries: tuple[str, ...]
+
+    def __str__(self) -> str:
+        comma = "," if self.brackets == "()" and len(self.entries) == 1 else ""
+        return f"{self.brackets[:1]}{', '.join(self.entries)}{comma}{self.brackets[1:]}"
+
+
+@dataclass(frozen=True)
+class _Fork:
+    condition: str
+    if_true: _Fetches
+    if_false: _Fetches
+
+
+_Fetches = _Literal | _Fork | None
+
+
+class _NotSimple(Exception):
+    pass
+
+
+def inline_fetch_variables(context: Context) -> None:
+    done: set[ast.AST] = set()
+    for run in context.facts.runs:
+        editor = context.editor(run.site)
+        if run.style != "session" or run.call in done or not isinstance(run.site.frame.node, ast.FunctionDef | ast.Module):
+            continue
+        try:
+            if isinstance(run.fetch_expr, ast.Name):
+                done |= _inline(context, editor, run, run.fetch_expr.id)
+            elif isinstance(run.fetch_expr, ast.IfExp):
+                _spell_out(editor, run, _read(editor, run.fetch_expr))
+                done.add(run.call)
+        except _NotSimple:
+            continue
+
+
+def _inline(context: Context, editor: Editor, run: Run, name: str) -> set[ast.AST]:
+    scope, module = run.site.frame.node, editor.module
+    mentions = [node for node in ast.walk(scope) if isinstance(node, ast.Name) and node.id == name]
+    runs = {other.call: other for other in context.facts.runs if other.fetch_expr in mentions and other.style == "session"}
+    fetched = {other.fetch_expr for other in runs.values()}
+    building = sorted((node for node in mentions if node not in fetched), key=editor.span)
+    if not building or any(editor.span(building[-1]) > editor.span(expr) for expr in fetched if expr):
+        raise _NotSimple
+    # The statements that build it are those of the innermost block that holds the runs too.
+    around = [set(module.ancestors(node)) for node in mentions]
+    owner = next(node for node in module.ancestors(building[0]) if blocks_of(node) and all(node in a for a in around))
+    statements = [s for block in blocks_of(owner) for s in block if any(node in building for node in ast.walk(s))]
+    builders: list[ast.stmt] = []
+    fetches = _follow(editor, statements, name, None, builders)
+    last_run = max(editor.span(call)[1] for call in runs)
+    inputs = {n for s in statements for part in _inputs(s, builders) for n in naming.variables(part)} - {name}
+    stored = (n for n in ast.walk(owner) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store) and n.id in inputs)
+    first = editor.span(statements[0])[0]
+    loops = [n for call in runs for n in module.ancestors(call) if isinstance(n, ast.For | ast.While) and editor.span(n)[0] > first]
+    end = max([last_run, *(editor.span(loop)[1] for loop in loops)])
+    own_targets = {node for call in runs for node in ast.walk(module.statement_of(call))} if not loops else set()
+    if not isinstance(fetches, _Fork) and not (fetches and fetches.brackets):
+        raise _NotSimple
+    if any(first < editor.span(node)[0] < end and node not in own_targets for node in stored):
+        raise _NotSimple
+    for other in runs.values():
+        _check(editor, other, fetches)
+    for other in runs.values():
+        _spell_out(editor, other, fetches)
+    for statement in statements:
+        _remove(editor, statement, builders)
+    return set(runs)
+
+
+def _inputs(statement: ast.stmt, builders: list[ast.stmt]) -> list[ast.AST]:
+    return [n.test if isinstance(n, ast.If) else n for n in ast.walk(statement) if isinstance(n, ast.If) or n in builders]
+
+
+def _remove(editor: Editor, statement: ast.stmt, builders: list[ast.stmt]) -> None:
+    leaves = [node for node in ast.walk(statement) if isinstance(node, ast.stmt) and not isinstance(node, ast.If)]
+    if all(leaf in builders for leaf in leaves):
+        comments = editor.comments_between(*editor.span(statement))
+        editor.replace(statement, "".join(f"{comment}\n" for comment in comments))
+    else:
+        for leaf in leaves:
+            if leaf in builders:
+                editor.delete(leaf)
+
+
+def _follow(editor: Editor, block: list[ast.stmt], name: str, fetches: _Fetches, builders: list[ast.stmt]) -> _Fetches:
+    for statement in block:
+        if name not in naming.variables(statement):
+            continue
+        match statement:
+            case ast.If(test, body, orelse) if not has_calls(test) and name not in naming.variables(test):
+                branches = [_follow(editor, branch, name, fetches, builders) for branch in (body, orelse)]
+                fetches = _Fork(editor.source(test), *branches)
+                continue
+            case ast.Assign([ast.Name()], ast.BinOp(ast.Name(left), ast.Add(), ast.List(parts))) if left == name:
+                fetches = _extended(fetches, [_entry(editor, part) for part in parts])
+            case ast.Assign([ast.Name(target)], value) if target == name and name not in naming.variables(value):
+                fetches = _read(editor, value)
+            case ast.Assign([ast.Subscript(ast.Name(), ast.Constant(str()) as key)], value):
+                fetches = _extended(fetches, [f"{editor.source(key)}: {_entry(editor, value)}"])
+            case ast.AugAssign(ast.Name(), ast.Add(), ast.List(parts)):
+                fetches = _extended(fetches, [_entry(editor, part) for part in parts])
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(), "append"), [part])):
+                fetches = _extended(fetches, [_entry(editor, part)])
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(), "extend"), [ast.List(parts)])):
+                fetches = _extended(fetches, [_entry(editor, part) for part in parts])
+            case _:
+                raise _NotSimple
+        if not editor.owns_lines(statement):
+            raise _NotSimple
+        builders.append(statement)
+    return fetches
+
+
+def _entry(editor: Editor, expr: ast.expr) -> str:
+    if not all(isinstance(n, ast.Name | ast.Attribute | ast.Subscript | ast.Constant | ast.expr_context) for n in ast.walk(expr)):
+        raise _NotSimple
+    return editor.source(expr)
+
+
+def _read(editor: Editor, expr: ast.expr) -> _Fetches:
+    match expr:
+        case ast.IfExp(test, body, orelse) if not has_calls(test):
+            return _Fork(editor.source(test), _read(editor, body), _read(editor, orelse))
+        case ast.List(parts) | ast.Tuple(parts):
+            return _Literal("[]" if isinstance(expr, ast.List) else "()", tuple(_entry(editor, p) for p in parts))
+        case ast.Dict(keys, values) if all(isinstance(key, ast.Constant) for key in keys):
+            pairs = zip(keys, values, strict=True)
+            return _Literal("{}", tuple(f"{editor.source(key)}: {_entry(editor, value)}" for key, value in pairs if key))
+    return _Literal("", (_entry(editor, expr),))
+
+
+def _extended(fetches: _Fetches, entries: list[str]) -> _Fetches:
+    if isinstance(fetches, _Fork):
+        return _Fork(fetches.condition, _extended(fetches.if_true, entries), _extended(fetches.if_false, entries))
+    if fetches is None or not fetches.brackets:
+        raise _NotSimple
+    return _Literal(fetches.brackets, (*fetches.entries, *entries))
+
+
+def _check(editor: Editor, run: Run, fetches: _Fetches, depth: int = 0) -> None:
+    statement = editor.module.statement_of(run.call)
+    if fetches is None or depth > _MAX_CONDITIONS:
+        raise _NotSimple
+    if isinstance(fetches, _Fork):
+        if blocks_of(statement) or not editor.owns_lines(statement) or getattr(statement, "value", None) is not run.call:
+            raise _NotSimple
+        for branch in (fetches.if_true, fetches.if_false):
+            _check(editor, run, branch, depth + 1)
+
+
+def _spell_out(editor: Editor, run: Run, fetches: _Fetches) -> None:
+    assert run.fetch_expr
+    _check(editor, run, fetches)
+    statement = editor.module.statement_of(run.call)
+    if not isinstance(fetches, _Fork):
+        editor.replace(run.fetch_expr, str(fetches))
+        return
+    (start, end), (first, last) = editor.span(statement), editor.span(run.fetch_expr)
+
+    def spell(chosen: _Fetches) -> str:
+        if not isinstance(chosen, _Fork):
+            return editor.dedented(f"{editor.text[start:first]}{chosen}{editor.text[last:end]}\n", statement)
+        branches = (indent(spell(branch), editor.indent_unit) for branch in (chosen.if_true, chosen.if_false))
+        return "if {}:\n{}else:\n{}".format(chosen.condition, *branches)
+
+    editor.replace(statement, spell(fetches))

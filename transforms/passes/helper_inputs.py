@@ -1,0 +1,129 @@
+"""Helpers that took a tensor from a global or an attribute get it as a parameter; so with the tape."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections import defaultdict
+
+from transforms import naming
+from transforms.analysis.facts import Frame, Site
+from transforms.analysis.values import Bound, Function, Value
+from transforms.editing import Renderer
+from transforms.passes.context import Context
+from transforms.plan.decisions import unsupported_shape
+from transforms.plan.interfaces import SWITCH, TAPE
+from transforms.plan.links import leaves_no_value
+from transforms.plan.planner import Plan
+from transforms.plan.units import Unit
+
+
+class HelperInputs:
+    def __init__(self, context: Context, plan: Plan) -> None:
+        self.context, self.plan, self.layout = context, plan, plan.layout
+        self.parameters: dict[ast.AST, list[str]] = defaultdict(list)  # by function
+        self.given: dict[Unit, dict[str, str]] = defaultdict(dict)  # what each unit passes for them
+        self._names: dict[str, str] = {}
+        self._keys: dict[str, ast.AST] = {}
+
+    def key(self, name: str) -> ast.AST:
+        """Stands for the argument in a renderer's overrides."""
+        return self._keys.setdefault(name, ast.Name(name))
+
+    def add_tensors(self) -> None:
+        interfaces = self.plan.interfaces
+        for unit, segment in self.plan.segmenter.segment_of.items():
+            for occurrence in unit.occurrences:
+                for use in self.plan.linker.uses(occurrence):
+                    if not use.in_helper or interfaces.is_pinned(use):
+                        continue
+                    site, expr = use.read.site, use.read.expr
+                    if leaves_no_value(use.link.value):
+                        self.context.editor(site).replace(expr, "None")
+                        continue
+                    name = self._parameter_name(site, expr)
+                    self.context.editor(site).replace(expr, name)
+                    self.given[unit][name] = interfaces.of[segment].spellings[unit][expr]
+                    self.provide(site, name)
+            for node in interfaces.switched(unit.nodes):
+                assert node.site
+                self.context.wrap(node.site.frame.module, node.expr, f"({{}} if {SWITCH} else None)")
+                self.provide(node.site, SWITCH)
+
+    def _parameter_name(self, site: Site, expr: ast.expr) -> str:
+        text = ast.unparse(expr)
+        if text not in self._names:
+            helpers = (outer.frame.node for outer in site.stack() if not self.layout.is_open(outer.frame))
+            bound = {
+                node.arg if isinstance(node, ast.arg) else node.id
+                for helper in helpers
+                for node in ast.walk(helper)
+                if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and (node.id != text or isinstance(node.ctx, ast.Store)))
+            }
+            taken = bound | set(self._names.values())
+            short = naming.name_of(expr)
+            self._names[text] = short if short not in taken else naming.fresh(f"{short}_tensor", taken)
+        return self._names[text]
+
+    def provide(self, site: Site, name: str) -> None:
+        """Makes `name` visible at a site inside helpers, by passing it down from the unit."""
+        occurrence = self.layout.occurrence(site)
+        assert occurrence
+        if name in (TAPE, SWITCH):
+            self.given[occurrence.unit][name] = name
+        stack = [outer.frame for outer in site.stack()]
+        helpers = stack[: stack.index(occurrence.frame)]
+        for frame in helpers:
+            is_closure = frame.parent in helpers or occurrence.unit.statement in frame.module.ancestors(frame.node)
+            if not is_closure and name not in self.parameters[frame.node]:
+                self.parameters[frame.node].append(name)
+
+    def finish(self) -> None:
+        """Edits the signatures, and every call of the functions that changed."""
+        frames = self.context.facts.frames
+        by_call: dict[ast.AST, list[Frame]] = defaultdict(list)
+        for frame in frames:
+            by_call[frame.call or frame.node].append(frame)
+        for callees in [*by_call.values()] * 2:  # functions that one call picks from need one signature
+            names = [name for frame in callees for name in self.parameters.get(frame.node, ())]
+            for frame in callees if names else ():
+                self.parameters[frame.node] = list(dict.fromkeys([*self.parameters[frame.node], *names]))
+        for frame in frames:
+            for name in self.parameters.get(frame.node, ()):
+                self.context.editors[frame.module].appended[frame.node][name] = lambda _, name=name: name  # type: ignore[misc]
+            if self.parameters.get(frame.node) and frame.caller and frame.caller in frame.caller.frame.sites:
+                self._pass_at_call(frame, frame.caller)
+
+    def _pass_at_call(self, frame: Frame, caller: Site) -> None:
+        names = self.parameters[frame.node]
+        if frame.call:
+            for name in names:
+                argument = functools.partial(self._argument, caller, frame.call, name)
+                self.context.editor(caller).appended[frame.call][name] = argument
+            return
+        occurrence = self.layout.occurrence(caller)
+        mentions = [read for read in (occurrence.reads if occurrence else ()) if _is_function(read.value, frame)]
+        mentions = [r for r in mentions if getattr(r.site.frame.module.parents[r.expr], "func", None) is not r.expr]
+        if not mentions:
+            raise unsupported_shape(
+                caller,
+                f"{getattr(frame.node, 'name', 'a lambda')} uses the tensor {names[0]} from outside, and is called indirectly",
+                "pass that tensor to it as an argument",
+            )
+        for read in mentions:
+            self.context.editor(read.site).rewrites[read.expr] = functools.partial(self._partial, read.site, read.expr, names)
+
+    def _partial(self, site: Site, expr: ast.expr, names: list[str], render: Renderer) -> str:
+        arguments = ", ".join(self._argument(site, expr, name, render) for name in names)
+        return f"functools.partial({render.unchanged(expr)}, {arguments})"
+
+    def _argument(self, site: Site, place: ast.AST, name: str, render: Renderer) -> str:
+        if given := render.overrides.get(self.key(name)):
+            return f"{name}={given(render)}"
+        is_at_hand = any(name in self.parameters.get(node, ()) for node in site.frame.module.ancestors(place))
+        return f"{name}={name if is_at_hand else None}"
+
+
+def _is_function(value: Value, frame: Frame) -> bool:
+    function = value.function if isinstance(value, Bound) else value
+    return isinstance(function, Function) and function.node is frame.node

@@ -1,0 +1,80 @@
+"""Copies the networks of `slim.nets` that a program uses into its project, to migrate like its own code."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+from collections.abc import Callable
+
+from transforms.analysis.project import Module, Project, parse
+from transforms.editing import Editor
+from transforms.findings import Code, Finding, finding_at
+
+PACKAGE = "slim_nets"
+Library = Callable[[str], str | None]
+_SOURCE_FOLDER = "contrib/slim/python/slim/nets"
+_HOME = re.compile(r"tensorflow\.contrib\.slim\.(python\.slim\.)?nets\b")
+
+
+def adopt_networks(project: Project, library: Library | None) -> tuple[Project, list[Finding]]:
+    texts: dict[str, str] = {}
+    wanted: dict[str, tuple[Module, ast.AST]] = {}
+    for module in project.modules.values():
+        if re.search(r"\bnets\b", module.text) and "slim" in module.text:
+            editor = Editor(module)
+            wanted |= {name: (module, node) for name, node in _redirect(editor)}
+            texts |= {module.path: editor.result()} if editor.result() != module.text else {}
+    if not texts:
+        return project, []
+    folder = posixpath.join(posixpath.commonpath([posixpath.dirname(path) for path in texts]), PACKAGE)
+    used = sorted(wanted)
+    waiting = list(used)
+    for name in waiting:
+        path = f"{folder}/{name}.py"
+        source = library and library(f"{_SOURCE_FOLDER}/{name}.py")
+        if not source:
+            module, node = wanted.get(name) or next(iter(wanted.values()))
+            message = f"the source of slim.nets.{name} was not found in TF 1.15"
+            return project, [finding_at(module.path, node, Code.MISSING_LIBRARY, message, "pass --tf1-python")]
+        editor = Editor(parse(path, source))
+        waiting += [other for other, _ in _redirect(editor, ".") if other not in waiting]
+        texts[path] = editor.result()
+    docstring = '"""The networks of TF-Slim that this project uses, migrated from TensorFlow 1.15."""\n'
+    texts[f"{folder}/__init__.py"] = docstring + (f"from . import {', '.join(used)}\n" if used else "")
+    return project.with_texts(texts), []
+
+
+def _redirect(editor: Editor, package: str = PACKAGE) -> list[tuple[str, ast.AST]]:
+    """Points the module's imports at the copy. Returns the networks that it names, and where."""
+    tree = editor.module.tree
+    found: list[tuple[str, ast.AST]] = []
+    names: set[str] = set()  # what the module calls the package
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and (match := _HOME.match(node.module or "")):
+            inner = (node.module or "")[match.end() :].lstrip(".")
+            found += [(inner or alias.name, node) for alias in node.names]
+            source = f"{package.rstrip('.')}.{inner}" if inner else package
+            editor.replace(node, f"from {source} import {', '.join(map(ast.unparse, node.names))}\n")
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            ours = [alias for alias in node.names if _HOME.match(prefix + alias.name)]
+            lines = []
+            for alias in ours:
+                inner = _HOME.sub("", prefix + alias.name).lstrip(".")
+                local = alias.asname or (alias.name if prefix else None)
+                found += [(inner, node)] if inner else []
+                names.update([local] if local and not inner else [])
+                lines.append(f"import {PACKAGE}{'.' * bool(inner)}{inner}" + (f" as {local}\n" if local else "\n"))
+            if ours:
+                rest = type(node)(**{**vars(node), "names": [a for a in node.names if a not in ours]})
+                editor.replace(node, (f"{ast.unparse(rest)}\n" if rest.names else "") + "".join(lines))
+    for node in ast.walk(tree) if editor.rewrites else ():
+        if isinstance(node, ast.Attribute):
+            owner = node.value
+            through_slim = isinstance(owner, ast.Attribute) and owner.attr == "nets" and "slim" in ast.unparse(owner.value)
+            if through_slim:
+                editor.replace(owner, min(names, default=PACKAGE))
+            if through_slim or (isinstance(owner, ast.Name) and owner.id in names):
+                found.append((node.attr, node))
+    return found

@@ -1,0 +1,68 @@
+"""A placeholder becomes the TensorSpec of a step's parameter, and a feed dict is keyed by parameter names."""
+
+from __future__ import annotations
+
+import ast
+import functools
+
+from transforms.analysis.tensorflow import literal_default
+from transforms.analysis.values import Node, nodes_in
+from transforms.api import all_rows
+from transforms.editing import Renderer
+from transforms.findings import Code
+from transforms.passes.api_calls import bind
+from transforms.passes.context import Context
+from transforms.plan.decisions import Refusal
+from transforms.plan.needs import WITH_DEFAULT
+from transforms.plan.planner import Plan, plan_names_key
+
+_DEFAULT_TYPES = {bool: "tf.bool", int: "tf.int32", float: "tf.float32", str: "tf.string", bytes: "tf.string"}
+
+
+def rewrite_placeholders(context: Context, plan: Plan) -> None:
+    named = _rewrite_feed_keys(context, plan)
+    for module, call, name in context.calls:
+        if name in ("tf.placeholder", "tf.sparse_placeholder", WITH_DEFAULT):
+            context.take(module, call, functools.partial(_spec, call, name, named.get(call)))
+
+
+def _spec(call: ast.Call, name: str, label: str | None, render: Renderer) -> str:
+    given = bind(render, call, all_rows()[name].params).arguments
+    shape = given.get("shape", "None")
+    if name == WITH_DEFAULT and (default := literal_default(call)):
+        given["dtype"] = _DEFAULT_TYPES[type(default.value)]
+    elif name == WITH_DEFAULT:
+        return f"tf.raw_ops.PlaceholderWithDefault(input={given['input']}, shape={shape})"
+    kind = "tf.SparseTensorSpec" if name == "tf.sparse_placeholder" else "tf.TensorSpec"
+    return f"{kind}({shape}, {given.get('dtype', 'tf.float32')}" + (f', "{label}")' if label else ")")
+
+
+def _rewrite_feed_keys(context: Context, plan: Plan) -> dict[ast.AST, str]:
+    """Returns the placeholders whose specs must carry their names, because a variable key finds them."""
+    named: dict[ast.AST, str] = {}
+    feeds = set()
+    for request in plan.requests:
+        feeds.update(getattr(request.run.feed, "options", [request.run.feed]))
+    for feed in feeds:
+        for item in getattr(feed, "items", ()):
+            key, editor = item.key_expr, context.editor(item.site)
+            if not isinstance(item.key, Node):
+                continue
+            if name := plan_names_key(plan, key):
+                editor.replace(key, f'"{name}"')
+            elif key is not None and item.key.name == "tf.placeholder":
+                named[item.key.expr] = plan.input_name(item.key)
+                editor.rewrites[key] = functools.partial(_name_of_spec, key)
+            else:
+                message = "the keys of this feed dict are not written out"
+                raise Refusal(item.site, Code.UNRESOLVED_FEED, message, "write the dict with each key by its name")
+    for site in context.facts.sites:  # later look-ups in a feed dict
+        for read in site.reads:
+            if isinstance(read.expr, ast.Subscript) and read.slot and read.slot[0] in feeds and nodes_in(*context.facts.values_of(read.expr.slice)):
+                if name := plan_names_key(plan, read.expr.slice):
+                    context.editor(site).replace(read.expr.slice, f'"{name}"')
+    return named
+
+
+def _name_of_spec(key: ast.expr, render: Renderer) -> str:
+    return f"{render.unchanged(key)}.name"

@@ -1,0 +1,123 @@
+"""`sess.run`, `.eval()` and `.run()` become calls of steps, or plain reads."""
+
+from __future__ import annotations
+
+import ast
+import functools
+
+from transforms.analysis.facts import Run
+from transforms.analysis.tensorflow import literal_default
+from transforms.analysis.values import Node, Role, has_role
+from transforms.api.structure import MONITORED_SESSION
+from transforms.editing import Renderer
+from transforms.passes.context import Context, has_calls
+from transforms.plan.needs import WITH_DEFAULT
+from transforms.plan.planner import Plan
+from transforms.plan.requests import Feed, Fetch, Form, Request
+from transforms.plan.routes import Route
+from transforms.plan.steps import is_read_in_place
+
+
+def rewrite_runs(context: Context, plan: Plan) -> None:
+    for (call, style), route in plan.routes.items():
+        if style in ("session", "eval"):
+            request = route.invocations[0].request
+            editor = context.editor(request.run.site)
+            editor.rewrites[call] = functools.partial(_call_step, plan, route)
+            parent = editor.module.parents[call]
+            if request.form is Form.UNPACKED:
+                editor.rewrites[parent] = functools.partial(_unpack, route)
+            elif request.form is Form.INDEXED:
+                editor.rewrites[parent] = functools.partial(_pick, route)
+    for request in plan.in_place:
+        if not any(node.role is Role.INITIALIZER for node in request.nodes):
+            _read_in_place(context, request)
+    for module, call in context.calls_of("tf.train.global_step"):
+        step = [*call.args, *(keyword.value for keyword in call.keywords)][-1]
+        context.take(module, call, lambda render, step=step: f"int({render(step)})")  # type: ignore[misc]
+
+
+def step_of(route: Route, render: Renderer) -> str:
+    return render.operand(route.carrier) if route.carrier else str(route.text)
+
+
+def _call_step(plan: Plan, route: Route, render: Renderer) -> str:
+    invocation = route.invocations[0]
+    run = invocation.request.run
+    parameters = {name: node for other in reversed(route.invocations) for node, name in other.parameters.items()}
+    arguments = feed_arguments(plan, invocation.request, parameters, render)
+    if run.session and run.session.name == MONITORED_SESSION:
+        session = render.operand(run.call.func.value)  # type: ignore[attr-defined]
+        return f"{session}.step({', '.join([step_of(route, render), *arguments])})"
+    return f"{step_of(route, render)}({', '.join(arguments)})"
+
+
+def feed_arguments(plan: Plan, request: Request, parameters: dict[str, Node], render: Renderer) -> list[str]:
+    expr = request.run.feed_expr
+    if expr is None or not parameters:
+        return []
+    name_of = {node: name for name, node in parameters.items()}
+    if isinstance(expr, ast.Dict) and all(expr.keys):
+        values = dict(zip(expr.keys, expr.values, strict=True))
+        order = {key: index for index, key in enumerate(expr.keys)}
+        feeds = sorted((f for f in request.feeds if f.node in name_of), key=lambda f: order[f.items[-1].key_expr])
+        return [f"{name_of[feed.node]}={_argument(render, values[feed.items[-1].key_expr])}" for feed in feeds]
+    alike = [other for other in plan.requests if other.run.call is request.run.call]
+    is_exact = all(
+        {plan.input_name(feed.node) for feed in other.feeds if feed.is_sure} == set(parameters) and len(other.feeds) == len(parameters)
+        for other in alike
+    )
+    if is_exact or not isinstance(expr, ast.Name | ast.Attribute):
+        return [f"**{render.operand(expr)}"]
+    by_name = {plan.input_name(feed.node): feed for other in alike for feed in other.feeds}
+    return [f"{name}={_entry(render(expr), name, by_name[name])}" for name in parameters]
+
+
+def _argument(render: Renderer, value: ast.expr) -> str:
+    text = render(value)
+    return f"({text})" if isinstance(value, ast.NamedExpr) else text
+
+
+def _entry(feed_dict: str, name: str, feed: Feed) -> str:
+    if not feed.is_sure and feed.node.name == WITH_DEFAULT and (default := literal_default(feed.node.expr)):
+        return f'{feed_dict}.get("{name}", {default.value!r})'
+    return f'{feed_dict}["{name}"]'
+
+
+def _unpack(route: Route, render: Renderer) -> str:
+    invocation = route.invocations[0]
+    request = invocation.request
+    statement = render.editor.module.statement_of(request.run.call)
+    targets = ", ".join(render(fetch.target) for fetch in invocation.outputs if fetch.target)
+    call = render.expression(request.run.call, statement)
+    others = [fetch for fetch in request.fetches if fetch.is_wanted and fetch not in invocation.outputs]
+    lines = [f"{targets} = {call}\n" if targets else f"{call}\n"]
+    if others:  # in one assignment, since a target may be the name of what another one reads
+        values = (numpy_value(render, fetch) if is_read_in_place(fetch) else "None" for fetch in others)
+        lines.append(f"{', '.join(render(fetch.target) for fetch in others if fetch.target)} = {', '.join(values)}\n")
+    return "".join(lines)
+
+
+def _pick(route: Route, render: Renderer) -> str:
+    return render(route.invocations[0].request.run.call)
+
+
+def numpy_value(render: Renderer, fetch: Fetch) -> str:
+    assert fetch.expr
+    value = fetch.value
+    if has_role(value, Role.LOOP_CONDITION):
+        return f"{render.operand(fetch.expr)}()"
+    is_one_variable = isinstance(value, Node) and value.role is Role.VARIABLE and not value.is_list
+    return f"{render.operand(fetch.expr)}.numpy()" if is_one_variable else f"tf2_support.to_numpy({render(fetch.expr)})"
+
+
+def _read_in_place(context: Context, request: Request) -> None:
+    run: Run = request.run
+    editor, expr = context.editor(run.site), run.fetch_expr
+    assert expr
+    if request.form is Form.DISCARDED and not has_calls(expr):
+        editor.delete(editor.module.statement_of(run.call))
+    elif request.form is Form.DISCARDED:
+        editor.rewrites[run.call] = lambda render: render(expr)
+    else:
+        editor.rewrites[run.call] = lambda render: numpy_value(render, Fetch(expr, run.fetch))

@@ -1,0 +1,126 @@
+"""Sessions go away. Those that managed a run, with hooks or checkpoints, become objects that only do that."""
+
+from __future__ import annotations
+
+import ast
+import functools
+
+from transforms.analysis.project import Module
+from transforms.analysis.sessions import argument
+from transforms.analysis.values import Node, Role, has_role, nodes_in, options_of
+from transforms.api import all_rows, structure
+from transforms.editing import Editor, Renderer
+from transforms.findings import Code
+from transforms.passes import blocks
+from transforms.passes.context import Context
+from transforms.passes.runs import step_of
+from transforms.plan.decisions import unsupported_shape
+from transforms.plan.liveness import is_plain_session
+from transforms.plan.planner import Plan
+
+_KNOWN_METHODS = {
+    Role.SESSION: ("run", "close", "as_default", "should_stop"),
+    Role.GRAPH: ("as_default", "finalize", "get_collection", "get_collection_ref", "clear_collection"),
+}
+
+
+def rewrite_sessions(context: Context, plan: Plan) -> None:
+    _check_sessions_do_not_overlap(context)
+    for module, call, name in context.calls:
+        if name in (*structure.SESSIONS, "tf.get_default_session"):
+            context.take(module, call, functools.partial(_session_value, context, call))
+        elif name in structure.SESSION_CONFIGS:
+            context.take(module, call, lambda _: "None")
+        elif name in structure.SWITCHES:
+            context.take(module, call, lambda _: "None")
+        if isinstance(statement := module.parents[call], ast.Expr) and name in (*structure.SESSIONS, *structure.SWITCHES):
+            context.editors[module].delete(statement)
+    for module, call, method, receivers in context.method_calls():
+        _method(context, module, call, method, receivers)
+    for module in context.modules:
+        for node in ast.walk(module.tree):
+            _mention(context, context.editors[module], node)
+    for (call, style), route in plan.routes.items():
+        editor = context.editor(route.invocations[0].request.run.site)
+        if style == "summaries":
+            expr = route.invocations[0].request.run.fetch_expr
+            editor.dropped.update([expr] if expr else [])
+            editor.appended[call]["summary_step"] = lambda render, route=route: f"summary_step={step_of(route, render)}"  # type: ignore[misc]
+
+
+def _is_needed(context: Context, expr: ast.AST) -> bool:
+    """A session that the program tests, or takes the graph from, stays as that graph's store."""
+    return any(option in context.facts.tested for value in context.facts.values_of(expr) for option in options_of(value))
+
+
+def _session_value(context: Context, call: ast.Call, render: Renderer) -> str:
+    graph = argument(call, all_rows()["tf.Session"].params, "graph")
+    if graph is not None and not isinstance(graph, ast.Constant):
+        return render(graph) if _is_needed(context, call) or isinstance(render.editor.module.parents[call], ast.withitem) else "None"
+    return "tf2_support.current_store()" if _is_needed(context, call) else "None"
+
+
+def _method(context: Context, module: Module, call: ast.Call, method: ast.Attribute, receivers: list) -> None:
+    editor = context.editors[module]
+    for role, known in _KNOWN_METHODS.items():
+        if any(has_role(receiver, role) for receiver in receivers) and method.attr not in known:
+            message = f"{role.name.title()}.{method.attr} has no counterpart in TF2"
+            context.report(module, call, Code.UNSUPPORTED_API, message, "refer to tensors by their Python names")
+    if method.attr == "close" and all(map(is_plain_session, receivers)):
+        editor.replace(call, "None")
+        if isinstance(statement := module.parents[call], ast.Expr):
+            editor.delete(statement)
+
+
+def _mention(context: Context, editor: Editor, node: ast.AST) -> None:
+    values = context.facts.values_of(node)
+    if isinstance(node, ast.withitem):
+        _with_item(context, editor, node)
+    elif isinstance(node, ast.Assign | ast.Expr) and _only_configures(context, node):
+        editor.delete(node)
+    elif isinstance(node, ast.Attribute) and node.attr == "graph" and context.is_always(node, Role.GRAPH):
+        if context.is_always(node.value, Role.SESSION) and _is_needed(context, node.value):
+            editor.rewrites[node] = lambda render: render(node.value)
+        elif nodes_in(*context.facts.values_of(node.value)):
+            editor.replace(node, "tf2_support.current_store()")
+    elif isinstance(node, ast.Name | ast.Attribute) and values and isinstance(node.ctx, ast.Load):
+        if any(map(is_plain_session, values)) and context.is_always(node, Role.SESSION) and not _is_needed(context, node):
+            editor.replace(node, "None")
+        elif context.is_always(node, Role.SESSION_CONFIG):
+            editor.replace(node, "None")
+
+
+def _only_configures(context: Context, statement: ast.Assign | ast.Expr) -> bool:
+    """`config.gpu_options.allow_growth = True` and the like."""
+    subject = statement.targets[0] if isinstance(statement, ast.Assign) else getattr(statement.value, "func", None)
+    return isinstance(subject, ast.Attribute) and context.is_always(subject.value, Role.SESSION_CONFIG)
+
+
+def _with_item(context: Context, editor: Editor, item: ast.withitem) -> None:
+    values = context.facts.values_of(item.context_expr)
+    if not values or not all(map(is_plain_session, values)):
+        return
+    is_managed = isinstance(item.context_expr, ast.Call) and getattr(item.context_expr.func, "attr", "") == "managed_session"
+    if _is_needed(context, item.context_expr) and not is_managed:
+        return
+    blocks.drop_item(editor, item)
+    if is_managed or item in context.facts.switched:
+        editor.dropped.discard(item)
+        editor.dropped.update([item.optional_vars] if item.optional_vars else [])
+
+
+def _check_sessions_do_not_overlap(context: Context) -> None:
+    """Each TF1 session had its own copy of the variables; a store has one."""
+    for graph in context.facts.graphs:
+        finished: set[Node] = set()
+        current = None
+        for run in (run for run in graph.runs if run.session and run.session.site and run.session.site.is_root and context.symbol(getattr(run.session.expr, "func", run.session.expr)) in structure.SESSIONS):
+            assert run.session
+            if run.session in finished and not any(site.frame.node in context.facts.uncalled for site in run.site.stack()):
+                raise unsupported_shape(
+                    run.site,
+                    "two sessions on one graph are used in turn, each with its own values of the variables",
+                    "build a second graph for the second session",
+                )
+            finished |= {current} - {run.session} if current else set()
+            current = run.session

@@ -1,0 +1,1 @@
+"""Decides what becomes of each statement: it stays, or it moves into the steps that need it."""

@@ -1,0 +1,150 @@
+"""Variables are created where TF1 created them. Where no step is traced in time, a build does it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from transforms import naming
+from transforms.analysis.facts import Facts, Frame, Run, Write
+from transforms.analysis.values import Guard, Node, Role, contents, nodes_in
+from transforms.plan.access import end_of
+from transforms.plan.links import Link
+from transforms.plan.liveness import needs_real_value
+from transforms.plan.needs import WITH_DEFAULT, Slicer
+from transforms.plan.segments import Segment, Stop
+from transforms.plan.steps import Step
+from transforms.plan.units import upstream
+from transforms.plan.wiring import Body, Wiring
+
+if TYPE_CHECKING:
+    from transforms.plan.planner import Plan
+
+
+@dataclass
+class Build:
+    body: Body
+    targets: list[str] = field(default_factory=list)  # outside names for what it returns
+    exported: set[ast.AST] = field(default_factory=set)
+
+
+def add_builds(plan: Plan, find_liveness: Callable[[], None]) -> None:
+    """Builds and liveness depend on each other: a build uses specs, and serves the names that are live."""
+    before = None
+    for stop in plan.segmenter.stops.values():
+        _order_steps(plan, stop)
+    while before != (state := (set(plan.access.kept), set(plan.specs))):
+        before = state
+        find_liveness()
+        for stop in list(plan.segmenter.stops.values()):
+            if stop.segments:
+                _add_build(plan, stop)
+
+
+def _order_steps(plan: Plan, stop: Stop) -> None:
+    """Steps are traced as they are defined. In the right order they create the variables with no build."""
+    position = {segment: index for index, segment in enumerate(stop.segments) if segment.needs_building}
+    places = [index for index, step in enumerate(plan.steps) if step.stop is stop]
+    waiting, traced = [plan.steps[index] for index in places], set()
+
+    def first_new(step: Step) -> int:
+        return min((position[p.segment] for p in step.body.parts if p.segment in position.keys() - traced), default=-1)
+
+    for index in places:
+        plan.steps[index] = chosen = min(waiting, key=first_new)
+        waiting.remove(chosen)
+        traced.update(part.segment for part in chosen.body.parts)
+
+
+def _exports(plan: Plan, stop: Stop, frame: Frame) -> dict[str, Write]:
+    layout = plan.layout
+    outside = (site for site in layout.facts.sites if site.inspected and not layout.is_moved(site))
+    live = (site for site in outside if not (o := layout.step_occurrence(site)) or o.unit.statement in plan.liveness.live)
+    inspected = {inner for site in live for value in site.inspected for inner in contents(value)}
+    inspected |= {n for request in plan.in_place for n in request.nodes}
+    units = [unit for segment in stop.segments for unit in segment.units if unit.moved]
+    writes = [w for unit in units for o in unit.occurrences if o.frame is frame for w in o.writes if w.site.frame is frame]
+    found = {}
+    for write in writes:
+        if write.target in plan.specs:
+            found[plan.specs[write.target][1].name] = write
+        is_live = write.target in plan.liveness.live and write.target not in plan.router.carried
+        if is_live and not plan.linker.is_pinned(write) and needs_real_value(layout, write, inspected):
+            found[ast.unparse(write.target)] = write
+    return found
+
+
+def _add_build(plan: Plan, stop: Stop) -> None:
+    occurrences = [o for segment in stop.segments for unit in segment.units for o in unit.occurrences]
+    frames = list(dict.fromkeys(occurrence.frame for occurrence in occurrences))
+    for frame in frames:  # each caller of the function has to hand down what the build uses
+        exports = _exports(plan, stop, frame)
+        unbuilt = _unbuilt(plan, stop, bool(exports))
+        if not exports and not unbuilt:
+            return
+        first = {o.unit: o for o in reversed(occurrences) if o.frame is frame}
+        links = [Link(write.value, [write]) for write in exports.values()]
+        links = [plan.linker.with_fillers(link, 1 << 61, None) for link in links]
+        wanted = [first[unit] for segment in unbuilt for unit in segment.units if unit in first]
+        needs = Slicer(plan.linker, None).slice([], links, wanted)
+        needs.reached = upstream(node for occurrence in needs.occurrences for node in occurrence.nodes)
+        place = end_of(frame, stop.after, max(occurrence.site.time for occurrence in first.values()))
+        parameters: dict[Node, str] = {}
+        for node in sorted(needs.inputs, key=lambda node: node.time):
+            if node.name != WITH_DEFAULT:
+                parameters[node] = naming.fresh(plan.input_name(node), parameters.values())
+        for link in links:
+            plan.interfaces.require(link)
+        wiring = Wiring(plan.interfaces, plan.access, place, needs, parameters, plan.spec_of)
+        wiring.body.last_lines += [f"return {', '.join(map(wiring.text_of, links))}"] if links else []
+        if frame is frames[0]:
+            plan.builds[stop] = Build(wiring.body, list(exports), {write.target for write in exports.values()})
+
+
+def _unbuilt(plan: Plan, stop: Stop, has_exports: bool) -> list[Segment]:
+    """The segments that need a build, which comes before the steps: those up to the last one out of order."""
+    stateful = [segment for segment in stop.segments if segment.needs_building]
+    traced = [part.segment for step in plan.steps if step.stop is stop for part in step.body.parts]
+    for count in range(len(stateful) + 1):
+        rest = stateful[count:]
+        if _in_order(plan, rest, [segment for segment in dict.fromkeys(traced) if segment in rest]):
+            return stateful if has_exports else stateful[:count]
+    return stateful
+
+
+def _in_order(plan: Plan, expected: list[Segment], traced: list[Segment]) -> bool:
+    return len(traced) == len(expected) and all(
+        expected.index(a) < expected.index(b) or not plan.segmenter.order_shows(b, a)
+        for index, a in enumerate(traced)
+        for b in traced[index + 1 :]
+    )
+
+
+def is_first_initialization(facts: Facts, run: Run) -> bool:
+    """Whether each execution of the call only initialises variables that are still as they were created."""
+    return all(_is_first(other) for other in facts.runs if other.call is run.call)
+
+
+def _is_first(run: Run) -> bool:
+    nodes = nodes_in(run.fetch)
+    parts = upstream(nodes)
+    if not nodes or any(node.role is not Role.INITIALIZER or has_iterator(node) for node in parts):
+        return False
+    graph = nodes[0].graph
+    if not set(run.site.loops) <= set(graph.site.loops if graph.site else ()):
+        return False
+
+    def came_before(guards: tuple[Guard, ...], time: int) -> bool:
+        return time < run.time and not any(Guard(g.since, not g.branch) in run.site.guards for g in guards)
+
+    changes = (other for other in graph.runs if any(n.is_effect for n in upstream(nodes_in(other.fetch))))
+    repeats = (other for other in graph.runs if other.session is not run.session and other.session and run.session)
+    return not any(came_before(site.guards, site.time) for site in graph.restores) and not any(
+        came_before(other.site.guards, other.time) for other in (*changes, *repeats)
+    )
+
+
+def has_iterator(initializer: Node) -> bool:
+    return any(node.role is Role.ITERATOR for node in nodes_in(initializer.whole)) if initializer.whole else False

@@ -1,0 +1,44 @@
+"""The two ways in which planning stops early: to start again with a finer split, or for good."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+
+from transforms.analysis.facts import Site
+from transforms.findings import Code, Finding, finding_at
+
+
+@dataclass
+class Decisions:
+    """What earlier attempts have shown. Each set only grows, so planning ends."""
+
+    opened: set[ast.AST] = field(default_factory=set)  # functions and `if` statements to split up
+    regions: set[ast.AST] = field(default_factory=set)  # `with` blocks that hold their own definitions
+    gated: set[ast.AST] = field(default_factory=set)  # effects inside helpers that get a switch
+    copied: set[ast.AST] = field(default_factory=set)  # plain statements that steps need too
+    refused_runs: dict[ast.AST, Finding] = field(default_factory=dict)  # in functions that nothing calls
+
+
+class Retry(Exception):
+    """A decision was added, and the plan must be made again."""
+
+
+class Refusal(Exception):
+    """The program's structure has no faithful rewrite that tflift knows."""
+
+    def __init__(self, site: Site, code: Code, message: str, advice: str, node: ast.AST | None = None) -> None:
+        super().__init__(message)
+        self.site = site
+        self.finding = finding_at(site.frame.module.path, node or site.statement, code, message, advice)
+
+
+def unsupported_shape(site: Site, message: str, advice: str) -> Refusal:
+    return Refusal(site, Code.UNSUPPORTED_SHAPE, message, advice)
+
+
+def decide(choices: set[ast.AST], node: ast.AST) -> None:
+    """Starts again with `node` among the choices, unless it already is."""
+    if node not in choices:
+        choices.add(node)
+        raise Retry

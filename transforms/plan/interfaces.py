@@ -1,0 +1,149 @@
+"""The parameters and results of each segment, and the local names that its code goes by."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from transforms import naming
+from transforms.analysis.facts import Frame, Scope, Write
+from transforms.analysis.values import Node
+from transforms.plan.access import Definition
+from transforms.plan.links import Link, Linker, Use, leaves_no_value
+from transforms.plan.segments import Segment, Segmenter
+from transforms.plan.units import Occurrence, Unit
+
+TAPE = "tape"
+SWITCH = "update_state"
+
+
+@dataclass(eq=False)
+class Interface:
+    definition: Definition
+    inputs: list[str] = field(default_factory=list)
+    outputs: dict[str, Write] = field(default_factory=dict)
+    defaults: list[str] = field(default_factory=list)  # outer names to bind when the function is defined
+    spellings: dict[Unit, dict[ast.AST, str]] = field(default_factory=lambda: defaultdict(dict))
+    captured: set[str] = field(default_factory=set)
+
+
+class Interfaces:
+    def __init__(self, linker: Linker, segmenter: Segmenter) -> None:
+        self.linker, self.layout, self.segmenter = linker, linker.layout, segmenter
+        self._locals: dict[Scope, dict[str, str]] = defaultdict(dict)
+        self.used: set[ast.AST] = set()  # assignment targets whose value some code of the steps reads
+        self.of = {segment: Interface(Definition("")) for segment in dict.fromkeys(segmenter.segment_of.values())}
+        for segment, interface in self.of.items():
+            for unit in segment.units:
+                for occurrence in unit.occurrences:
+                    self._add_occurrence(segment, interface, occurrence)
+            if any(node.takes_gradients for node in segment.nodes):
+                interface.inputs.append(TAPE)
+            if self.switched(segment.nodes):
+                interface.inputs.append(SWITCH)
+            self._find_captures(segment, interface)
+
+    def switched(self, nodes: list[Node]) -> list[Node]:
+        return [node for node in nodes if node.is_effect and node.expr in self.layout.decisions.gated]
+
+    def local(self, scope: Scope, expr: ast.AST, is_foreign: bool = False) -> str:
+        """`loss` for `loss` and for `self.loss`, unless the scope has a `loss` already."""
+        if isinstance(expr, ast.Name) and not is_foreign:
+            return expr.id
+        names, text = self._locals[scope], ast.unparse(expr)
+        if text not in names:
+            units = (unit for unit in self.layout.units.values() if unit.scope is scope and unit.in_steps)
+            taken = {name for unit in units for name in naming.variables(unit.statement)} | {*names.values(), TAPE}
+            short = naming.name_of(expr)
+            names[text] = short if short not in taken else naming.fresh(naming.identifier(text), taken)
+        return names[text]
+
+    def name_of(self, write: Write) -> str:
+        if isinstance(write.slot[0], Frame):
+            return str(write.slot[1])
+        return self.local(write.site.frame.node, write.target)
+
+    def input_name(self, occurrence: Occurrence, use: Use) -> str:
+        owner = use.read.slot and use.read.slot[0]
+        return self.local(occurrence.unit.scope, use.read.expr, use.in_helper and owner is not occurrence.frame)
+
+    def segment_of(self, write: Write) -> Segment:
+        occurrence = self.layout.occurrence(write.site)
+        assert occurrence
+        return self.segmenter.segment_of[occurrence.unit]
+
+    def is_internal(self, segment: Segment, occurrence: Occurrence, link: Link) -> bool:
+        return bool(link.writes) and all(
+            write.site.frame is occurrence.frame and self.segment_of(write) is segment for write in link.writes
+        )
+
+    def is_pinned(self, use: Use) -> bool:
+        return any(self.linker.is_pinned(write) and write.slot == use.read.slot for write in use.link.writes)
+
+    def takes(self, segment: Segment, occurrence: Occurrence, use: Use) -> bool:
+        """Whether the use is of a parameter of the segment."""
+        is_local = self.is_internal(segment, occurrence, use.link) or self._is_merged(segment, occurrence, use)
+        return not (leaves_no_value(use.link.value) or self.is_pinned(use) or is_local)
+
+    def _is_merged(self, segment: Segment, occurrence: Occurrence, use: Use) -> bool:
+        """Set before the segment and perhaps again inside it: the conditional unit takes it in."""
+        return any(w.site.frame is occurrence.frame and self.segment_of(w) is segment for w in use.link.writes)
+
+    def _add_occurrence(self, segment: Segment, interface: Interface, occurrence: Occurrence) -> None:
+        spellings = interface.spellings[occurrence.unit]
+        for write in occurrence.writes:
+            if write.site.frame is occurrence.frame and isinstance(write.target, ast.Attribute):
+                is_local = not self.linker.is_pinned(write) and not self.layout.is_moved(getattr(write.slot[0], "site", None))
+                if is_local:
+                    spellings[write.target] = self.name_of(write)
+                    for read in self.layout.readers[write]:
+                        if self.layout.occurrence(read.site) is occurrence and read.site.frame is occurrence.frame:
+                            spellings[read.expr] = self.name_of(write)
+        for use in self.linker.uses(occurrence):
+            expr = use.read.expr
+            if self.takes(segment, occurrence, use):
+                spellings[expr] = name = self.input_name(occurrence, use)
+                interface.inputs += [name] * (name not in interface.inputs)
+                self.require(use.link)
+            elif leaves_no_value(use.link.value):
+                spellings.setdefault(expr, "None")
+            elif not self.is_pinned(use):
+                spellings[expr] = self.name_of(use.link.writes[-1]) + use.link.path
+                self.used.update(write.target for write in use.link.writes)
+
+    def require(self, link: Link) -> None:
+        """Makes what the link refers to a result of the segment that computes it."""
+        for part in link.walk():
+            for write in part.writes:
+                self.used.add(write.target)
+                if not self.linker.is_pinned(write):
+                    self.of[self.segment_of(write)].outputs.setdefault(self.name_of(write), write)
+
+    def results(self, segment: Segment) -> list[str]:
+        outputs = self.of[segment].outputs
+        return sorted(outputs, key=lambda name: (outputs[name].target.lineno, outputs[name].target.col_offset))  # type: ignore[attr-defined]
+
+    def _find_captures(self, segment: Segment, interface: Interface) -> None:
+        """A name that is assigned again later must be bound now, as TF1 bound it when it built the op."""
+        assigned = {
+            node.id for unit in segment.units for node in ast.walk(unit.statement)
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+        }
+        for unit in segment.units:
+            for occurrence in unit.occurrences:
+                reads = (r for r in occurrence.reads if r.site.frame.module is unit.module and r.expr not in interface.spellings[unit])
+                for read in reads:
+                    owner = read.slot and read.slot[0]
+                    if not isinstance(read.expr, ast.Name) or read.expr in self.linker.dissolved or not isinstance(owner, Frame):
+                        continue
+                    from_outside = any(not self.layout.step_occurrence(write.site) for write in read.writes)
+                    if not from_outside or owner not in occurrence.frame.lexical_chain() or unit.statement not in unit.module.ancestors(read.expr):
+                        continue
+                    name = read.expr.id
+                    interface.captured.add(name)
+                    later = (w for w in owner.writes if w.slot == read.slot and w.time > read.time)
+                    is_rebound = any(not self.layout.step_occurrence(write.site) for write in later)
+                    is_scope = any(isinstance(write.site.statement, ast.With) and write.site.statement in self.segmenter.blocks_around[unit] for write in read.writes)
+                    if (name in assigned or is_rebound) and not is_scope and name not in (*interface.inputs, *interface.defaults):
+                        interface.defaults.append(name)

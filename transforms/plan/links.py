@@ -1,0 +1,256 @@
+"""Where each value that a step uses comes from."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from transforms.analysis import containers
+from transforms.analysis.facts import Frame, Read, Site, Write
+from transforms.analysis.values import (
+    Choice,
+    Const,
+    Container,
+    Instance,
+    Node,
+    Role,
+    Value,
+    contents,
+    has_role,
+    nodes_in,
+)
+from transforms.plan.decisions import decide, unsupported_shape
+from transforms.plan.units import Layout, Occurrence
+
+_MAX_PATH = 4
+
+
+@dataclass(eq=False)
+class Link:
+    """With `writes`, a statement in the steps provides the value. With `parts`, it is put together again.
+
+    With neither, it is a placeholder, a constant, or an op, which leaves no value behind.
+    """
+
+    value: Value
+    writes: list[Write] = field(default_factory=list)
+    path: str = ""  # from what the writes hold to the value
+    parts: dict[object, Link] | None = None
+    fillers: list[Occurrence] = field(default_factory=list)  # of a container
+    optional_fillers: list[Occurrence] = field(default_factory=list)
+
+    def walk(self) -> Iterator[Link]:
+        yield self
+        for part in (self.parts or {}).values():
+            yield from part.walk()
+
+
+@dataclass(eq=False)
+class Use:
+    """A place in a unit, or in one of its helpers, that takes a value from outside the unit."""
+
+    read: Read
+    link: Link
+    in_helper: bool
+
+
+def paths(value: Value, time: int, depth: int = _MAX_PATH) -> Iterator[tuple[str, Value]]:
+    """The value and its definite parts, each with the text that leads to it."""
+    yield "", value
+    if not depth:
+        return
+    steps: list[tuple[str, Value]] = []
+    if isinstance(value, Container) and value.kind == "dict":
+        known = containers.entries(value, time).items()
+        steps = [(f"[{key!r}]", items[0].value) for key, items in known if isinstance(key, str | int) and len(items) == 1]
+    elif isinstance(value, Container) and value.is_exact(time):
+        fields = next((cls.fields for cls in value.cls.lineage() if cls.fields), None) if value.cls else None
+        steps = [(f".{fields[i]}" if fields else f"[{i}]", item.value) for i, item in enumerate(value.items_at(time))]
+    elif isinstance(value, Instance):
+        bound = value.attributes.items()
+        steps = [(f".{name}", b.value) for name, b in bound if all(write.time < time for write in b.writes)]
+    for step, part in steps:
+        if not isinstance(part, Const):
+            yield from ((step + rest, inner) for rest, inner in paths(part, time, depth - 1))
+
+
+def leaves_no_value(value: Value) -> bool:
+    """Ops have run by the time their name is used, so nothing has to be passed for them."""
+    return has_role(value, Role.OPERATION)
+
+
+class Linker:
+    def __init__(self, layout: Layout, dissolved: set[ast.AST]) -> None:
+        self.layout = layout
+        self.dissolved = dissolved  # expressions that the rewrite leaves out
+        self._uses: dict[Occurrence, list[Use]] = {}
+
+    def uses(self, occurrence: Occurrence) -> list[Use]:
+        if occurrence not in self._uses:
+            self._uses[occurrence] = [use for site in occurrence.sites for use in self._uses_at(site, occurrence)]
+            self._uses[occurrence] += self._kept_if_unassigned(occurrence)
+        return self._uses[occurrence]
+
+    def is_pinned(self, write: Write) -> bool:
+        """An attribute or global that a helper sets. Steps keep it in its place rather than in a local."""
+        owner, key = write.slot
+        return (isinstance(owner, Frame), key) in self._pinned and not (owner is write.site.frame and owner.parent)
+
+    @functools.cached_property
+    def _pinned(self) -> set[tuple[bool, object]]:
+        layout = self.layout
+        found = set()
+        for site in layout.facts.sites:
+            if occurrence := layout.step_occurrence(site):
+                for write in site.writes:
+                    owner, key = write.slot
+                    if isinstance(owner, Frame):
+                        escapes = owner is not site.frame and layout.is_open(owner)
+                    else:
+                        escapes = site.frame is not occurrence.frame and layout.occurrence(owner.site) is not occurrence
+                        escapes |= site.frame is occurrence.frame and layout.is_moved(owner.site)
+                    if escapes:
+                        found.add((isinstance(owner, Frame), key))
+        return found
+
+    def _uses_at(self, site: Site, occurrence: Occurrence) -> Iterator[Use]:
+        by_expr = {read.expr: read for read in site.reads}
+        module = site.frame.module
+        covered: set[ast.AST] = set()  # chains that begin with a value that is already at hand
+        for read in site.reads:
+            inner = getattr(read.expr, "value", None)
+            parent = module.parents.get(read.expr)
+            outer = by_expr.get(parent) if getattr(parent, "value", None) is read.expr else None  # type: ignore[arg-type]
+            if read.expr in self.dissolved or inner in covered:
+                covered.add(read.expr)
+            elif self._is_own(read, occurrence):
+                if not isinstance(read.value, Instance) or self.layout.is_moved(read.value.site):
+                    covered.add(read.expr)
+            elif link := self._link_read(read, outer, occurrence):
+                covered.add(read.expr)
+                in_helper = occurrence.unit.statement not in module.ancestors(read.expr)
+                yield Use(read, link, in_helper)
+
+    def _is_own(self, read: Read, occurrence: Occurrence) -> bool:
+        if read.writes:
+            return all(self.layout.occurrence(write.site) is occurrence for write in read.writes)
+        owner = read.slot[0] if read.slot else None
+        return isinstance(owner, Value) and self.layout.occurrence(owner.site) is occurrence
+
+    def _link_read(self, read: Read, outer: Read | None, occurrence: Occurrence) -> Link | None:
+        layout = self.layout
+        outside = [write for write in read.writes if layout.occurrence(write.site) is not occurrence]
+        provided = sorted((w for w in outside if layout.step_occurrence(w.site)), key=lambda write: write.time)
+        if provided and leaves_no_value(read.value):
+            return Link(read.value)
+        if provided:
+            return self.with_fillers(Link(read.value, provided), read.time, outer)
+        value = read.value
+        if len(outside) < len(read.writes):  # also set in this unit, which starts from the outside value
+            value = max(outside, key=lambda write: write.time).value
+        is_remade = isinstance(value, Container) and layout.step_occurrence(value.site) and value in layout.mutators
+        if is_remade or (layout.is_symbolic(value, read.time) and not (outer and isinstance(value, Container))):
+            return self.by_value(value, read.time, read.site, outer)
+        return None
+
+    def with_fillers(self, link: Link, time: int, outer: Read | None) -> Link:
+        for container in contents(link.value, time):
+            for site, expr in self.layout.mutators.get(container, ()):
+                filler = self.layout.step_occurrence(site)
+                if not filler or site.time > time:
+                    continue
+                is_dict = isinstance(container, Container) and container.kind == "dict"
+                key = expr.slice.value if isinstance(expr, ast.Subscript) and isinstance(expr.slice, ast.Constant) else None
+                is_other_entry = is_dict and key is not None and not (outer and outer.slot == (container, key))
+                (link.optional_fillers if is_other_entry else link.fillers).append(filler)
+        return link
+
+    def _kept_if_unassigned(self, occurrence: Occurrence) -> list[Use]:
+        """A name that an `if` or a loop may leave as it was has to come in, to go out again."""
+        layout, found = self.layout, {}
+        for write in occurrence.writes:
+            earlier = write.previous
+            if write.site.frame is not occurrence.frame or write.site is occurrence.site or not earlier:
+                continue
+            outside = frozenset(w for w in earlier.writes if layout.occurrence(w.site) is not occurrence)
+            if write.slot not in found and any(outside & read.writes for read in layout.readers[write]):
+                read = Read(occurrence.site, write.target, earlier.value, write.slot, outside, occurrence.site.time)  # type: ignore[arg-type]
+                occurrence.site.reads.append(read) if not any(r.expr is read.expr for r in occurrence.site.reads) else None
+                found[write.slot] = self._link_read(read, None, occurrence), read
+        return [Use(read, link, False) for link, read in found.values() if link]
+
+    @functools.cached_property
+    def _providers(self) -> dict[Value, list[tuple[Write, str]]]:
+        found = defaultdict(list)
+        for unit in self.layout.units.values():
+            for occurrence in unit.occurrences if unit.in_steps else ():
+                for write in occurrence.writes:
+                    if write.slot[0] is occurrence.frame or write.site.frame is occurrence.frame or self.is_pinned(write):
+                        if write.slot[0] is occurrence.frame or not self.layout.is_moved(getattr(write.slot[0], "site", None)):
+                            for path, part in paths(write.value, 1 << 61):
+                                found[part].append((write, path))
+        return found
+
+    def _is_overwritten(self, write: Write, time: int) -> bool:
+        owner = write.slot[0]
+        later = owner.writes if isinstance(owner, Frame) else (w for f in self.layout.facts.frames for w in f.writes)
+        return any(w.slot == write.slot and write.time < w.time < time and self.layout.step_occurrence(w.site) for w in later)
+
+    def by_value(self, value: Value, time: int, user: Site, outer: Read | None = None) -> Link:
+        """Finds a value that reached its user by a way that steps do not take, such as a parameter."""
+        if has_role(value, Role.INPUT) and not isinstance(value, Choice) or leaves_no_value(value) or isinstance(value, Const):
+            return Link(value)
+        candidates = [
+            (write, path)
+            for write, path in self._providers.get(value, ())
+            if write.time < time and not self._is_overwritten(write, time)
+        ]
+        if candidates:
+            write, path = min(candidates, key=lambda pair: (pair[0].time, len(pair[1])))
+            link = self.with_fillers(Link(value, [write], path), time, outer)
+            filler = self.layout.step_occurrence(value.site)
+            link.fillers += [filler] if filler and path else []
+            for container in contents(write.value, time) if path else ():
+                holding = (item for item in getattr(container, "items", ()) if value in contents(item.value, time))
+                link.fillers += filter(None, (self.layout.step_occurrence(item.site) for item in holding))
+            return link
+        if merged := self._merged_writes(value):
+            return Link(value, merged)
+        if isinstance(value, Container) and value.is_exact(time) and value.cls is None:
+            items = containers.entries(value, time) if value.kind == "dict" else dict(enumerate([i] for i in value.items_at(time)))
+            if all(isinstance(key, str | int) for key in items):
+                parts = {key: found[-1].value for key, found in items.items()}
+                if all(isinstance(part, Const) or self.layout.is_symbolic(part, time) for part in parts.values()):
+                    return Link(value, parts={key: self.by_value(part, time, user) for key, part in parts.items()})
+        self._copy_holder(value, time)
+        nodes = nodes_in(value)
+        origin = f" from line {nodes[0].site.statement.lineno}" if nodes and nodes[0].site else ""
+        raise unsupported_shape(
+            user,
+            f"a tensor{origin} gets here by a way that cannot be followed",
+            "keep it in a variable or attribute of its own, and use that name here",
+        )
+
+    def _merged_writes(self, value: Value) -> list[Write]:
+        """The writes in the branches of a moved `if`, when the value is what they left in one slot."""
+        occurrence = self.layout.step_occurrence(value.site)
+        if occurrence and isinstance(value, Choice):
+            for write in occurrence.writes:
+                if any(read.value is value for read in self.layout.readers[write]) or (
+                    (binding := write.slot[0].attributes.get(write.slot[1])) and binding.value is value  # type: ignore[arg-type]
+                ):
+                    return [w for w in occurrence.writes if w.slot == write.slot]
+        return []
+
+    def _copy_holder(self, value: Value, time: int) -> None:
+        """Gives the steps a copy of some plain statement that names the value, and plans again."""
+        layout = self.layout
+        if isinstance(value, Choice) and (occurrence := layout.occurrence(value.site)):
+            decide(layout.decisions.copied, occurrence.unit.statement)
+        for site in layout.facts.sites:
+            if site.time < time and any(write.value is value for write in site.writes):
+                if (occurrence := layout.occurrence(site)) and not occurrence.unit.in_steps:
+                    decide(layout.decisions.copied, occurrence.unit.statement)

@@ -1,0 +1,177 @@
+"""Which units a set of fetches needs, and whether running just those does what TF1 did."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from transforms.analysis.facts import Site
+from transforms.analysis.values import Choice, Node, Role, Value, certain_effects, contents, nodes_in
+from transforms.findings import Code
+from transforms.plan.decisions import Refusal, Retry, decide
+from transforms.plan.links import Link, Linker
+from transforms.plan.units import Occurrence, upstream
+
+WITH_DEFAULT = "tf.placeholder_with_default"
+
+
+@dataclass(eq=False)
+class Needs:
+    fed: list[Node]
+    reached: set[Node] = field(default_factory=set)  # what TF1 computed
+    occurrences: set[Occurrence] = field(default_factory=set)
+    inputs: set[Node] = field(default_factory=set)  # placeholders and fed tensors that the code mentions
+
+
+class Slicer:
+    """With `fed` None, the slice is only traced to create variables, so it has every input and any effect."""
+
+    def __init__(self, linker: Linker, fed: list[Node] | None) -> None:
+        self.linker = linker
+        self.layout = linker.layout
+        self.is_build = fed is None
+        self.needs = Needs(fed or [])
+        self._waiting: list[Occurrence] = []
+        self._visited: set[Node] = set()
+
+    def slice(self, nodes: Iterable[Node], links: Iterable[Link], occurrences: Iterable[Occurrence] = ()) -> Needs:
+        nodes = list(nodes)
+        self.needs.reached = self._reach(nodes)
+        for node in nodes:
+            self._need_node(node)
+        for link in links:
+            self._need_link(link, is_hard=True)
+        for occurrence in occurrences:
+            self._include(occurrence)
+        while self._waiting:
+            occurrence = self._waiting.pop()
+            for node in occurrence.nodes:
+                for source in (*node.inputs, *self._members(node), *node.traced_with):
+                    self._need_node(source)
+            inspected = {inner for site in occurrence.sites for value in site.inspected for inner in contents(value)}
+            for use in self.linker.uses(occurrence):
+                self._need_link(use.link, occurrence.unit.moved or use.link.value in inspected)
+        return self.needs
+
+    def _members(self, node: Node) -> list[Node]:
+        """A member that lacks an input was not there, or filtered out: TF1 would have failed otherwise."""
+        if self.is_build or not node.members:
+            return node.members
+        fed = self.needs.fed
+
+        def can_run(member: Node) -> bool:
+            sources = upstream([member], stop=fed)
+            lacks_input = any(n.role is Role.INPUT and n.name != WITH_DEFAULT and n not in fed for n in sources)
+            return not lacks_input
+
+        return [member for member in node.members if can_run(member)]
+
+    def _reach(self, nodes: list[Node]) -> set[Node]:
+        found, waiting = set(nodes), list(nodes)
+        while waiting:
+            node = waiting.pop()
+            if node not in self.needs.fed:
+                new = {*node.inputs, *self._members(node)} - found
+                found |= new
+                waiting += new
+        return found
+
+    def _include(self, occurrence: Occurrence | None) -> None:
+        if occurrence and occurrence not in self.needs.occurrences:
+            self.needs.occurrences.add(occurrence)
+            self._waiting.append(occurrence)
+
+    def _need_node(self, node: Node) -> None:
+        if node in self._visited:
+            return
+        self._visited.add(node)
+        if node in self.needs.fed or node.role is Role.INPUT:
+            self.needs.inputs.add(node)
+        elif occurrence := self.layout.step_occurrence(node.site):
+            if node.role is not Role.VARIABLE:  # a variable comes with the link to it, if it is not at hand
+                self._include(occurrence)
+        elif node.varies:
+            for source in (*node.inputs, *self._members(node)):
+                self._need_node(source)
+
+    def _need_link(self, link: Link, is_hard: bool) -> None:
+        """A statement that only passes a tensor along does not make it needed."""
+        for part in link.walk():
+            if isinstance(part.value, Node) and (part.value in self.needs.fed or part.value.role is Role.INPUT):
+                if is_hard and part is link:
+                    self.needs.inputs.add(part.value)
+                if part.value in self.needs.fed or not part.writes:
+                    continue
+            is_tensor = isinstance(part.value, Node) and part.value.role is not Role.VARIABLE
+            for write in part.writes:
+                provider = self.layout.step_occurrence(write.site)
+                if provider and (not is_tensor or provider.unit.copied or (is_hard and part is link)):
+                    self._include(provider)
+            for filler in (*part.fillers, *(f for f in part.optional_fillers if f.unit.copied)):
+                self._include(filler)
+
+
+def check_effects(linker: Linker, needs: Needs, fetched: list[Value], site: Site) -> None:
+    """Makes sure that the step runs the effects that its fetches reach, and no others."""
+    layout = linker.layout
+    for node in needs.fed:
+        if layout.step_occurrence(node.site) in needs.occurrences:
+            raise Refusal(
+                site,
+                Code.UNRESOLVED_FEED,
+                f"this feeds a tensor that line {_line(node)} computes together with others that are needed",
+                "compute the fed tensor in a statement of its own",
+            )
+    built = sorted((node for occurrence in needs.occurrences for node in occurrence.nodes), key=lambda n: n.time)
+    unasked = [n for n in built if n.is_effect and n not in needs.reached and n.expr not in layout.decisions.gated]
+    if unasked:
+        _separate(linker, needs, unasked, built, site)
+    certain = frozenset().union(*map(certain_effects, fetched))
+    doubtful = [node for node in needs.reached if node.is_effect and node not in certain and node not in needs.fed]
+    parts = [n for n in nodes_in(*fetched) if n.whole and not isinstance(n.whole, Node) and n.role is Role.OPERATION]
+    if doubtful or parts:
+        for value in (inner for value in fetched for inner in contents(value)):
+            if isinstance(value, Choice) and value.site and isinstance(value.site.statement, ast.If):
+                decide(layout.decisions.opened, value.site.statement)
+        raise Refusal(
+            site,
+            Code.ENTANGLED_EFFECT,
+            f"whether this runs the op of line {_line((doubtful or parts)[0])} is decided while the program runs",
+            "create that op inside the condition that uses it, or fetch it in a call of its own",
+        )
+
+
+def _separate(linker: Linker, needs: Needs, unasked: list[Node], built: list[Node], site: Site) -> None:
+    """Splits a unit that mixes what the step needs with an effect that it must not run."""
+    layout, decisions = linker.layout, linker.layout.decisions
+    mixed = [
+        node
+        for node in built
+        if node not in needs.reached and (node in unasked or not upstream([node]).isdisjoint(unasked))
+        if (occurrence := layout.occurrence(node.site)) and not needs.reached.isdisjoint(occurrence.nodes)
+    ]
+    for node in mixed or unasked:
+        occurrence = layout.occurrence(node.site)
+        assert occurrence and node.site
+        statement = occurrence.unit.statement
+        callers = [outer.frame for outer in node.site.stack()]
+        helpers = callers[: callers.index(occurrence.frame)]
+        if isinstance(statement, ast.If | ast.With | ast.Try):
+            decide(decisions.opened, statement)
+        elif len(helpers) == 1 and getattr(statement, "value", None) is helpers[0].call:
+            if all(frame.call and frame.caller and layout.is_open(frame.caller.frame) for frame in layout.facts.frames if frame.node is helpers[0].node):
+                decide(decisions.opened, helpers[0].node)
+    if all(isinstance(node.expr, ast.Call) and node.name != "get_next" for node in unasked):
+        decisions.gated.update(node.expr for node in unasked)
+        raise Retry
+    raise Refusal(
+        site,
+        Code.ENTANGLED_EFFECT,
+        f"this does not run the op of line {_line(unasked[0])}, but needs the statement that makes it",
+        "create that op in a statement of its own",
+    )
+
+
+def _line(node: Node) -> int:
+    return getattr(node.expr, "lineno", 0)

@@ -1,0 +1,267 @@
+"""Makes the plan for a program: the one plan that every front end leads to."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import itertools
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from transforms import naming
+from transforms.analysis.facts import Facts, Frame, Run, Write
+from transforms.analysis.values import Choice, Node, Role, Value, contents, has_role, is_none, nodes_in
+from transforms.findings import Code
+from transforms.plan import builds, names
+from transforms.plan.access import Access, Definition, Place
+from transforms.plan.decisions import Decisions, Refusal, Retry, unsupported_shape
+from transforms.plan.interfaces import Interfaces
+from transforms.plan.links import Link, Linker, leaves_no_value
+from transforms.plan.liveness import Liveness
+from transforms.plan.needs import WITH_DEFAULT, Slicer, check_effects
+from transforms.plan.requests import Fetch, Form, Request, made_in_call, read_request, runs_eagerly
+from transforms.plan.routes import Route, Router
+from transforms.plan.segments import Segmenter, Stop
+from transforms.plan.steps import (
+    SUMMARIES,
+    Invocation,
+    Step,
+    choose_outputs,
+    find_host,
+    group_into_steps,
+    is_read_in_place,
+    name_given_to,
+    spell_structure,
+)
+from transforms.plan.units import Layout
+from transforms.plan.wiring import Body, Wiring
+
+_MAX_VARIANTS = 16
+RunKey = tuple[ast.Call, str]  # one call may start several kinds of run
+
+
+@dataclass
+class Plan:
+    layout: Layout
+    linker: Linker
+    segmenter: Segmenter
+    interfaces: Interfaces
+    access: Access
+    router: Router
+    requests: list[Request]
+    in_place: list[Request]  # runs that need no step
+    steps: list[Step] = field(default_factory=list)
+    routes: dict[RunKey, Route] = field(default_factory=dict)
+    specs: dict[ast.AST, tuple[Node, Definition]] = field(default_factory=dict)  # second names for inputs
+    builds: dict[Stop, builds.Build] = field(default_factory=dict)
+    liveness: Liveness = field(init=False)
+
+    def input_name(self, node: Value) -> str:
+        return name_given_to(self.layout, node, "inputs")
+
+    def spec_of(self, place: Place, node: Node) -> str:
+        """Names the spec of a placeholder or fed tensor."""
+        if node.role is Role.INPUT and (found := self.access.reach(place, node)):
+            return found
+        holder = self.holder_of(node)
+        if holder.target not in self.specs:
+            taken = naming.identifiers(holder.site.frame.module.tree) | {d.name for _, d in self.specs.values()}
+            self.specs[holder.target] = node, Definition(naming.fresh(f"{self.input_name(node)}_spec", taken))
+            self.access.kept.update([holder.target] if node.role is Role.INPUT else [])
+        return self.access.anywhere(place, holder.site.frame, self.specs[holder.target][1])
+
+    def holder_of(self, node: Node) -> Write:
+        """The assignment in an open function that first names the node."""
+        assert node.site
+        for site in node.site.stack():
+            writes = [w for w in site.writes if w.value is node and not isinstance(w.target, ast.arg)]
+            if writes and self.layout.is_open(site.frame) and isinstance(site.statement, ast.Assign):
+                return writes[0]
+        raise unsupported_shape(node.site, "this input has no name of its own", "assign it to a variable first")
+
+
+def make_plan(facts: Facts, dissolved: set[ast.AST]) -> Plan:
+    decisions = Decisions()
+    while True:
+        try:
+            return _attempt(facts, dissolved, decisions)
+        except Retry:
+            continue
+        except Refusal as refusal:
+            # A function that nothing calls need not hold up the program.
+            calls = {run.call for run in facts.runs if run.site.statement is refusal.site.statement}
+            is_uncalled = any(site.frame.node in facts.uncalled for site in refusal.site.stack())
+            if not is_uncalled or calls <= decisions.refused_runs.keys():
+                raise
+            decisions.refused_runs |= dict.fromkeys(calls, refusal.finding)
+
+
+def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Plan:
+    layout = Layout(facts, decisions)
+    requests = [read_request(facts, run) for run in facts.runs if run.call not in decisions.refused_runs]
+    fed = [feed.node for request in requests for feed in request.feeds]
+    eager = [r for r in requests if r.run.style in ("session", "eval") and runs_eagerly(r.run, r.nodes, fed)]
+    layout.find_moved_units(fed, {node for request in eager for node in made_in_call(request.run)})
+    linker = Linker(layout, dissolved)
+    stepped = {request.run.call for request in requests if request not in eager}
+    invocations = [_invoke(linker, v) for r in requests if r not in eager for v in _variants(layout, r)]
+    for request in eager:
+        if request.run.call in stepped:
+            raise Refusal(request.run.site, Code.UNRESOLVED_FETCH, "this call fetches now variables, now ops", "write one call for each")
+
+    segmenter = Segmenter(layout, (invocation.needs for invocation in invocations))
+    access = Access(layout)
+    plan = Plan(layout, linker, segmenter, Interfaces(linker, segmenter), access, Router(layout, access), requests, eager)
+    by_call: dict[RunKey, list[Invocation]] = defaultdict(list)
+    for invocation in invocations:
+        by_call[invocation.request.run.call, invocation.request.run.style].append(invocation)
+    for group in by_call.values():
+        _choose_parameters(plan, group)
+    for invocation in invocations:
+        choose_outputs(invocation)
+        find_host(linker, segmenter, invocation)
+    plan.steps = group_into_steps(layout, invocations)
+    names.name_definitions(plan)
+    for step in plan.steps:
+        _wire(plan, step)
+    plan.routes = {key: plan.router.route(group) for key, group in by_call.items()}
+    builds.add_builds(plan, lambda: _find_liveness(plan))
+    names.choose_inlined(plan)
+    return plan
+
+
+def _variants(layout: Layout, request: Request) -> list[Request]:
+    """One request for each way in which conditions outside the steps may have picked the fetches."""
+    ways = [
+        [dataclasses.replace(fetch, value=option) for option in fetch.value.options if not is_none(option)]
+        if isinstance(fetch.value, Choice) and not layout.step_occurrence(fetch.value.site)
+        else [fetch]
+        for fetch in request.fetches
+    ]
+    combinations = list(itertools.islice(itertools.product(*ways), _MAX_VARIANTS + 1))
+    if len(combinations) > _MAX_VARIANTS:
+        raise Refusal(request.run.site, Code.UNRESOLVED_FETCH, "this call has too many possible sets of fetches", "split it")
+    return [dataclasses.replace(request, fetches=list(fetches)) for fetches in combinations]
+
+
+def _invoke(linker: Linker, request: Request) -> Invocation:
+    run = request.run
+    tensors = [fetch for fetch in request.fetches if not is_read_in_place(fetch)]
+    returned = [fetch.value for fetch in tensors if fetch.is_wanted or any(has_role(n, Role.UPDATE) for n in nodes_in(fetch.value))]
+    fed = [feed.node for feed in request.feeds]
+    links = {
+        value: Link(value) if value in fed or _is_merged_summary(value) else linker.by_value(value, run.time, run.site)
+        for value in (*returned, *run.watched)
+    }
+    values = [*(fetch.value for fetch in tensors), *run.watched]
+    needs = Slicer(linker, fed).slice(nodes_in(*values, time=run.time), links.values())
+    for fetch in tensors:  # the statement that names a fetch is where its step goes
+        if (occurrence := linker.layout.step_occurrence(fetch.value.site)) and occurrence not in needs.occurrences:
+            needs = Slicer(linker, fed).slice(nodes_in(*values, time=run.time), links.values(), [*needs.occurrences, occurrence])
+    check_effects(linker, needs, values, run.site)
+    return Invocation(request, needs, links)
+
+
+def _is_merged_summary(value: Value) -> bool:
+    return isinstance(value, Node) and value.site is None and value.name == SUMMARIES
+
+
+def _choose_parameters(plan: Plan, invocations: list[Invocation]) -> None:
+    """A step takes the fed values that it needs, and those that the call cannot leave out."""
+    needed = {plan.input_name(f.node) for i in invocations for f in i.request.feeds if f.node in i.needs.inputs}
+    for invocation in invocations:
+        run = invocation.request.run
+        taken: set[str] = set()
+        for feed in sorted(invocation.request.feeds, key=lambda feed: feed.node.time):
+            name = plan.input_name(feed.node)
+            is_literal = isinstance(run.feed_expr, ast.Dict)
+            if name in needed or not _can_leave_out(run, [item.key_expr for item in feed.items]):
+                if name in taken and not is_literal:
+                    raise Refusal(run.site, Code.UNRESOLVED_FEED, f"two inputs of this call are both named {name}", "write the feed dict in the call")
+                if not feed.is_sure and feed.node.role is not Role.INPUT:
+                    raise Refusal(run.site, Code.UNRESOLVED_FEED, f"{name} is sometimes fed and sometimes computed", "write one call for each")
+                invocation.parameters[feed.node] = naming.fresh(name, taken)
+                taken.add(invocation.parameters[feed.node])
+    if len({frozenset(invocation.parameters.values()) for invocation in invocations}) > 1:
+        run = invocations[0].request.run
+        if isinstance(run.feed_expr, ast.Dict):
+            raise Refusal(run.site, Code.UNRESOLVED_FEED, "this call feeds different inputs at different times", "write one call for each")
+
+
+def _can_leave_out(run: Run, keys: list[ast.expr | None]) -> bool:
+    if isinstance(run.feed_expr, ast.Dict):
+        values = (value for key, value in zip(run.feed_expr.keys, run.feed_expr.values, strict=True) if key in keys)
+        return not any(isinstance(node, ast.Call) for value in values for node in ast.walk(value))
+    return isinstance(run.feed_expr, ast.Name | ast.Attribute)
+
+
+def _wire(plan: Plan, step: Step) -> None:
+    bodies = []
+    for invocation in step.invocations:
+        wiring = Wiring(plan.interfaces, plan.access, invocation.place, invocation.needs, invocation.parameters, plan.spec_of)
+        if invocation.request.form is not Form.DISCARDED or step.invocations[0].request.form is Form.DISCARDED:
+            _finish(plan, wiring, invocation)
+            bodies.append(wiring.body)
+    step.body = bodies[0]
+    if any(body.outline() != step.body.outline() for body in bodies):
+        raise unsupported_shape(
+            step.invocations[0].place.site,
+            "this code is connected to the rest of the graph differently each time that it runs",
+            "give each use its own function",
+        )
+
+
+def _finish(plan: Plan, wiring: Wiring, invocation: Invocation) -> None:
+    """Adds the step's last lines: pending updates that were fetched, and the result."""
+    request, body = invocation.request, wiring.body
+
+    def text(value: Value) -> str:
+        if _is_merged_summary(value):
+            return "tf2_support.merge_all_summaries()"
+        plan.interfaces.require(invocation.links[value])
+        return wiring.text_of(invocation.links[value])
+
+    def leaf(fetch: Fetch) -> str:
+        if not is_read_in_place(fetch):
+            return text(fetch.value) if fetch in invocation.outputs else "None"
+        if is_none(fetch.value) or (found := plan.access.reach(invocation.place, fetch.value)):
+            return "None" if is_none(fetch.value) else str(found)
+        raise Refusal(request.run.site, Code.UNRESOLVED_FETCH, "a variable is fetched inside a nest of tensors", "fetch it in a call of its own")
+
+    for fetch in request.fetches:
+        if any(has_role(inner, Role.UPDATE) for inner in contents(fetch.value)):
+            body.last_lines.append(f"tf2_support.apply_updates({text(fetch.value)})")
+    if request.form is Form.WHOLE and request.run.style == "session":
+        result = spell_structure(request, leaf)
+    else:
+        result = ", ".join(text(fetch.value) for fetch in invocation.outputs) or "None"
+    if request.run.watched:
+        pairs = (f'"{watched_name(plan.layout, node)}": {text(node)}' for node in dict.fromkeys(request.run.watched))
+        is_tuple = len(invocation.outputs) > 1 and request.form is not Form.WHOLE
+        result = f"tf2_support.Watched({f'({result})' if is_tuple else result}, {{{', '.join(pairs)}}})"
+    body.last_lines += [f"return {result}"] if result != "None" else []
+
+
+def watched_name(layout: Layout, node: Value) -> str:
+    return SUMMARIES if _is_merged_summary(node) else name_given_to(layout, node, "value")
+
+
+def _find_liveness(plan: Plan) -> None:
+    consumed = set(plan.linker.dissolved)
+    for route in plan.routes.values():
+        for invocation in route.invocations:
+            request = invocation.request
+            exprs = [fetch.expr for fetch in request.fetches if not (is_read_in_place(fetch) and fetch.target)]
+            exprs += [item.key_expr for feed in request.feeds for item in feed.items if plan_names_key(plan, item.key_expr)]
+            consumed.update(node for expr in exprs if expr for node in ast.walk(expr))
+    for request in plan.in_place:
+        if request.run.fetch_expr and builds.is_first_initialization(plan.layout.facts, request.run):
+            consumed.update(ast.walk(request.run.fetch_expr))
+    linked = {use.read.expr for unit in plan.segmenter.segment_of for o in unit.occurrences for use in plan.linker.uses(o)}
+    plan.liveness = Liveness(plan.layout, consumed, list(plan.access.kept), linked)
+
+
+def plan_names_key(plan: Plan, key: ast.expr | None) -> str | None:
+    """The parameter name that a key of a feed dict always stands for."""
+    found = {plan.input_name(value) for value in plan.layout.facts.values_of(key)} if key else set()
+    return found.pop() if len(found) == 1 else None

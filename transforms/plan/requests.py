@@ -1,0 +1,202 @@
+"""What each run asks of the graph: its fetches, its feeds, and what the program does with the results."""
+
+from __future__ import annotations
+
+import ast
+import enum
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from transforms.analysis import containers
+from transforms.analysis.facts import Facts, Run
+from transforms.analysis.values import (
+    Choice,
+    Container,
+    Creates,
+    Guard,
+    Item,
+    Node,
+    Role,
+    Value,
+    contents,
+    has_role,
+    is_none,
+    nodes_in,
+    options_of,
+)
+from transforms.findings import Code
+from transforms.plan.decisions import Refusal
+from transforms.plan.units import upstream
+
+
+class Form(enum.Enum):
+    """How the result of a run is used."""
+
+    DISCARDED = enum.auto()
+    UNPACKED = enum.auto()  # into one target for each fetch
+    INDEXED = enum.auto()  # one fetch is picked out
+    WHOLE = enum.auto()
+
+
+@dataclass(eq=False)
+class Fetch:
+    expr: ast.expr | None
+    value: Value
+    is_wanted: bool = True
+    target: ast.expr | None = None
+
+
+@dataclass(eq=False)
+class Feed:
+    node: Node
+    items: list[Item]
+    is_sure: bool
+
+
+@dataclass(eq=False)
+class Request:
+    run: Run
+    form: Form
+    fetches: list[Fetch]
+    feeds: list[Feed] = field(default_factory=list)
+
+    @property
+    def nodes(self) -> list[Node]:
+        return nodes_in(*(fetch.value for fetch in self.fetches), *self.run.watched, time=self.run.time)
+
+
+def fetch_exprs(expr: ast.expr) -> Iterator[ast.expr]:
+    """The leaves of a literal structure of fetches."""
+    if isinstance(expr, ast.List | ast.Tuple) and not any(isinstance(e, ast.Starred) for e in expr.elts):
+        for part in expr.elts:
+            yield from fetch_exprs(part)
+    elif isinstance(expr, ast.Dict) and all(isinstance(key, ast.Constant) for key in expr.keys):
+        for part in expr.values:
+            yield from fetch_exprs(part)
+    else:
+        yield expr
+
+
+def is_flat(expr: ast.expr | None) -> bool:
+    return isinstance(expr, ast.List | ast.Tuple) and list(fetch_exprs(expr)) == expr.elts
+
+
+def read_request(facts: Facts, run: Run) -> Request:
+    request = Request(run, Form.WHOLE, [Fetch(run.fetch_expr, run.fetch)])
+    if run.style == "session" and run.fetch_expr is not None:
+        values = ((expr, facts.value_at(expr, run.site)) for expr in fetch_exprs(run.fetch_expr))
+        request.fetches = [Fetch(expr, value or run.fetch) for expr, value in values]
+    for fetch in request.fetches:
+        _check_fetch(run, fetch)
+    if run.style in ("session", "eval"):
+        _find_form(facts, request)
+        request.feeds = _feeds(run)
+    if run.style == "dataset":
+        inputs = sorted((n for n in upstream(nodes_in(run.fetch)) if n.role is Role.INPUT), key=lambda n: n.time)
+        request.feeds = [Feed(node, [], True) for node in inputs]
+    return request
+
+
+def _check_fetch(run: Run, fetch: Fetch) -> None:
+    unknown = [
+        inner
+        for inner in contents(fetch.value, run.time)
+        if not isinstance(inner, Node | Choice) and not is_none(inner) and not hasattr(inner, "value")
+        if not isinstance(inner, Container) or (inner.kind == "opaque" and not inner.items)
+    ]
+    is_text = any(isinstance(getattr(option, "value", None), str) for option in options_of(fetch.value))
+    if unknown or is_text or (run.fetch_expr is None and run.style in ("session", "slim")):
+        raise Refusal(
+            run.site,
+            Code.UNRESOLVED_FETCH,
+            "what this call fetches could not be traced back to the ops that make it",
+            "fetch tensors that the project builds, by their Python names, or write this step by hand",
+            run.call,
+        )
+
+
+def _find_form(facts: Facts, request: Request) -> None:
+    run, fetches = request.run, request.fetches
+    frame = run.site.frame
+    match frame.module.parents[run.call]:
+        case ast.Expr():
+            request.form = Form.DISCARDED
+        case ast.Assign([ast.Tuple(targets) | ast.List(targets)]) if is_flat(run.fetch_expr):
+            if len(targets) == len(fetches) and not any(isinstance(t, ast.Starred) for t in targets):
+                request.form = Form.UNPACKED
+                loaded = {n.id for n in ast.walk(frame.node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+                for fetch, target in zip(fetches, targets, strict=True):
+                    is_unused = isinstance(target, ast.Name) and target.id not in loaded
+                    is_blank = is_unused and (not target.id.strip("_") or has_role(fetch.value, Role.OPERATION))  # type: ignore[attr-defined]
+                    fetch.target, fetch.is_wanted = target, not is_blank
+        case ast.Subscript(slice=ast.Constant(int(index))) if is_flat(run.fetch_expr) and index < len(fetches):
+            request.form = Form.INDEXED
+            for position, fetch in enumerate(fetches):
+                fetch.is_wanted = position == index
+    if request.form is Form.DISCARDED:
+        for fetch in fetches:
+            fetch.is_wanted = False
+
+
+def _feeds(run: Run) -> list[Feed]:
+    if run.feed is None or is_none(run.feed):
+        return []
+    found: dict[Node, list[tuple[Item, bool]]] = {}
+    options = [option for option in options_of(run.feed) if not _is_other_branch(option, run)]
+    for option in options:
+        if not isinstance(option, Container) or option.kind != "dict":
+            raise _unresolved_feed(run, "the feed dict is built in a way that could not be followed")
+        for key, items in containers.entries(option, run.time).items():
+            items = [item for item in items if not _excluded(item.guards, run)]
+            if not isinstance(key, Node) or key.whole is not None and not _is_named(key) or key.role is Role.VARIABLE:
+                raise _unresolved_feed(run, "a key of the feed dict is not one known placeholder or tensor")
+            for item in items:
+                conditions = (g for g in option.new_guards(item) if g.since > 0 and g not in run.site.guards)
+                found.setdefault(key, []).append((item, not any(conditions)))
+    return [
+        Feed(node, [item for item, _ in pairs], sum(sure for _, sure in pairs) >= len(options) or _both_ways(pairs))
+        for node, pairs in found.items()
+    ]
+
+
+def _is_named(node: Node) -> bool:
+    """A part of a call's result that an assignment gave a name of its own."""
+    return node.site is not None and isinstance(node.expr, ast.Tuple | ast.List)
+
+
+def _both_ways(pairs: list[tuple[Item, bool]]) -> bool:
+    last = [item.guards for item, _ in pairs if item.guards]
+    return any((*g[:-1], Guard(g[-1].since, not g[-1].branch)) in last for g in last)
+
+
+def _excluded(guards: tuple[Guard, ...], run: Run) -> bool:
+    return any(Guard(guard.since, not guard.branch) in run.site.guards for guard in guards)
+
+
+def _is_other_branch(value: Value, run: Run) -> bool:
+    return value.site is not None and _excluded(value.site.guards, run)
+
+
+def _unresolved_feed(run: Run, message: str) -> Refusal:
+    advice = "write the dict with each placeholder as a key by its name, or write this step by hand"
+    return Refusal(run.site, Code.UNRESOLVED_FEED, message, advice, run.call)
+
+
+def made_in_call(run: Run) -> list[Node]:
+    """The nodes that the run's own fetch expression creates."""
+    if run.fetch_expr is None:
+        return []
+    inside = set(ast.walk(run.fetch_expr))
+    called = (site for frame in run.site.callees if frame.call in inside for site in frame.all_sites())
+    return [node for node in run.site.nodes if node.expr in inside] + [n for site in called for n in site.nodes]
+
+
+def runs_eagerly(run: Run, nodes: list[Node], fed: list[Node]) -> bool:
+    """Whether the fetched nodes need no step: they are variables, constants, or ops on them made in the call."""
+    fresh = set(made_in_call(run))
+    return all(
+        not (node.varies or node in fed)
+        or node.role in (Role.VARIABLE, Role.INITIALIZER)
+        or (node in fresh and not node.members and not node.creates & Creates.STATE and not node.takes_gradients)
+        for node in upstream(nodes, stop=(n for n in upstream(nodes) if n.role in (Role.VARIABLE, Role.INITIALIZER)))
+    )

@@ -1,0 +1,189 @@
+"""Turns each request into a step: where it is defined, what it takes and returns, and how runs call it."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from transforms import naming
+from transforms.analysis.facts import Frame, Site
+from transforms.analysis.graphs import holds_updates
+from transforms.analysis.values import Node, Role, Value, has_role, nodes_in
+from transforms.plan.access import Definition, Place, end_of
+from transforms.plan.decisions import unsupported_shape
+from transforms.plan.links import Link, Linker, leaves_no_value
+from transforms.plan.needs import Needs, Slicer
+from transforms.plan.requests import Fetch, Form, Request
+from transforms.plan.segments import Segmenter, Stop
+from transforms.plan.units import Layout, Occurrence
+from transforms.plan.wiring import Body
+
+SUMMARIES = "summaries"
+
+
+@dataclass(eq=False)
+class Invocation:
+    """One execution of a run call, with one choice of fetches."""
+
+    request: Request
+    needs: Needs
+    links: dict[Value, Link]
+    parameters: dict[Node, str] = field(default_factory=dict)
+    outputs: list[Fetch] = field(default_factory=list)
+    stop: Stop = field(init=False)
+    place: Place = field(init=False)
+    step: Step = field(init=False)
+
+    @property
+    def anchor(self) -> Fetch:
+        """The fetch that was made last. Everything else that the step needs exists by then."""
+        tensors = [fetch for fetch in self.request.fetches if not is_read_in_place(fetch)]
+        return max(tensors, key=lambda fetch: max(n.time for n in [fetch.value, *nodes_in(fetch.value)]))
+
+
+@dataclass(eq=False)
+class Step:
+    stop: Stop
+    invocations: list[Invocation] = field(default_factory=list)
+    definition: Definition = field(default_factory=lambda: Definition(""))
+    body: Body = field(init=False)
+
+
+def is_read_in_place(fetch: Fetch) -> bool:
+    """Variables and constants need no step: the caller reads them afterwards."""
+    return not any(node.varies and node.role is not Role.VARIABLE for node in nodes_in(fetch.value))
+
+
+def name_given_to(layout: Layout, value: Value, default: str) -> str:
+    """The first name under which the program kept a value."""
+    sites = value.site.stack() if value.site else ()
+    for site in sites:
+        for write in site.writes:
+            if write.value is value and not isinstance(write.target, ast.arg):
+                name = naming.name_of(write.target, default)
+                has_other_names = site.frame.caller and not layout.is_open(site.frame)
+                if not has_other_names and not isinstance(site.frame.sites[-1].statement, ast.Return) or value not in site.frame.returned:
+                    return name.lstrip("_") or default
+            for item in getattr(write.value, "items", ()):
+                if item.value is value and isinstance(key := getattr(item.key, "value", None), str):
+                    return naming.identifier(key)
+        for _, target in site.mutated:
+            if isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Constant):
+                return naming.name_of(target, default)
+    label = getattr(getattr(value, "arguments", {}).get("name"), "value", None)
+    return naming.identifier(label) if isinstance(label, str) else default
+
+
+def find_host(linker: Linker, segmenter: Segmenter, invocation: Invocation) -> None:
+    """A step is defined where the last thing that it needs is made, if the rest leads up to that place."""
+    layout, needs, run = linker.layout, invocation.needs, invocation.request.run
+    declared = filter(None, (layout.occurrence(node.site) for node in invocation.parameters))
+    occurrences = [*needs.occurrences, *declared]
+    if not occurrences:
+        raise unsupported_shape(run.site, "this fetches nothing but an input", "use the fed value itself")
+    last = max(occurrences, key=lambda occurrence: occurrence.site.time)
+    while not _can_host(linker, last.frame, invocation) and (caller := _caller_before(layout, last.frame, run.site)):
+        last = caller
+    stops = [segmenter.segment_of[o.unit].stop for o in occurrences if o.frame is last.frame and o.unit.in_steps]
+    stops += [] if last.unit.in_steps else [segmenter.stop_after(last.unit)]
+    invocation.stop = max(stops, key=lambda stop: (stop.after.end_lineno, -stop.after.lineno))
+    invocation.place = end_of(last.frame, invocation.stop.after, last.site.time)
+
+
+def _caller_before(layout: Layout, frame: Frame, run: Site) -> Occurrence | None:
+    """The nearest calling statement that ends before the run, and that code can follow."""
+    running = {site.frame for site in run.stack()}
+    while frame.caller and frame not in running:
+        occurrence = layout.occurrence(frame.caller)
+        if occurrence and frame.caller is not run and isinstance(occurrence.unit.statement, ast.Assign | ast.Expr):
+            return occurrence
+        frame = frame.caller.frame
+    return None
+
+
+def _can_host(linker: Linker, frame: Frame, invocation: Invocation) -> bool:
+    def belongs(other: Frame) -> bool:
+        callers = [other, *(site.frame for site in other.caller.stack())] if other.caller else [other]
+        return frame in callers or (frame.receiver is not None and other.receiver is frame.receiver)
+
+    needs = invocation.needs
+    own = [occurrence for occurrence in needs.occurrences if belongs(occurrence.frame)]
+    upstream = Slicer(linker, needs.fed).slice([], [], own)
+    inputs_are_known = all(n in upstream.inputs or (n.site and belongs(n.site.frame)) for n in invocation.parameters)
+    return needs.occurrences <= upstream.occurrences and inputs_are_known
+
+
+def choose_outputs(invocation: Invocation) -> None:
+    request = invocation.request
+    wanted = [
+        fetch
+        for fetch in request.fetches
+        if fetch.is_wanted and not is_read_in_place(fetch) and not leaves_no_value(fetch.value)
+        if not has_role(fetch.value, Role.UPDATE)
+    ]
+    invocation.outputs = wanted if request.form is Form.WHOLE else sorted(wanted, key=lambda fetch: fetch.value.time)
+
+
+def group_into_steps(layout: Layout, invocations: list[Invocation]) -> list[Step]:
+    """Runs share a step when it would have the same code. One that drops its results fits any outputs."""
+    steps: dict[Hashable, dict[Hashable, Step]] = defaultdict(dict)
+    for invocation in sorted(invocations, key=lambda i: i.request.form is Form.DISCARDED):
+        host, request, links = invocation.place.frame, invocation.request, invocation.links
+        code = frozenset((_relative(o.frame, host), o.unit) for o in invocation.needs.occurrences)
+        applied = tuple(_origin(links[f.value], host) for f in request.fetches if holds_updates(f.value))
+        switches = frozenset(n.expr for n in invocation.needs.reached if n.expr in layout.decisions.gated)
+        inputs = tuple((_origin(Link(node), host), name) for node, name in invocation.parameters.items())
+        watched = tuple(_origin(links[node], host) for node in request.run.watched)
+        similar = steps[invocation.stop, code, inputs, applied, switches, watched]
+        outputs = _structure(invocation), tuple(_origin(links[fetch.value], host) for fetch in invocation.outputs)
+        fits_any = request.form is Form.DISCARDED and similar
+        invocation.step = next(iter(similar.values())) if fits_any else similar.setdefault(outputs, Step(invocation.stop))
+        invocation.step.invocations.append(invocation)
+    found = [step for similar in steps.values() for step in similar.values()]
+    return sorted(found, key=lambda step: max((o.site.time for o in step.invocations[0].needs.occurrences), default=0))
+
+
+def _structure(invocation: Invocation) -> str:
+    """The literal around the fetches, if the caller takes it whole."""
+    request = invocation.request
+    if request.form is not Form.WHOLE or request.run.fetch_expr is request.fetches[0].expr:
+        return ""
+    return spell_structure(request, lambda fetch: "x" if fetch in invocation.outputs else "None")
+
+
+def spell_structure(request: Request, leaf: object) -> str:
+    by_expr = {fetch.expr: fetch for fetch in request.fetches}
+
+    def spell(expr: ast.expr | None) -> str:
+        if expr in by_expr:
+            return leaf(by_expr[expr])  # type: ignore[operator, no-any-return]
+        if isinstance(expr, ast.Dict):
+            pairs = zip(expr.keys, expr.values, strict=True)
+            return "{" + ", ".join(f"{ast.unparse(key)}: {spell(value)}" for key, value in pairs if key) + "}"
+        assert isinstance(expr, ast.List | ast.Tuple)
+        inside = ", ".join(map(spell, expr.elts))
+        return f"[{inside}]" if isinstance(expr, ast.List) else f"({inside}{',' * (len(expr.elts) == 1)})"
+
+    return spell(request.run.fetch_expr)
+
+
+def _relative(frame: Frame, host: Frame) -> Hashable:
+    """Tells frames apart as the code of the host does: by the calls that lead from it to them."""
+    calls: list[Hashable] = []
+    inner = frame
+    while inner is not host and inner.caller:
+        calls.append(inner.call)
+        inner = inner.caller.frame
+    return tuple(calls) if inner is host else frame.node
+
+
+def _origin(link: Link, host: Frame) -> Hashable:
+    """Where the host's code finds a value."""
+    if link.writes:
+        return link.path, *((_relative(write.site.frame, host), write.target) for write in link.writes)
+    if link.parts is not None:
+        return tuple((key, _origin(part, host)) for key, part in link.parts.items())
+    site = link.value.site
+    return getattr(link.value, "expr", None), site and _relative(site.frame, host)

@@ -1,0 +1,195 @@
+"""Connects the segments that one step needs: their order, their arguments, and the tape around them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from transforms import naming
+from transforms.analysis.facts import Frame, Slot
+from transforms.analysis.tensorflow import literal_default
+from transforms.analysis.values import Const, Container, Node, Role, nodes_in
+from transforms.findings import Code
+from transforms.plan.access import Access, Place
+from transforms.plan.decisions import Refusal, unsupported_shape
+from transforms.plan.interfaces import SWITCH, TAPE, Interfaces
+from transforms.plan.links import Link
+from transforms.plan.needs import Needs
+from transforms.plan.segments import Segment
+from transforms.plan.units import Occurrence, upstream
+
+
+@dataclass(eq=False)
+class Part:
+    """One segment in one step."""
+
+    segment: Segment
+    frame: Frame
+    occurrences: list[Occurrence] = field(default_factory=list)
+    function: str = ""
+    arguments: dict[str, str] = field(default_factory=dict)
+    results: dict[str, str] = field(default_factory=dict)  # the segment's name for a result, and the step's
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [node for occurrence in self.occurrences for node in occurrence.nodes]
+
+
+@dataclass(eq=False)
+class Body:
+    parameters: dict[str, str] = field(default_factory=dict)  # each with its spec
+    defaults: dict[str, str] = field(default_factory=dict)  # of the parameters that have one
+    parts: list[Part] = field(default_factory=list)
+    taped: int = 0  # how many of the parts run under the tape
+    is_persistent: bool = False
+    mentioned: set[str] = field(default_factory=set)  # the step's variables that something reads
+    last_lines: list[str] = field(default_factory=list)
+
+    def outline(self) -> object:
+        parts = [(part.segment, part.function, part.arguments, part.results) for part in self.parts]
+        return self.parameters, parts, self.last_lines
+
+
+def parts_of(interfaces: Interfaces, needs: Needs, place: Place) -> list[Part]:
+    """In program order, except that what only reads goes before the updates that it does not depend on."""
+    segmenter = interfaces.segmenter
+    found: dict[tuple[Frame, Segment], Part] = {}
+    for occurrence in sorted(needs.occurrences, key=lambda o: o.site.time):
+        segment = segmenter.segment_of[occurrence.unit]
+        part = found.setdefault((occurrence.frame, segment), Part(segment, occurrence.frame))
+        in_other_loop = not set(occurrence.site.loops) <= set(place.site.loops) and occurrence.frame is place.frame
+        if any(other.unit is occurrence.unit for other in part.occurrences) or in_other_loop:
+            raise unsupported_shape(
+                occurrence.site,
+                "a loop both declares inputs and builds ops that are run after it",
+                "declare the placeholders before the loop",
+            )
+        part.occurrences.append(occurrence)
+    ordered: list[Part] = []
+    for part in found.values():
+        position = len(ordered)
+        for index in range(len(ordered) - 1, -1, -1):
+            pairs = ((a, b) for a in ordered[index].segment.units for b in part.segment.units)
+            if not all(segmenter.commute(a, b) for a, b in pairs):
+                break
+            if any(segmenter.footprint(unit).has_effects for unit in ordered[index].segment.units):
+                position = index
+        ordered.insert(position, part)
+    return ordered
+
+
+class Wiring:
+    def __init__(
+        self,
+        interfaces: Interfaces,
+        access: Access,
+        place: Place,
+        needs: Needs,
+        parameters: dict[Node, str],
+        spec_of: Callable[[Place, Node], str],
+    ) -> None:
+        self.interfaces, self.access, self.place, self.needs = interfaces, access, place, needs
+        self._parameters, self._spec_of = parameters, spec_of
+        self._variables: dict[Slot, str] = {}
+        self._replaced: set[str] = set()  # parameters whose names now hold something else
+        self.body = Body({name: spec_of(place, node) for node, name in parameters.items()})
+        self.body.parts = parts_of(interfaces, needs, place)
+        for part in self.body.parts:
+            part.function = access.anywhere(place, part.frame, interfaces.of[part.segment].definition)
+        own_units = (u for part in self.body.parts if part.frame is place.frame for u in part.segment.units)
+        self._taken = {TAPE, *parameters.values(), *(n for unit in own_units for n in naming.variables(unit.statement))}
+        self._taken |= {name for part in self.body.parts for name in naming.variables(ast.parse(part.function))}
+        self._taken |= {interfaces.name_of(write) for part in self.body.parts if part.frame is place.frame for o in part.occurrences for write in o.writes if write.site.frame is place.frame}
+        for part in self.body.parts:
+            self._connect(part)
+        self._place_tape()
+
+    def _connect(self, part: Part) -> None:
+        interfaces = self.interfaces
+        for occurrence in part.occurrences:
+            for use in interfaces.linker.uses(occurrence):
+                if interfaces.takes(part.segment, occurrence, use):
+                    name, text = interfaces.input_name(occurrence, use), self.text_of(use.link, occurrence.unit.moved)
+                    if part.arguments.setdefault(name, text) == "None":
+                        part.arguments[name] = text
+                    if text not in (part.arguments[name], "None"):
+                        raise unsupported_shape(
+                            use.read.site,
+                            f"{ast.unparse(use.read.expr)} stands for several different tensors in one statement",
+                            "pass each one to this function as an argument",
+                        )
+        switched = {node in self.needs.reached for node in interfaces.switched(part.nodes)}
+        if len(switched) > 1:
+            raise Refusal(
+                part.occurrences[0].site,
+                Code.ENTANGLED_EFFECT,
+                "a step runs some of the ops that this statement makes, but not others",
+                "make them in separate statements",
+            )
+        fixed = {TAPE: TAPE, SWITCH: str(switched != {False})}
+        part.arguments = {n: part.arguments.get(n) or fixed.get(n, "None") for n in interfaces.of[part.segment].inputs}
+        for occurrence in part.occurrences:
+            for write in occurrence.writes:
+                if write.site.frame is part.frame and not interfaces.linker.is_pinned(write):
+                    name = interfaces.name_of(write)
+                    if write.slot not in self._variables:
+                        self._variables[write.slot] = name if part.frame is self.place.frame else self._fresh(name, part)
+                    part.results[name] = self._variables[write.slot]
+                    self._replaced.add(part.results[name])
+
+    def _fresh(self, name: str, part: Part) -> str:
+        owner = part.function.rpartition(".")[0]
+        twins = sum(other.segment is part.segment for other in self.body.parts) > 1
+        chosen = naming.fresh(naming.identifier(f"{owner}_{name}") if twins and owner else name, self._taken)
+        self._taken.add(chosen)
+        return chosen
+
+    def text_of(self, link: Link, is_used: bool = True) -> str:
+        """The step's expression for a linked value, at this point of its body."""
+        value = link.value
+        if isinstance(value, Node) and value in self._parameters and (value.role is not Role.INPUT or not link.writes):
+            if self._parameters[value] in self._replaced:
+                raise unsupported_shape(
+                    self.place.site,
+                    f"the input {self._parameters[value]} is used after its name was given to another tensor",
+                    "give that tensor a name of its own",
+                )
+            return self._parameters[value]
+        for write in link.writes:
+            if self.interfaces.linker.is_pinned(write):
+                owner = write.slot[0]
+                holder = "" if isinstance(owner, Frame) else self.access.reach(self.place, owner)
+                if holder is None:
+                    raise unsupported_shape(write.site, "the step cannot see the object that keeps this tensor", "return the tensor")
+                return f"{holder}.{write.slot[1]}{link.path}".lstrip(".")
+            if write.slot in self._variables and self.interfaces.layout.occurrence(write.site) in self.needs.occurrences:
+                self.body.mentioned.add(self._variables[write.slot])
+                return self._variables[write.slot] + link.path
+        if link.parts is not None and isinstance(value, Container):
+            return _literal(value.kind, {key: self.text_of(part, is_used) for key, part in link.parts.items()})
+        if isinstance(value, Const):
+            return repr(value.value)
+        if isinstance(value, Node) and value.role is Role.INPUT and is_used:
+            if (default := literal_default(value.expr)) and value.name.endswith("default"):
+                return f"tf.constant({default.value!r})"
+            return f"tf2_support.unfed({self._spec_of(self.place, value)})"
+        return "None"
+
+    def _place_tape(self) -> None:
+        parts = self.body.parts
+        takers = [node for part in parts for node in part.nodes if node.takes_gradients]
+        differentiated = upstream(nodes_in(*(node.arguments["loss"] for node in takers if "loss" in node.arguments)))
+        taped = [i for i, part in enumerate(parts) if not differentiated.isdisjoint(part.nodes)]
+        if takers:
+            self.body.taped = max(taped, default=0) + 1
+            inside = any(node.takes_gradients for part in parts[: self.body.taped] for node in part.nodes)
+            in_loop = any(node.site and not set(node.site.loops) <= set(self.place.site.loops) for node in takers)
+            self.body.is_persistent = len(takers) > 1 or inside or in_loop
+
+
+def _literal(kind: str, parts: dict[object, str]) -> str:
+    if kind == "dict":
+        return "{" + ", ".join(f"{key!r}: {text}" for key, text in parts.items()) + "}"
+    inside = ", ".join(parts.values())
+    return f"[{inside}]" if kind == "list" else f"({inside}{',' * (len(parts) == 1)})"

@@ -1,0 +1,131 @@
+"""Takes one program through preparation, planning and the passes."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+from dataclasses import dataclass, field, replace
+
+from transforms.analysis.explore import analyse
+from transforms.analysis.facts import Facts
+from transforms.analysis.project import Project
+from transforms.findings import Finding
+from transforms.passes import (
+    control_dependencies,
+    fetch_variables,
+    gradients,
+    initialization,
+    leftovers,
+    methods,
+    mistakes,
+    placeholders,
+    preparation,
+    run_once,
+    runs,
+    session,
+    slim_train,
+    state_feeds,
+    todos,
+)
+from transforms.passes.api_calls import ApiPass
+from transforms.passes.context import Context
+from transforms.passes.definitions import DefinitionWriter
+from transforms.passes.helper_inputs import HelperInputs
+from transforms.plan.decisions import Refusal
+from transforms.plan.planner import Plan, make_plan
+
+_PREPARATIONS = (
+    preparation.separate_statements,
+    state_feeds.feed_whole_states,
+    fetch_variables.inline_fetch_variables,
+    preparation.hoist_expressions,
+    preparation.unpack_mixed_fetches,
+)
+_MAX_PREPARATIONS = 12
+
+
+@dataclass
+class Rewritten:
+    texts: dict[str, str] = field(default_factory=dict)  # with imports still to be finished
+    findings: list[Finding] = field(default_factory=list)
+    styles: dict[str, set[str]] = field(default_factory=dict)
+    refusal: Finding | None = None  # if there is one, there are no texts
+
+
+def rewrite(original: Project) -> Rewritten:
+    facts = analyse(original, set())
+    result = Rewritten(findings=mistakes.find_mistakes(facts))
+    result.styles = {module.path: styles for module, styles in facts.styles.items()}
+    try:
+        facts = _prepared(facts)
+        context, plan = _planned(facts)
+        _apply_passes(context, plan)
+        context.editors.results()  # rendering is what finds the arguments that cannot be translated
+    except Refusal as refusal:
+        result.refusal = _in_original(refusal.finding, original, facts.project)
+        return result
+    found = list(dict.fromkeys([*context.findings, *plan.layout.decisions.refused_runs.values()]))
+    todos.mark(context.editors, facts.project, found)
+    prepared = {path: module.text for path, module in facts.project.modules.items()}
+    texts = prepared | context.editors.results()
+    result.texts = {path: text for path, text in texts.items() if text != original.modules[path].text}
+    result.findings += [_in_original(finding, original, facts.project) for finding in found]
+    return result
+
+
+def _prepared(facts: Facts) -> Facts:
+    for _ in range(_MAX_PREPARATIONS):
+        for prepare in _PREPARATIONS:
+            context = Context(facts)
+            prepare(context)
+            if texts := context.editors.results():
+                facts = analyse(facts.project.with_texts(texts), set())
+                break
+        else:
+            break
+    return facts
+
+
+def _planned(facts: Facts) -> tuple[Context, Plan]:
+    """A condition that steps hold is followed both ways, so that one text serves every caller."""
+    undecided: set[ast.AST] = set()
+    while True:
+        context = Context(facts)
+        plan = make_plan(facts, control_dependencies.dissolved_expressions(context))
+        layout = plan.layout
+        decided = {node for site, node in facts.decided if layout.is_open(site.frame) and layout.step_occurrence(site)}
+        if decided <= undecided:
+            return context, plan
+        undecided |= decided
+        facts = analyse(facts.project, undecided)
+
+
+def _apply_passes(context: Context, plan: Plan) -> None:
+    """Passes that know a symbol by name come first; the API tables take what is left; wrappers come last."""
+    helper_inputs = HelperInputs(context, plan)
+    session.rewrite_sessions(context, plan)
+    placeholders.rewrite_placeholders(context, plan)
+    runs.rewrite_runs(context, plan)
+    initialization.rewrite_initializers(context, plan)
+    slim_train.rewrite_slim_loops(context, plan)
+    gradients.rewrite_gradients(context, plan, helper_inputs)
+    control_dependencies.rewrite_control_edges(context, plan)
+    methods.rewrite_methods(context)
+    ApiPass(context).run()
+    helper_inputs.add_tensors()
+    helper_inputs.finish()
+    run_once.keep_to_once(context, plan)
+    leftovers.remove_dead_names(context, plan)
+    leftovers.hand_over_definitions(context, plan)
+    DefinitionWriter(context, plan, helper_inputs).run()
+    context.apply_wrappers()
+
+
+def _in_original(finding: Finding, original: Project, prepared: Project) -> Finding:
+    """Preparation adds lines; users know their file's own."""
+    old, new = (project.modules[finding.path].text.split("\n") for project in (original, prepared))
+    for kind, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
+        if new_start < finding.line <= new_end:
+            line = min(old_start + finding.line - new_start, max(old_end, old_start + 1))
+            return replace(finding, line=line, column=finding.column if kind == "equal" else 1)
+    return finding
