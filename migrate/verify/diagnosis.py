@@ -37,9 +37,9 @@ def diagnose(comparison: Comparison, step: Step) -> Outcome:
         ):
             return found(Cause.SCHEDULE, reason, names, at_variable=True)
         return found(Cause.STATE, reason, names, at_variable=True)
-    if strays := [d.name for d in stray if variables[d.name]["trainable"] or not too_large(step.losses)]:
-        if any(variables[name]["trainable"] or name in step.kind["feeding"] for name in strays):
-            return found(Cause.STRUCTURE, f"only the migrated program changes {listed(strays)} here", strays)
+    strays = [d.name for d in stray if variables[d.name]["trainable"] or not too_large(step.losses)]
+    if any(variables[name]["trainable"] or _is_frozen_weight(step, name) for name in strays):
+        return found(Cause.STRUCTURE, f"only the migrated program changes {listed(strays)} here", strays)
     if losses := too_large(step.losses):
         return found(*_describe_loss(step, f"the loss differs by {_share(losses[0])}"), _names(weights))
     if frozen and (len(frozen) < len(trained) or not step.seen["losses"] or not step.losses):
@@ -55,6 +55,10 @@ def diagnose(comparison: Comparison, step: Step) -> Outcome:
         return found(Cause.SCHEDULE, reason, _names(weights))
     reason = f"{agreeing}the update of {listed(_names(weights))} is off by {_share(weights[0])}"
     return found(Cause.OPTIMIZER, reason, _names(weights))
+
+
+def _is_frozen_weight(step: Step, name: str) -> bool:
+    return name in step.kind["feeding"] and "moving_" not in name and "step" not in name
 
 
 def inputs_differ(step: Step) -> bool:
@@ -115,4 +119,5 @@ def _share(difference: Difference) -> str:
     if not math.isfinite(difference.apart):
         return "all of it: the migrated program's value is not finite"
     scale = difference.expected or difference.moved or 1
-    return f"{100 * difference.relative:.3g}% (threshold {100 * difference.allowed / scale:.2g}%)"
+    share = 100 * difference.relative
+    return f"{share:{',.0f' if share >= 100 else '.3g'}}% (threshold {100 * difference.allowed / scale:.2g}%)"

@@ -17,12 +17,14 @@ h1 { margin-bottom: 0; color: #e03131 } h1.equivalent { color: #2f9e44 } h1.inco
 .columns { display: grid; grid-template-columns: repeat(auto-fit, minmax(19rem, 1fr)); gap: 0 2rem }
 figure { margin: 0 0 1rem; max-width: 30rem } figcaption { font-size: 13px } svg { width: 100% }
 svg text { font-size: 11px; fill: currentColor } svg line { stroke: var(--rule) }
-polyline { fill: none; stroke-width: 1.6; stroke: currentColor; stroke-linejoin: round; stroke-linecap: round }
+polyline { fill: none; stroke-width: 1.6; stroke: currentColor; stroke-linecap: round }
 .original { color: var(--original) } polyline.original { stroke-width: 4; opacity: .45 }
 .migrated { color: var(--migrated) } .limit, tr.over { color: #e03131 } polyline.limit { stroke-dasharray: 5 }
 .scroll, pre { overflow-x: auto } table { border-collapse: collapse; font-size: 13px; width: 100% }
 th, td { text-align: left; padding: .2rem .8rem .2rem 0; border-bottom: 1px solid var(--rule) }
 """
+
+_LEGEND = '<b class="original">original</b>, <b class="migrated">migrated</b>'
 
 Series = tuple[str, Sequence[float], Sequence[float | None]]
 
@@ -34,7 +36,8 @@ def render(report: Report) -> str:
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>tflift verify: {outcome.verdict.value}</title><style>{_STYLE}</style>",
-        f'<h1 class="{outcome.verdict.value}">{escape(headline(outcome))}</h1><p>{escape(outcome.reason)}.</p>',
+        f'<h1 class="{outcome.verdict.value}">{escape(headline(outcome))}</h1>',
+        f"<p>{escape(outcome.reason[:1].upper() + outcome.reason[1:])}.</p>",
         *(f"<div>{side}: <code>{escape(line)}</code></div>" for side, line in lines if line),
         f"<pre>{escape(outcome.log)}</pre>" if outcome.log else "",
         *(_phase(number, phase) for number, phase in enumerate(report.phases, 1)),
@@ -56,7 +59,7 @@ def _list(title: str, items: list[str]) -> str:
 def _phase(number: int, phase: Phase) -> str:
     figures = [
         _figure(
-            f'Free-running {escape(curve.title)}: <b class="original">original</b>, <b class="migrated">migrated</b>',
+            f"Free-running {escape(curve.title)}: {_LEGEND}",
             [("original", curve.steps, curve.original), ("migrated", curve.steps, curve.migrated)],
         )
         for curve in phase.curves

@@ -23,7 +23,10 @@ from migrate.verify.workspace import Program
 _LAUNCHER = Path(__file__).parent / "probes" / "launch.py"
 # A probe ends itself when its program hangs. This much later, it is taken to be stuck as well.
 _GRACE_SECONDS = 60
-_CHATTER = re.compile(r"^[IWE]\d{4} \S+ +\d+ \S+\.cc:\d+\]|^WARNING: All log messages|^\s*$")
+_CHATTER = re.compile(
+    r"^[IWE]\d{4} \S+ +\d+ \S+\.cc:\d+\]|^WARNING: All log messages|^\s*$"
+    r"|^=== Source Location Trace|^external/xla/"
+)
 
 Result = dict[str, Any]
 
@@ -134,14 +137,14 @@ def _moved(search_path: str, root: Path, copy: Path) -> str:
 
 
 def extra_packages(python: Path, requirements: Sequence[str]) -> list[str]:
-    """Installs packages for an interpreter into tflift's cache, and returns what to add to its import path."""
+    """Installs packages for an interpreter into tflift's cache, and returns the folders to import from."""
     if not requirements:
         return []
     digest = hashlib.sha256(repr((str(python), sorted(requirements))).encode()).hexdigest()[:16]
     folder = environment.cache_folder() / "packages" / digest
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
-        asked = [python, "-c", "import numpy; print(numpy.__version__)"]
+        asked = [str(python), "-c", "import numpy; print(numpy.__version__)"]
         numpy = subprocess.run(asked, capture_output=True, text=True, check=False).stdout.strip()
         with tempfile.TemporaryDirectory(dir=folder.parent) as draft:
             # The interpreter's own NumPy comes first on the path, so the packages must suit that one.

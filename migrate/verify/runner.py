@@ -1,4 +1,4 @@
-"""Runs the probes in order: record the original, shadow and free-run the migration, measure noise if needed."""
+"""Runs the probes: records the original, shadows and free-runs the migration, measures noise if needed."""
 
 from __future__ import annotations
 
@@ -209,7 +209,7 @@ class _Run:
         return comparison
 
     def _confirmed(self, outcome: Outcome, comparison: Comparison) -> Outcome:
-        """Different data proves nothing if the original does not repeat itself, as when it seeds by the clock."""
+        """Different data proves nothing if the original does not repeat itself, as with a clock seed."""
         step = comparison.first_failure
         if outcome.cause not in (Cause.INPUT, Cause.INITIALIZER) or not self.original or not step:
             return outcome
@@ -243,7 +243,7 @@ class _Run:
         ]
         if gaps:
             report.compared.append(
-                f"the replayed graph's loss with real TF1's: {gaps[0]:.1e} apart at first, {max(gaps):.1e} at most"
+                f"the replayed graph's loss with TF1's: {gaps[0]:.1e} apart at first, {max(gaps):.1e} at most"
             )
 
 

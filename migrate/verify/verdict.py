@@ -38,20 +38,19 @@ def failure(result: Result, original: bool) -> Outcome:
     side, flag = ("original", "--tf1") if original else ("migrated program", "--tf2")
     verdict = Verdict.INCONCLUSIVE if original else Verdict.CRASHED
     reason = f"the {side} failed: {result['error']}"
-    module = (result.get("missing_module") or "").split(".")[0]
+    module = result.get("missing_module") or ""
     if result["ending"] == "probe_failed":
         verdict = Verdict.INCONCLUSIVE
         reason = f"the verifier failed while watching the {side}: {result['error']}. Please report this"
     elif result["ending"] == "hung":
         reason = f"the {side} hung: {result['error']}. If it is only slow, raise --timeout"
-    elif module and module not in ("tensorflow", "tf2_support", "tensorflow_estimator"):
-        if original or module != "keras":
-            verdict = Verdict.INCONCLUSIVE
-            reason = (
-                f"the {side} imports {module}, which its interpreter lacks. Add {flag}-package NAME, with the "
-                f"name of the package that provides it, to install that in tflift's cache; or name an "
-                f"interpreter that has it with {flag}-python"
-            )
+    elif module not in ("", "tf2_support") and "." not in module:
+        verdict = Verdict.INCONCLUSIVE
+        reason = (
+            f"the {side} imports {module}, which its interpreter lacks. Add {flag}-package NAME, with "
+            f"the name of the package that provides it, to install that in tflift's cache; or name an "
+            f"interpreter that has it with {flag}-python"
+        )
     return Outcome(verdict, reason, log=result["log"])
 
 
@@ -107,7 +106,8 @@ def _unmatched_weights(comparison: Comparison) -> Outcome | None:
         variables, links = comparison.variables(step.phase), comparison.links(step.phase)
         strangers = comparison.shadow["phases"][step.phase]["strangers"]
         missing = [name for name in step.kind["trained"] if name not in links]
-        extra = [name for name, stranger in strangers.items() if stranger["position"] == step.position]
+        strangers = [stranger for stranger in strangers.values() if stranger["position"] == step.position]
+        extra = [stranger["name"] for stranger in strangers]
         if not missing and not extra:
             continue
         parts = [f"nothing in the migrated program matches {listed(missing)}"] if missing else []
@@ -115,9 +115,9 @@ def _unmatched_weights(comparison: Comparison) -> Outcome | None:
         outcome = _at(step, Verdict.DIVERGED, "; ".join(parts), Cause.STRUCTURE)
         outcome.variables = missing + extra
         outcome.original_line = variables[missing[0]]["line"] if missing else outcome.original_line
-        outcome.migrated_line = strangers[extra[0]]["line"] if extra else outcome.migrated_line
+        outcome.migrated_line = strangers[0]["line"] if extra else outcome.migrated_line
         lost = sum(math.prod(variables[name]["shape"]) for name in missing)
-        if lost == sum(math.prod(strangers[name]["shape"] or ()) for name in extra):
+        if lost == sum(math.prod(stranger["shape"] or ()) for stranger in strangers):
             outcome.verdict, outcome.cause = Verdict.INCONCLUSIVE, None
             outcome.reason += ". They may be the same weights in another layout, which verify cannot convert"
         return outcome
@@ -148,7 +148,7 @@ def _step_counts(comparison: Comparison) -> Outcome | None:
 
 
 def _unmatched_state(comparison: Comparison) -> Outcome | None:
-    """State that training does not depend on, such as a moving average, leaves no other trace if it is lost."""
+    """State that training does not read, such as a moving average, leaves no other trace if it is lost."""
     for phase in sorted({step.phase for step in comparison.steps}):
         variables = comparison.variables(phase)
         kinds = [kind for kind in comparison.recording["kinds"] if kind["phase"] == phase]

@@ -52,7 +52,8 @@ class Program:
                     copy.write_bytes(content)
         except OSError as error:
             raise InputError(f"cannot make a scratch copy of {self.root}: {error}") from error
-        return Program(target, *(target / path.relative_to(self.root) for path in (self.folder, self.script)))
+        folder, script = (target / path.relative_to(self.root) for path in (self.folder, self.script))
+        return Program(target, folder, script)
 
 
 class NotMigrated(Exception):

@@ -15,6 +15,7 @@ from typing import Any, Callable
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.util import deprecation
 
 from .limits import SHARED_SAMPLE_SIZE
 from .patching import callers, patch
@@ -119,6 +120,11 @@ def from_unit_draws(op_type: str, inputs: Any, dtype: Any, draw: Callable[[Any],
     return low + tf.cast(tf.floor(tf.cast(units, tf.float64) * tf.cast(high - low, tf.float64)), dtype)
 
 
+def callback(function: Callable[[np.ndarray], Any], argument: Any, dtype: Any) -> Any:
+    with deprecation.silence():
+        return tf.compat.v1.py_func(function, [argument], dtype, name="tflift_callback")
+
+
 def replace_in_graph(op: Any, site: Site, serve: Callable[[Site, int], np.ndarray]) -> Any:
     """Returns a tensor to use in place of the random op's, filled by `serve(site, size)` at run time."""
     real = op.outputs[0]
@@ -128,7 +134,7 @@ def replace_in_graph(op: Any, site: Site, serve: Callable[[Site, int], np.ndarra
         return serve(site, int(np.prod(shape, dtype=np.int64))).reshape(shape)
 
     def draw(shape: Any) -> Any:
-        units = tf.compat.v1.py_func(values, [shape], tf.float32, name="tflift_draw")
+        units = callback(values, shape, tf.float32)
         units.op.tflift_site = site
         return tf.reshape(units, shape)
 

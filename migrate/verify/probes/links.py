@@ -21,6 +21,7 @@ class Candidate:
         self.shape = variable.shape.as_list() if variable.shape.is_fully_defined() else None
         self.is_float: bool = variable.dtype.is_floating
         self.trainable: bool = variable.trainable
+        self.device: str = variable.device
         self.order, self.line = order, line
         self.linked_before = False
         owners = [frame.f_locals.get("self") for frame in callers() if "self" in frame.f_code.co_varnames[:1]]
@@ -32,7 +33,10 @@ class Candidate:
             if names & {"LSTMCell", "GRUCell", "SimpleRNNCell"} and hasattr(owner, "recurrent_initializer")
         )
         cell = next(cells, None)
-        self.cell = weakref.ref(cell) if cell is not None else None
+        self.cell: Any = weakref.ref(cell) if cell is not None else None
+
+    def read(self) -> np.ndarray:
+        return _value(self.variable())
 
 
 class Link:
@@ -60,8 +64,7 @@ class CellLink(Link):
     def __init__(self, parts: list[Candidate], blocks: list[int], shift: float = 0.0) -> None:
         self.parts = parts
         self._variables: list[Any] = [part.variable() for part in parts]
-        assert parts[0].cell
-        units = parts[0].cell().units  # type: ignore[union-attr]
+        units = parts[0].cell().units
         self._columns = np.concatenate([np.arange(block * units, (block + 1) * units) for block in blocks])
         # TF1 adds its forget bias in the cell. Keras keeps it in the variable's second block.
         self._shift = np.where(self._columns // units == 1, np.float32(shift), np.float32(0))
@@ -79,7 +82,7 @@ class CellLink(Link):
 
 def cell_links(parts: list[Candidate]) -> list[tuple[list[int], Link]]:
     """Returns the shapes and views of the TF1 variables that one Keras cell stands for, in TF1's order."""
-    cell = parts[0].cell and parts[0].cell()
+    cell = parts[0].cell()
     if cell is None or len(parts) != 3 or len(parts[2].shape or ()) != 1:
         return []
     kernel, recurrent, bias = parts

@@ -3,13 +3,24 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Any, Callable
+from typing import Any, Callable, Iterable
 
 import numpy as np
 
 from .links import Candidate, Link, cell_links
 
 _ROLES = ("gamma", "beta", "mean", "var", "bias", "embed")
+# Besides the shape, what two variables must share to be paired. Each round takes what the last one left.
+_ROUNDS = (
+    ("trainable", "written", "start"),
+    ("trainable", "written", "role"),
+    ("trainable", "written"),
+    ("trainable", "start"),
+    ("trainable",),
+    ("start",),
+)
+
+Start = Callable[[str], np.ndarray]
 
 
 class Matching:
@@ -19,18 +30,23 @@ class Matching:
         self.variables = variables
         self.links: dict[str, Link] = {}
         self.how: dict[str, str] = {}
+        self._handles: dict[str, list[int]] = {}
 
     @property
     def by_name(self) -> bool:
         return bool(self.how) and all(how == "name" for how in self.how.values())
 
-    def handles(self, names: Any) -> set[int]:
-        return {part.handle for name in names if name in self.links for part in self.links[name].parts}
+    def handles(self, names: Iterable[str]) -> set[int]:
+        return {handle for name in names for handle in self._handles.get(name, ())}
+
+    def forget(self, names: list[str]) -> None:
+        for name in names:
+            del self.links[name], self.how[name], self._handles[name]
 
     def extend(
         self,
         kind: dict[str, Any],
-        start: Callable[[str], np.ndarray],
+        start: Start,
         present: list[str],
         candidates: list[Candidate],
         read: set[int] | None,
@@ -40,70 +56,68 @@ class Matching:
 
         `read` and `written` are the handles that the coming step uses; an eager step does not say.
         """
-        known = set(self.links)
+        known, used = set(self.links), set(kind["used"])
         wanted = [name for name in present if name not in known and self.variables[name]["numeric"]]
         wanted.sort(key=lambda name: self.variables[name]["order"])
-        taken = self.handles(known)
-        free = [c for c in candidates if c.handle not in taken and c.variable() is not None]
+        free = self._unlinked(c for c in candidates if c.variable() is not None)
         if not wanted or not free:
             return []
         own_names = {c.name for c in free if read is None or c.handle in read}
-        needed = [name for name in wanted if name in kind["used"] and self.variables[name]["trainable"]]
+        needed = [name for name in wanted if name in used and self.variables[name]["trainable"]]
         # Keras's automatic names can equal TF1's by chance, so names count only if nearly all agree.
         if (self.by_name or not known) and sum(name in own_names for name in needed) >= 0.9 * len(needed):
-            self._match_names(wanted, free, read)
-        if self.by_name:
-            wanted = [name for name in wanted if name in kind["used"]]
-        wanted = [name for name in wanted if name not in self.links and self.variables[name]["float"]]
-        taken = self.handles(self.links)
-        free = [c for c in free if c.handle not in taken and c.is_float and not c.is_private]
-        if read is None:
-            free = [c for c in free if not c.linked_before or _continues(c, wanted, self.variables, start)]
-        self._match_cells(wanted, [c for c in free if c.cell and (read is None or c.handle in read)])
-        free = [c for c in free if not c.cell]
+            self.match_names(wanted, free, read)
 
-        in_step = [name for name in wanted if name in kind["used"]]
-        self._match_shapes(
-            in_step, [c for c in free if read is None or c.handle in read], kind, start, written
-        )
-        # State that the migrated program keeps up outside its step, such as moving averages.
-        rest = [name for name in in_step if not self.variables[name]["trainable"]]
-        self._match_shapes(
-            rest, [c for c in free if not c.trainable and not c.linked_before], kind, start, None
-        )
+        wanted = [name for name in wanted if self.variables[name]["float"]]
+        free = [c for c in free if c.is_float and not c.is_private and c.shape is not None]
+        if read is None:
+            free = [c for c in free if not c.linked_before or self._continues(c, wanted, start)]
+        in_step = [name for name in wanted if name in used]
+        stepping = [c for c in free if read is None or c.handle in read]
+        self._match_cells(in_step, self._unlinked(c for c in stepping if c.cell))
+        self._match_shapes(in_step, [c for c in stepping if not c.cell], start, kind["written"], written)
+        # State that either program keeps up outside its step, such as moving averages.
+        state = [name for name in wanted if not self.variables[name]["trainable"]]
+        self._match_shapes(state, [c for c in free if not c.trainable and not c.linked_before], start)
         return [name for name in self.links if name not in known]
 
-    def _link(self, name: str, link: Link, how: str) -> None:
-        self.links[name], self.how[name] = link, how
-
-    def _match_names(self, wanted: list[str], free: list[Candidate], read: set[int] | None) -> None:
+    def match_names(self, wanted: list[str], free: list[Candidate], read: set[int] | None = None) -> None:
         # Several graphs use the same names. Take the step's own variable, else one made close to those.
-        orders = [c.order for c in free if read and c.handle in read] or [free[-1].order]
-        low, high = min(orders), max(orders)
+        orders = [c.order for c in free if read and c.handle in read] or [c.order for c in free[-1:]] or [0]
+        first, last = min(orders), max(orders)
+
+        def remoteness(c: Candidate) -> tuple[bool, bool, int]:
+            return c.handle not in (read or ()), c.linked_before, max(first - c.order, c.order - last, 0)
+
         by_name = defaultdict(list)
         for candidate in free:
             by_name[candidate.name].append(candidate)
         for name in wanted:
-            same = [c for c in by_name[name] if c.shape in (None, self.variables[name]["shape"])]
+            shape = self.variables[name]["shape"]
+            same = [c for c in by_name[name] if c.shape in (None, shape)]
             if same:
-                best = min(
-                    same,
-                    key=lambda c: (
-                        c.handle not in (read or ()),
-                        c.linked_before,
-                        max(low - c.order, c.order - high, 0),
-                    ),
-                )
-                self._link(name, Link(best, self.variables[name]["shape"]), "name")
+                self._link(name, Link(min(same, key=remoteness), shape), "name")
+
+    def _link(self, name: str, link: Link, how: str) -> None:
+        self.links[name], self.how[name] = link, how
+        self._handles[name] = [part.handle for part in link.parts]
+
+    def _unlinked(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        taken = self.handles(self.links)
+        return [candidate for candidate in candidates if candidate.handle not in taken]
+
+    def _continues(self, candidate: Candidate, wanted: list[str], start: Start) -> bool:
+        """Whether a variable of an earlier phase holds a value that this phase starts from."""
+        names = (name for name in wanted if self.variables[name]["shape"] == candidate.shape)
+        return any(np.allclose(candidate.read(), start(name), rtol=1e-3, atol=1e-6) for name in names)
 
     def _match_cells(self, wanted: list[str], parts: list[Candidate]) -> None:
         cells = defaultdict(list)
         for part in parts:
-            cells[id(part.cell and part.cell())].append(part)
-        for cell_parts in cells.values():
-            views = cell_links(cell_parts)
+            cells[id(part.cell())].append(part)
+        for views in filter(None, map(cell_links, cells.values())):
             names = [name for name in wanted if name not in self.links and self.variables[name]["trainable"]]
-            for first in range(len(names) if views else 0):
+            for first in range(len(names)):
                 run = names[first : first + len(views)]
                 if [self.variables[name]["shape"] for name in run] == [shape for shape, _ in views]:
                     for name, (_, link) in zip(run, views):
@@ -114,80 +128,62 @@ class Matching:
         self,
         wanted: list[str],
         free: list[Candidate],
-        kind: dict[str, Any],
-        start: Callable[[str], np.ndarray],
-        written: set[int] | None,
+        start: Start,
+        written_names: Iterable[str] = (),
+        written: set[int] | None = None,
     ) -> None:
         """Pairs by shape and creation order, first among variables that agree in the most other ways."""
-        taken = self.handles(self.links)
-        wanted = [name for name in wanted if name not in self.links]
-        free = [c for c in free if c.handle not in taken and c.shape is not None]
-        if not wanted or not free:
-            return
-        shapes = {_squeezed(self.variables[name]["shape"]) for name in wanted}
-        free = [c for c in free if _squeezed(c.shape) in shapes]
+        wanted, free = [name for name in wanted if name not in self.links], self._unlinked(free)
+        shapes = {_squeezed(self.variables[name]["shape"]) for name in wanted} & {
+            _squeezed(c.shape) for c in free
+        }
         theirs = {
-            name: {
-                "shape": _squeezed(self.variables[name]["shape"]),
-                "trainable": self.variables[name]["trainable"],
-                "written": written is None or name in kind["written"],
-                "start": _start(start(name)),
-                "role": _role(name),
-            }
+            name: _traits(
+                name, start(name), self.variables[name]["trainable"], written is None or name in written_names
+            )
             for name in wanted
+            if _squeezed(self.variables[name]["shape"]) in shapes
         }
         ours = {
-            c: {
-                "shape": _squeezed(c.shape),
-                "trainable": c.trainable,
-                "written": written is None or c.handle in written,
-                "start": _start(Link(c, c.shape or []).read()),
-                "role": _role(c.name),
-            }
+            c: _traits(c.name, c.read(), c.trainable, written is None or c.handle in written)
             for c in free
+            if _squeezed(c.shape) in shapes
         }
-        for traits in (
-            ("trainable", "written", "start"),
-            ("trainable", "written", "role"),
-            ("trainable", "written"),
-            ("trainable", "start"),
-            ("trainable",),
-            ("start",),
-        ):
-            groups: dict[Any, tuple[list[Any], list[Any]]] = defaultdict(lambda: ([], []))
-            for side, described in enumerate((theirs, ours)):
-                for item, facts in described.items():
-                    groups[tuple(facts[trait] for trait in ("shape", *traits))][side].append(item)
-            for names, found in groups.values():
+        for shared in _ROUNDS:
+            candidates = _grouped(ours, shared)
+            for key, names in _grouped(theirs, shared).items():
+                found = candidates[key]
+                unique = len(names) == len(found) == 1
                 # One scalar setting is much like another: only an equal value pairs them.
-                if names and theirs[names[0]]["shape"] == () and not theirs[names[0]]["trainable"]:
-                    if "start" not in traits or len(names) != 1 or len(found) != 1:
-                        continue
-                if traits == ("start",) and len(names) != len(found):
+                is_setting = key[0] == () and not theirs[names[0]]["trainable"]
+                if is_setting and not (unique and "start" in shared):
+                    continue
+                if "trainable" not in shared and len(names) != len(found):
                     continue
                 for name, candidate in zip(names, found):
-                    how = "shape" if len(names) == len(found) == 1 else "order"
-                    self._link(name, Link(candidate, self.variables[name]["shape"]), how)
+                    self._link(
+                        name, Link(candidate, self.variables[name]["shape"]), "shape" if unique else "order"
+                    )
                     del theirs[name], ours[candidate]
+
+
+def _traits(name: str, value: np.ndarray, trainable: bool, written: bool) -> dict[str, Any]:
+    last = name.rsplit("/", 1)[-1].lower()
+    return {
+        "shape": _squeezed(value.shape),
+        "trainable": trainable,
+        "written": written,
+        "start": f"{value.flat[0]:.4g}" if value.size and value.min() == value.max() else "varied",
+        "role": next((role for role in _ROLES if role in last and not last.startswith("variable")), None),
+    }
+
+
+def _grouped(described: dict[Any, dict[str, Any]], shared: tuple[str, ...]) -> dict[Any, list[Any]]:
+    groups = defaultdict(list)
+    for item, traits in described.items():
+        groups[tuple(traits[trait] for trait in ("shape", *shared))].append(item)
+    return groups
 
 
 def _squeezed(shape: Any) -> tuple[int, ...]:
     return tuple(length for length in shape if length != 1)
-
-
-def _start(value: np.ndarray) -> str:
-    return f"{value.flat[0]:.4g}" if value.size and value.min() == value.max() else "varied"
-
-
-def _role(name: str) -> str | None:
-    last = name.rsplit("/", 1)[-1].lower()
-    return next((role for role in _ROLES if role in last and not last.startswith("variable")), None)
-
-
-def _continues(
-    candidate: Candidate, wanted: list[str], variables: dict[str, Any], start: Callable[[str], np.ndarray]
-) -> bool:
-    """Whether a variable of an earlier phase holds a value that this phase starts from."""
-    names = [name for name in wanted if variables[name]["shape"] == candidate.shape]
-    value = Link(candidate, candidate.shape or []).read() if names else None
-    return any(np.allclose(value, start(name), rtol=1e-3, atol=1e-6) for name in names)  # type: ignore[arg-type]

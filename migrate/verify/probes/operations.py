@@ -20,6 +20,12 @@ _REFERENCE_WRITES = frozenset(
 )
 
 
+def is_source(op_type: str) -> bool:
+    """Whether the op delivers data that a replay must be given."""
+    prefixes = ("IteratorGetNext", "QueueDequeue", "ReaderRead", "LookupTableFind", "Unstage")
+    return op_type.startswith(prefixes) or op_type.endswith("CandidateSampler")
+
+
 def is_optimizer(op_type: str) -> bool:
     return op_type.startswith(_OPTIMIZER_PREFIXES)
 

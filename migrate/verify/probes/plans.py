@@ -7,14 +7,12 @@ from typing import Any
 
 import tensorflow as tf
 
-from .operations import MIXING, PRODUCTS, ancestors, in_order, is_optimizer, is_write
+from .operations import MIXING, PRODUCTS, ancestors, in_order, is_optimizer, is_source, is_write
 
 _VARIABLES = ("VarHandleOp", "VariableV2", "Variable")
 _PASS_THROUGH = ("Switch", "RefSwitch", "Enter", "RefEnter", "Identity", "RefIdentity")
 _CALLBACKS = ("PyFunc", "PyFuncStateless")
-_SOURCES = ("IteratorGetNext", "QueueDequeue", "ReaderRead", "LookupTableFind", "Unstage")
-_UNALIGNED = ("RandomGamma", "RandomPoisson", "CandidateSampler", "SampleDistortedBoundingBox")
-_UNALIGNED += ("ParameterizedTruncatedNormal", "RandomCrop")
+_UNALIGNED = ("RandomGamma", "RandomPoisson", "CandidateSampler", "DistortedBoundingBox", "Parameterized")
 
 
 class GraphFacts:
@@ -101,7 +99,7 @@ class Plan:
         self.outputs = [f for f in self.outputs if f.op.type != "ReadVariableOp"]
         consumed = {tensor.name for op in ops for tensor in op.inputs}
         self.feeds = sorted(fed & consumed)
-        sources = (op for op in ops if op.type.startswith(_SOURCES) or op.type.endswith("CandidateSampler"))
+        sources = (op for op in ops if is_source(op.type))
         self.inputs = [t for op in sources if graph.is_fetchable(op) for t in op.outputs if t.name not in fed]
         self.inputs = [tensor for tensor in self.inputs if tensor.dtype not in (tf.variant, tf.resource)]
         self.unaligned = sorted({op.type for op in ops if any(word in op.type for word in _UNALIGNED)})
@@ -111,7 +109,7 @@ class Plan:
 
         self.losses: list[Any] = []
         self.products: list[Any] = []
-        self.line = None
+        self.line: str | None = None
         if self.is_step:
             self._find_losses(facts)
 
@@ -128,7 +126,7 @@ class Plan:
     def _is_free_to_fetch(self, tensor: Any) -> bool:
         added = ancestors([tensor.op], self.fed, control=True) - self._ops
         return tensor.op._control_flow_context is None and not any(
-            op.type == "Placeholder" or op.type.startswith(_SOURCES) or is_write(op.type) for op in added
+            op.type == "Placeholder" or is_source(op.type) or is_write(op.type) for op in added
         )
 
     def origin_of(self, name: str) -> tuple[bool, set[str]]:

@@ -22,6 +22,7 @@ from . import devices
 from .arrays import ArrayReader, ArrayWriter, norm
 from .draws import unit_draw
 from .host import Host
+from .operations import is_source
 
 v1 = tf.compat.v1
 
@@ -48,7 +49,9 @@ class Replica:
             nodes[reader].input.append("^" + writer)
         wanted = [name for kind in kinds for name in kind["targets"]] + names
         wanted += [name for kind in kinds for loss in kind["losses"] for name in loss]
-        wanted += [name for step in steps for name in step["feeds"]]
+        fed = {name: number for step in steps for name, number in step["feeds"].items()}
+        self._stand_ins = self._cut_off_sources(definition, nodes, fed)
+        wanted = [self._stand_ins.get(name, name) for name in [*wanted, *fed]]
 
         self._graph = tf.Graph()
         with self._graph.as_default():
@@ -57,6 +60,20 @@ class Replica:
         config = v1.ConfigProto(allow_soft_placement=True)
         config.gpu_options.allow_growth = True
         self.session = v1.Session(graph=self._graph, config=config)
+
+    def _cut_off_sources(self, definition: Any, nodes: dict[str, Any], fed: dict[str, int]) -> dict[str, str]:
+        """Puts placeholders in the place of iterators and queues. If merely fed, those may still be run."""
+        stand_ins = {}
+        for name, number in fed.items():
+            if is_source(nodes[name.split(":")[0]].op):
+                node = definition.node.add(name=f"tflift_input_{len(stand_ins)}", op="Placeholder")
+                node.attr["dtype"].type = tf.as_dtype(self._arrays[number].dtype).as_datatype_enum
+                nodes[node.name], stand_ins[name] = node, node.name + ":0"
+        sources = {"^" + name.split(":")[0] for name in stand_ins}
+        for node in definition.node if stand_ins else ():
+            inputs = [name for name in node.input if name not in sources]
+            node.input[:] = [stand_ins.get(name if ":" in name else name + ":0", name) for name in inputs]
+        return stand_ins
 
     def _pruned(self, definition: Any, nodes: dict[str, Any], wanted: list[str]) -> Any:
         """Keeps what the steps need. Savers and pipelines often hold ops that today's TensorFlow lacks."""
@@ -72,9 +89,6 @@ class Replica:
             node.device = ""
             if "_class" in node.attr:
                 del node.attr["_class"]
-            if node.op == "OneShotIterator":
-                node.op = "IteratorV2"
-                del node.attr["dataset_factory"]
             if node.op in ("PyFunc", "PyFuncStateless"):
                 node.attr["token"].s = self._answer_for(node.attr["token"].s.decode()).encode()
             waiting += node.input
@@ -111,8 +125,9 @@ class Replica:
             self._answers[token] = self._drawing(position, own)
         for token, results in step["returned"].items():
             self._answers[token] = self._repeating(results)
-        feeds = {name: self._arrays[number] for name, number in step["feeds"].items()}
-        _, losses = self.session.run((kind["targets"], kind["losses"]), feeds, **options)
+        feeds = {self._stand_ins.get(name, name): self._arrays[n] for name, n in step["feeds"].items()}
+        targets = [self._stand_ins.get(name, name) for name in kind["targets"]]
+        _, losses = self.session.run((targets, kind["losses"]), feeds, **options)
         return [sum(float(np.sum(part, dtype=np.float64)) for part in loss) for loss in losses]
 
     def _drawing(self, position: int, draws: list[list[Any]]) -> Any:

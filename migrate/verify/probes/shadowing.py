@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import zlib
 from typing import Any
 
@@ -10,6 +11,14 @@ import numpy as np
 from .arrays import ArrayReader, distance, length, moments
 from .limits import UPDATE_ROUNDING, WEIGHT_ROUNDING
 from .links import Link
+
+
+class Urgency(enum.IntEnum):
+    """Which variables `settle` replaces by the recorded ones."""
+
+    IF_AGREEING = 0
+    IF_MOVED = 1
+    ALWAYS = 2
 
 
 class Shadow:
@@ -68,11 +77,10 @@ class Shadow:
         self._undo.clear()
         self._unsettled.clear()
 
-    def settle(self, urgency: int) -> None:
+    def settle(self, urgency: Urgency) -> None:
         """Measures the step's updates, and replaces them by the recorded ones.
 
-        A step has no clear end in eager code, so this is called several times and keeps the closest
-        measure. It replaces: at urgency 0 what already agrees, at 1 what has moved, at 2 everything.
+        A step has no clear end in eager code, so this is called several times and keeps the closest measure.
         """
         for name, outcomes in list(self._unsettled.items()):
             link, held = self._links[name], self._held[name]
@@ -84,10 +92,11 @@ class Shadow:
             measures = [_measure(before, source[number], value, link.converted) for source, number in allowed]
             best = min(range(len(allowed)), key=lambda index: measures[index][2])
             expected, moved, apart, size = measures[best]
-            if name not in self._updates or not self._updates[name][2] <= apart:
+            earlier = self._updates.get(name)
+            if earlier is None or not earlier[1] or (moved and not earlier[2] <= apart):
                 self._updates[name] = measures[best]
             agrees = apart <= UPDATE_ROUNDING * expected + WEIGHT_ROUNDING * size
-            if urgency == 2 or (moved and (agrees or urgency == 1)):
+            if urgency is Urgency.ALWAYS or (moved and (agrees or urgency is Urgency.IF_MOVED)):
                 source, number = allowed[best] if allowed[best][0] is self._arrays else outcomes[0]
                 if apart or number != allowed[best][1]:
                     link.write(source[number])
@@ -96,7 +105,7 @@ class Shadow:
 
 
 def _measure(before: np.ndarray, expected: np.ndarray, value: np.ndarray, converted: bool) -> list[float]:
-    """Returns the norms of the recorded change, of the migrated change, of their difference, and of the value."""
+    """Returns the norms of the recorded change, the migrated change, their difference, and the value."""
     if not before.shape == expected.shape == value.shape:
         return [length(expected), length(value), float("inf"), length(expected)]
     # Keras stores TF1's forget bias in the variable, which is then rounded at that larger size.

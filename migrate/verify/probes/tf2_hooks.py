@@ -12,7 +12,7 @@ from tensorflow.python import pywrap_tfe
 from tensorflow.python.checkpoint import checkpoint
 from tensorflow.python.eager import context, execute
 from tensorflow.python.eager.polymorphic_function import concrete_function, polymorphic_function
-from tensorflow.python.framework import func_graph
+from tensorflow.python.framework import auto_control_deps, func_graph
 from tensorflow.python.ops import resource_variable_ops, while_v2
 
 from .draws import KIND_OF_OP, from_unit_draws
@@ -34,6 +34,10 @@ class Hooks:
         patch(resource_variable_ops.BaseResourceVariable, "__init__", self._create_variable)
         patch(func_graph, "func_graph_from_py_func", self._trace)
         patch(concrete_function.ConcreteFunction, "_call_flat", self._call)
+        # A draw feeds ops older than itself, so it must stay out of tf.function's chain of effects.
+        patch(
+            auto_control_deps, "op_is_stateful", lambda real, op: real(op) and not hasattr(op, "tflift_site")
+        )
         patch(tf.GradientTape, "__enter__", self._enter_tape)
         patch(tf.GradientTape, "__exit__", self._exit_tape)
         patch(tf.GradientTape, "gradient", self._tape_gradient)
@@ -198,7 +202,8 @@ class Hooks:
         real(function, *args, **kwargs)
         if function._jit_compile:
             function._jit_compile = False
-            self._host.result["xla"] = True
+            if not getattr(function.python_function, "__module__", "").startswith("tensorflow."):
+                self._host.result["xla"] = True
 
     def _one_step_a_call(self, real: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
         return real(model, *args, **{k: v for k, v in kwargs.items() if k != "steps_per_execution"})

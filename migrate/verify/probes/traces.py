@@ -7,8 +7,8 @@ from typing import Any, Callable, Iterator
 import numpy as np
 import tensorflow as tf
 
-from .draws import KIND_OF_OP, Site, replace_in_graph
-from .operations import ITERATOR_OUTPUTS, MIXING, PRODUCTS, ancestors, in_order, is_optimizer, is_write
+from .draws import KIND_OF_OP, Site, callback, replace_in_graph
+from .operations import ITERATOR_OUTPUTS, MIXING, PRODUCTS, ancestors, is_optimizer, is_write
 
 _PRODUCTS_WATCHED = 6
 
@@ -29,7 +29,7 @@ class Trace:
         self._inner: list[tuple[int, Trace]] = []
 
     def note_call(self, inner: Trace) -> None:
-        self._inner.append((self.graph._last_id, inner))
+        self._inner.append((self.graph.num_operations(), inner))
 
     def note_gradients(self, losses: list[Any], gradients: list[Any], line: str | None) -> None:
         self._gradients.append((losses, gradients, line))
@@ -56,9 +56,9 @@ class Trace:
 
         placed: list[tuple[int, list[Site]]] = []
         replaced = {}
-        for op in in_order(op for op in live if op.type in KIND_OF_OP):
+        for op in [op for op in ops if op in live and op.type in KIND_OF_OP]:
             site = Site(op.type, rank=len(placed) + 1)
-            placed.append((op._id, [site]))
+            placed.append((ops.index(op), [site]))
             real = op.outputs[0]
             consumers = real.consumers()
             replaced[id(real)] = aligned = replace_in_graph(op, site, serve)
@@ -67,7 +67,7 @@ class Trace:
                     if tensor is real:
                         consumer._update_input(index, aligned)
         for position, inner in self._inner:
-            placed.append((position, inner.sites))
+            placed.append((position - 1, inner.sites))
             self.written |= inner.written
             self.read |= inner.read
             self.applies |= inner.applies
@@ -97,8 +97,15 @@ class Trace:
                 continue
             tapped.add(tuple(map(id, losses)))
             _add_tap(tap, "loss", tf.add_n([tf.reduce_sum(tf.cast(loss, tf.float64)) for loss in losses]))
-            for op in [op for op in in_order(forward) if op.type in PRODUCTS][-_PRODUCTS_WATCHED:]:
+            for op in [op for op in self.graph.get_operations() if op in forward and op.type in PRODUCTS][
+                -_PRODUCTS_WATCHED:
+            ]:
                 _add_tap(tap, "product", op.outputs[0])
+
+
+def is_numeric(value: Any) -> bool:
+    dtype = value.dtype if isinstance(value, tf.Tensor) else tf.string
+    return dtype.is_floating or dtype.is_integer or dtype.is_bool
 
 
 def _add_tap(tap: Callable[[str, Any], None], what: str, tensor: Any) -> None:
@@ -106,8 +113,8 @@ def _add_tap(tap: Callable[[str, Any], None], what: str, tensor: Any) -> None:
         tap(what, value)
         return True
 
-    if tensor.dtype.is_floating or tensor.dtype.is_integer or tensor.dtype.is_bool:
-        tf.compat.v1.py_func(report, [tf.stop_gradient(tensor)], tf.bool, name="tflift_tap")
+    if is_numeric(tensor):
+        callback(report, tf.stop_gradient(tensor), tf.bool)
 
 
 def _calls_function(op: Any) -> bool:
