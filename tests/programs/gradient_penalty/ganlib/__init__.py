@@ -1,0 +1,2 @@
+from .ops import *
+from .wgan import WGAN_GP
