@@ -19,6 +19,7 @@ _STRING_NEWLINE = "\0"
 # Lines that stand for vertical space until the file is complete.
 _GAP = "\x01\n"  # a statement was here: keep the blank lines of one side only
 SPACE = "\x02\n"  # next to a new definition
+_ELSE_AT_END = re.compile(r"[ \t]*else:\s*\Z")
 _MARKED_BLANKS = re.compile(r"(?:^[ \t]*[\x01\x02]?\n)+", re.MULTILINE)
 
 Rewrite = Callable[["Renderer"], str]
@@ -71,6 +72,7 @@ class Editor:
         self.module = module
         self.rewrites: dict[ast.AST, Rewrite] = {}
         self.moved: set[ast.stmt] = set()  # leave their place, with their comments
+        self.comments_stay: set[ast.stmt] = set()  # unless they are here
         self.before: dict[ast.stmt, list[Rewrite]] = defaultdict(list)
         self.after: dict[ast.stmt, list[Rewrite]] = defaultdict(list)
         self.notes: dict[ast.stmt, list[str]] = defaultdict(list)  # comment lines that go where it goes
@@ -225,6 +227,11 @@ class Renderer:
                 block = next(b for b in blocks_of(editor.module.parents[child]) if child in b) if not has_code(text) else []
                 empty_blocks.add(child) if block else None
                 if block and child is block[-1] and empty_blocks.issuperset(block) and child.col_offset:
+                    else_line = _ELSE_AT_END.search(editor.text, position, first) if len(block) == 1 else None
+                    if else_line and "#" not in text:
+                        parts.append(editor.text[position : else_line.start()])
+                        position = last
+                        continue
                     text += f"{editor.indentation(child)}pass\n"
                 text = text or _GAP
             else:
@@ -242,7 +249,7 @@ class Renderer:
         prefix = editor.indentation(statement)
         before, after = ("".join(r(self) for r in rs.get(statement, ())) for rs in (editor.before, editor.after))
         if statement in editor.moved:
-            return indent(before + after, prefix)
+            return editor.text[top:first] * (statement in editor.comments_stay) + indent(before + after, prefix)
         return editor.text[top:first] + indent(before, prefix) + self._own_lines(statement) + indent(after, prefix)
 
     def _own_lines(self, statement: ast.stmt) -> str:
@@ -267,7 +274,7 @@ class Renderer:
     def statement(self, statement: ast.stmt, with_comments: bool = True) -> str:
         """The statement's lines with no indentation, to be put somewhere else."""
         top, first, _ = self.editor.line_span(statement)
-        comments = "".join(line.lstrip() for line in _lines(self.editor.text[top:first])) if with_comments else ""
+        comments = "".join(line.lstrip() for line in _lines(self.editor.text[top:first])) if with_comments and statement not in self.editor.comments_stay else ""
         return comments + dedent(self._own_lines(statement), self.editor.indentation(statement))
 
     def block(self, statements: list[ast.stmt]) -> str:

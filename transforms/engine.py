@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from transforms import bundle
 from transforms.analysis.interpreter import TooLarge
 from transforms.analysis.project import Module, Project, parse
-from transforms.analysis.versions import is_migrated, uses_tf1
+from transforms.analysis.versions import is_migrated, is_tf1
 from transforms.editing import Editors
 from transforms.findings import Code, Finding, Severity
 from transforms.passes import todos
@@ -57,7 +57,7 @@ def _migrate_program(
     result = Rewritten()
     if any(map(is_migrated, modules)):
         result.findings = [finding for module in modules for finding in todos.open_todos(module)]
-    elif any(map(uses_tf1, modules)):
+    elif is_tf1(modules):
         result = _rewrite_what_can_be(program, library, unreadable)
         texts = _finished(program, result, needs)
         migration.outputs |= {p: text for p, text in texts.items() if p not in program.modules or text != program.modules[p].text}

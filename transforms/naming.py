@@ -30,7 +30,7 @@ def fresh(name: str, taken: Container[str]) -> str:
 
 
 def identifier(text: str) -> str:
-    name = re.sub(r"\W+", "_", text).strip("_") or "value"
+    name = re.sub(r"\W+_?", "_", re.sub(r"\W+$", "", text)).lstrip("_") or "value"
     return f"{name}_" if keyword.iskeyword(name) else f"item_{name}" if name[0].isdigit() else name
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import difflib
+import itertools
 from dataclasses import dataclass, field, replace
 
 from transforms.analysis.explore import analyse
-from transforms.analysis.facts import Facts
 from transforms.analysis.project import Project
 from transforms.findings import Finding
 from transforms.passes import (
@@ -22,6 +22,7 @@ from transforms.passes import (
     preparation,
     run_once,
     runs,
+    schedules,
     session,
     slim_train,
     state_feeds,
@@ -53,17 +54,17 @@ class Rewritten:
 
 
 def rewrite(original: Project) -> Rewritten:
-    facts = analyse(original, set())
-    result = Rewritten(findings=mistakes.find_mistakes(facts))
-    result.styles = {module.path: styles for module, styles in facts.styles.items()}
+    context = Context(analyse(original, set()))
+    result = Rewritten(findings=mistakes.find_mistakes(context.facts))
+    result.styles = {module.path: styles for module, styles in context.facts.styles.items()}
     try:
-        facts = _prepared(facts)
-        context, plan = _planned(facts)
-        _apply_passes(context, plan)
+        plan, found_schedules = _prepare_and_plan(context)
+        _apply_passes(context, plan, found_schedules)
         context.editors.results()  # rendering is what finds the arguments that cannot be translated
     except Refusal as refusal:
-        result.refusal = _in_original(refusal.finding, original, facts.project)
+        result.refusal = _in_original(refusal.finding, original, context.facts.project)
         return result
+    facts = context.facts
     found = list(dict.fromkeys([*context.findings, *plan.layout.decisions.refused_runs.values()]))
     todos.mark(context.editors, facts.project, found)
     prepared = {path: module.text for path, module in facts.project.modules.items()}
@@ -73,34 +74,46 @@ def rewrite(original: Project) -> Rewritten:
     return result
 
 
-def _prepared(facts: Facts) -> Facts:
+def _prepare(context: Context) -> bool:
+    """Returns whether the text changed."""
+    first = context.facts
     for _ in range(_MAX_PREPARATIONS):
         for prepare in _PREPARATIONS:
-            context = Context(facts)
             prepare(context)
             if texts := context.editors.results():
-                facts = analyse(facts.project.with_texts(texts), set())
+                context.restart(analyse(context.facts.project.with_texts(texts), set()))
                 break
         else:
             break
-    return facts
+    return context.facts is not first
 
 
-def _planned(facts: Facts) -> tuple[Context, Plan]:
-    """A condition that steps hold is followed both ways, so that one text serves every caller."""
+def _prepare_and_plan(context: Context) -> tuple[Plan, list[schedules.Schedule]]:
     undecided: set[ast.AST] = set()
-    while True:
-        context = Context(facts)
-        plan = make_plan(facts, control_dependencies.dissolved_expressions(context))
+    _prepare(context)
+    for attempt in itertools.count():
+        facts = context.facts
+        found_schedules = schedules.find_schedules(facts)
+        dissolved = control_dependencies.dissolved_expressions(context)
+        dissolved.update(node for schedule in found_schedules for rate in schedule.rates for node in ast.walk(rate))
+        try:
+            plan = make_plan(facts, dissolved, context.decisions)
+        except Refusal:
+            # Planning may have split more functions, whose statements then need preparing too.
+            if attempt > _MAX_PREPARATIONS or not _prepare(context):
+                raise
+            continue
+        # A condition that steps hold is followed both ways, so that one text serves every caller.
         layout = plan.layout
         decided = {node for site, node in facts.decided if layout.is_open(site.frame) and layout.step_occurrence(site)}
         if decided <= undecided:
-            return context, plan
+            break
         undecided |= decided
-        facts = analyse(facts.project, undecided)
+        context.restart(analyse(facts.project, undecided))
+    return plan, found_schedules
 
 
-def _apply_passes(context: Context, plan: Plan) -> None:
+def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.Schedule]) -> None:
     """Passes that know a symbol by name come first; the API tables take what is left; wrappers come last."""
     helper_inputs = HelperInputs(context, plan)
     session.rewrite_sessions(context, plan)
@@ -112,6 +125,7 @@ def _apply_passes(context: Context, plan: Plan) -> None:
     control_dependencies.rewrite_control_edges(context, plan)
     methods.rewrite_methods(context)
     ApiPass(context).run()
+    schedules.rewrite_schedules(context, plan, found_schedules)
     helper_inputs.add_tensors()
     helper_inputs.finish()
     run_once.keep_to_once(context, plan)

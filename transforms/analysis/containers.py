@@ -19,6 +19,7 @@ from transforms.analysis.values import (
     Value,
     contents,
     is_none,
+    options_of,
     tick,
 )
 
@@ -34,7 +35,7 @@ def part_of(machine: Machine, whole: Value, candidates: Iterable[Value], expr: a
     """Some unknown one of the candidates. It is a new value: nobody may take it for a particular one."""
     if isinstance(whole, Container) and whole.origin == SHAPE:
         return machine.opaque(origin=SHAPE)
-    candidates = list(dict.fromkeys(candidates))
+    candidates = list(dict.fromkeys(option for value in candidates for option in options_of(value)))
     nodes = [value for value in candidates if isinstance(value, Node)]
     if nodes and all(isinstance(value, Node) or is_none(value) for value in candidates):
         roles = {node.role for node in nodes}

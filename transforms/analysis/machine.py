@@ -143,13 +143,15 @@ class Machine(abc.ABC):
 
     def op(self, expr: ast.AST, operands: Iterable[Value], name: str = "", role: Role = Role.TENSOR) -> Node:
         """A node that is an op, and so takes edges from the `control_dependencies` blocks around it."""
-        operands = list(operands)
+        edges = []
         for block in reversed(self.control_blocks):
             if block is None:
                 break
             block.creates_ops = True
-            operands.append(block.dependencies)
-        result = self.node(role, expr, operands, name)
+            edges.append(block.dependencies)
+        operands = list(operands)
+        result = self.node(role, expr, [*operands, *edges], name)
+        result.controls = [node for node in nodes_in(*edges) if node not in nodes_in(*operands)]
         result.varies |= any(node.role is Role.VARIABLE for node in result.inputs)
         return result
 

@@ -79,10 +79,13 @@ def _operation(machine: Machine, row: Row, given: dict[str, Value], arguments: A
         operands += [node for scope in machine.scopes for node in scope.inputs]
     operands += follow_callbacks(machine, row.name, given, arguments, expr)
     is_effect = row.kind is Kind.EFFECT and not _HARMLESS_EFFECTS.search(row.name)
+    # Batch norm that is given no collection updates its averages whenever its output is computed.
+    updates_itself = "updates_collections" in given and is_none(given["updates_collections"])
+    is_effect |= updates_itself and not graphs.is_false(given.get("is_training"))
     result = (machine.effect if is_effect else machine.op)(expr, operands, row.name)
     result.arguments = dict(given)
     result.varies |= row.kind in (Kind.RANDOM, Kind.LAYER, Kind.SCHEDULE) or not (row.target or row.rewrite)
-    if is_effect and operands:
+    if row.kind is Kind.EFFECT and operands:
         result.changes = [node for node in nodes_in(operands[0]) if node.role is Role.VARIABLE]
     if row.kind is Kind.LAYER:
         result.creates = Creates.NAME if _WITHOUT_VARIABLES.search(row.name) else Creates.LAYER
@@ -92,6 +95,8 @@ def _operation(machine: Machine, row: Row, given: dict[str, Value], arguments: A
         graphs.join(result, key, graphs.members(result.graph, key, given.get("scope")))
     for key in row.adds_to:
         _collect(machine, result, key, given)
+    if not is_none(given.get("activity_regularizer")):
+        result.graph.collections["regularization_losses"].append(result)
     if row.name.endswith("convert_collection_to_dict"):
         graphs.join(result, None, graphs.members(result.graph, None))
     if not is_none(given.get("outputs_collections")) or row.name.endswith("collect_named_outputs"):
@@ -167,6 +172,7 @@ def _structure(machine: Machine, name: str, given: dict[str, Value], arguments: 
         case "tuple" | "python.ops.control_flow_ops.with_dependencies":
             result = graphs.group(machine, expr, values, name)
             result.role = Role.TENSOR
+            result.controls = nodes_in(*filter(None, map(given.get, ("dependencies", "control_inputs"))))
             return result
         case "gradients":
             sources = nodes_in(given["xs"]) if "xs" in given else []

@@ -203,6 +203,7 @@ class Node(Value):
     name: str = ""  # canonical name of the function, or the method, that made it
     arguments: dict[str, Value] = field(default_factory=dict)
     inputs: list[Node] = field(default_factory=list)  # data and control edges
+    controls: list[Node] = field(default_factory=list)  # those of the inputs that are control edges
     members: list[Node] = field(default_factory=list)  # edges to what a collection held
     collections_read: list[object] = field(default_factory=list)
     whole: Value | None = None  # what this is a part of

@@ -4,27 +4,32 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from transforms import api
 from transforms.analysis.project import Module
 
 _SUPPORT_IMPORT = re.compile(r"^\s*import tf2_support\b", re.MULTILINE)
-_TF1_ONLY = re.compile(r"tensorflow\.(compat\.v1|contrib|estimator|examples|layers|losses|app|flags)\b")
+_GRAPH_CODE = re.compile(r"\.(contrib|estimator|\w*Session|placeholder\w*|get_variable|variable_scope)\b")
+_TF2_CODE = re.compile(r"tensorflow\.(function|GradientTape|keras|Module|random\.set_seed)\b")
 
 
 def is_migrated(module: Module) -> bool:
     return bool(_SUPPORT_IMPORT.search(module.text))
 
 
-def uses_tf1(module: Module) -> bool:
-    """Whether the module names something that TF2 does not have under that name."""
-    for name in _tensorflow_names(module):
-        row = api.find(name)
-        in_tf2 = row is None or row.name in api.names_in_tf2()
-        if _TF1_ONLY.match(name) and not name.startswith("tensorflow.losses") or not in_tf2:
-            return True
-    return False
+def is_tf1(modules: Iterable[Module]) -> bool:
+    """Whether a program names something that TF2 lacks. A stray `compat.v1` in TF2 code does not count."""
+    names = {name for module in modules for name in _tensorflow_names(module)}
+    if any(map(_GRAPH_CODE.search, names)):
+        return True
+    rows = filter(None, map(api.find, names))
+    is_old = any(not _is_in_tf2(row.name) for row in rows) or any(".compat.v1" in name for name in names)
+    return is_old and not any(map(_TF2_CODE.match, names))
+
+
+def _is_in_tf2(name: str) -> bool:
+    return name in api.names_in_tf2() or not api.has_own_row(name.replace("tf", "tensorflow", 1)) and _is_in_tf2(name.rpartition(".")[0]) if "." in name else False
 
 
 def _tensorflow_names(module: Module) -> Iterator[str]:

@@ -7,11 +7,11 @@ import importlib
 import pkgutil
 from dataclasses import replace
 
+from transforms.api import namesakes
 from transforms.api.rows import Kind, Row
 
 _ROOTS = ("tensorflow.compat.v1", "tensorflow_core", "tensorflow")
 _MAX_ALIAS_HOPS = 8
-_KEPT_WITH_OTHER_MEANING = frozenset()
 
 
 @functools.cache
@@ -70,7 +70,7 @@ def find(name: str) -> Row | None:
 @functools.cache
 def names_in_tf2() -> frozenset[str]:
     """The rows whose names TF2 has too, whether or not they mean the same there."""
-    return frozenset(row.target for row in all_rows().values() if row.target) | _KEPT_WITH_OTHER_MEANING
+    return frozenset(row.target for row in all_rows().values() if row.target) | namesakes.NAMES
 
 
 def has_own_row(name: str) -> bool:

@@ -5,22 +5,28 @@ from __future__ import annotations
 import ast
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from transforms.analysis.facts import Facts, Site
 from transforms.analysis.project import Module
 from transforms.analysis.values import External, Method, Node, Role, Value, has_role, options_of
 from transforms.editing import Editor, Editors, Renderer, Rewrite
 from transforms.findings import Code, Finding, finding_at
+from transforms.plan.decisions import Decisions
 
 
-@dataclass
 class Context:
-    facts: Facts
-    editors: Editors = field(default_factory=Editors)
-    findings: list[Finding] = field(default_factory=list)
-    handled: set[ast.AST] = field(default_factory=set)  # the API tables leave these alone
-    _wrappers: dict[tuple[ast.AST, str], Module] = field(default_factory=dict)
+    def __init__(self, facts: Facts) -> None:
+        self.restart(facts)
+
+    def restart(self, facts: Facts) -> None:
+        """Forgets everything that was based on an earlier analysis."""
+        vars(self).clear()
+        self.facts = facts
+        self.decisions = Decisions()
+        self.editors = Editors()
+        self.findings: list[Finding] = []
+        self.handled: set[ast.AST] = set()  # the API tables leave these alone
+        self._wrappers: dict[tuple[ast.AST, str], Module] = {}
 
     def take(self, module: Module, node: ast.AST, rewrite: Rewrite) -> None:
         """Rewrites a use of a TensorFlow symbol in place of its row."""
@@ -30,6 +36,9 @@ class Context:
     def wrap(self, module: Module, node: ast.AST, template: str) -> None:
         """Puts whatever the node becomes into the `{}` of the template."""
         self._wrappers[node, template] = module
+
+    def is_wrapped(self, node: ast.AST) -> bool:
+        return any(node is wrapped for wrapped, _ in self._wrappers)
 
     def apply_wrappers(self) -> None:
         for (node, template), module in self._wrappers.items():
@@ -87,7 +96,9 @@ class Context:
 
 
 def _wrapped(node: ast.AST, template: str, inner: Rewrite | None, render: Renderer) -> str:
-    return template.format(inner(render) if inner else render.unchanged(node))
+    text = template.replace("{}", inner(render) if inner else render.unchanged(node))
+    is_whole = isinstance(render.editor.module.parents[node], ast.Expr | ast.Assign)
+    return f"({text})" if " if " in template and not is_whole else text
 
 
 def has_calls(expr: ast.AST) -> bool:

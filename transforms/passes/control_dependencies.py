@@ -20,6 +20,7 @@ from transforms.passes import blocks
 from transforms.passes.context import Context, has_calls
 from transforms.plan.links import leaves_no_value
 from transforms.plan.planner import Plan
+from transforms.plan.units import upstream
 
 _EDGE_PARAMETERS = {
     "tf.control_dependencies": "control_inputs",
@@ -74,6 +75,18 @@ def rewrite_control_edges(context: Context, plan: Plan) -> None:
     for module, call in _groups(context):
         context.take(module, call, functools.partial(_group_value, context, call))
     _drop_unused_targets(context, plan)
+    _wait_for_input(context)
+
+
+def _wait_for_input(context: Context) -> None:
+    """tf.function orders effects only by the variables they touch, and input may run out part-way."""
+    for node in context.nodes:
+        if node.site and node.controls and "assign" in node.name.rpartition(".")[2][:6] and isinstance(node.expr, ast.Call):
+            value = argument(node.expr, ("ref", "value") if node.name.startswith("tf.") else ("value",), "value")
+            data = upstream(source for source in node.inputs if source not in node.controls)
+            variable = argument(node.expr, ("ref",), "ref") if node.name.startswith("tf.") else getattr(node.expr.func, "value", None)
+            if value and variable and any(n.name == "get_next" for n in upstream(node.controls) - data):
+                context.wrap(node.site.frame.module, value, f"tf2_support.after_input({{}}, {ast.unparse(variable)})")
 
 
 def _formatted(template: str, expr: ast.expr, render: Renderer) -> str:
@@ -110,7 +123,7 @@ def _drop_unused_targets(context: Context, plan: Plan) -> None:
 
 
 def _as_statements(context: Context, expr: ast.expr, render: Renderer) -> str:
-    name = context.symbol(expr.func) if isinstance(expr, ast.Call) else None
+    name = context.symbol(expr.func) if isinstance(expr, ast.Call) and not context.is_wrapped(expr) else None
     if isinstance(expr, ast.Call) and name == "tf.group":
         return "".join(
             f"tf2_support.apply_updates({render(getattr(member, 'value', member) if isinstance(member, ast.Starred) else member)})\n"

@@ -148,7 +148,8 @@ class DefinitionWriter:
         if body.taped:
             tape = f"with tf.GradientTape({'persistent=True' * body.is_persistent}) as {TAPE}:\n"
             texts[: body.taped] = [tape + editor.indented("".join(texts[: body.taped]))]
-        text = "".join(texts) + "".join(f"{line}\n" for line in last_lines)
+        saved = "".join(f"{second} = {name}\n" for name, second in body.saved.items())
+        text = saved + "".join(texts) + "".join(f"{line}\n" for line in last_lines)
         return text if has_code(text) else text + "pass\n"
 
     def _part(self, editor: Editor, body: Body, part: Part, returned: str | None) -> tuple[str, bool]:
@@ -177,11 +178,14 @@ class DefinitionWriter:
         targets = f"{', '.join(build.targets)} = " if build.targets else ""
         exposed = "".join(_exposed(d) for target, (_, d) in self.plan.specs.items() if target in build.exported)
         only = body.parts[0]
-        results = ", ".join(only.results[name] for name in self.plan.interfaces.results(only.segment) if name in only.results)
-        if len(body.parts) == 1 and not body.taped and body.last_lines in ([], [f"return {results}"]):
+        returned = [line.removeprefix("return ").split(", ") for line in body.last_lines] or [[]]
+        target_of = dict(zip(returned[0], build.targets, strict=False))
+        results = [only.results.get(name) for name in self.plan.interfaces.results(only.segment)]
+        is_direct = all(text in (*body.parameters, "None", "True", "False") for text in only.arguments.values())
+        if len(body.parts) == 1 and is_direct and set(target_of) <= set(results):
+            unpacked = f"{', '.join(target_of.get(name or '', '_') for name in results)} = " if target_of else ""
             arguments = [body.parameters.get(text, text) for text in only.arguments.values()]
-            if all(text in body.parameters or text in ("None", "True", "False") for text in only.arguments.values()):
-                return f"{targets}tf2_support.build({', '.join([only.function, *arguments])})\n{exposed}"
+            return f"{unpacked}tf2_support.build({', '.join([only.function, *arguments])})\n{exposed}"
         name = naming.fresh("create_variables", naming.identifiers(stop.module.tree))
         function = f"{SPACE}def {name}({', '.join(body.parameters)}):\n{editor.indented(self._body(editor, body))}{SPACE}"
         return f"{function}{targets}tf2_support.build({', '.join([name, *body.parameters.values()])})\n{exposed}"

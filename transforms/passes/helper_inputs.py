@@ -47,7 +47,12 @@ class HelperInputs:
                     self.provide(site, name)
             for node in interfaces.switched(unit.nodes):
                 assert node.site
-                self.context.wrap(node.site.frame.module, node.expr, f"({{}} if {SWITCH} else None)")
+                # A moving average exists whether or not this step updates it.
+                template = f"{{}} if {SWITCH} else tf.no_op()"
+                if node.name == "apply" and isinstance(call := node.expr, ast.Call):
+                    self.context.editor(node.site).rewrites[call.func] = functools.partial(_apply_or_track, call.func)
+                else:
+                    self.context.wrap(node.site.frame.module, node.expr, template)
                 self.provide(node.site, SWITCH)
 
     def _parameter_name(self, site: Site, expr: ast.expr) -> str:
@@ -122,6 +127,11 @@ class HelperInputs:
             return f"{name}={given(render)}"
         is_at_hand = any(name in self.parameters.get(node, ()) for node in site.frame.module.ancestors(place))
         return f"{name}={name if is_at_hand else None}"
+
+
+def _apply_or_track(method: ast.expr, render: Renderer) -> str:
+    apply = render.unchanged(method)
+    return f"({apply} if {SWITCH} else {apply.removesuffix('apply')}track)"
 
 
 def _is_function(value: Value, frame: Frame) -> bool:

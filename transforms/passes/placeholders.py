@@ -46,11 +46,11 @@ def _rewrite_feed_keys(context: Context, plan: Plan) -> dict[ast.AST, str]:
     for feed in feeds:
         for item in getattr(feed, "items", ()):
             key, editor = item.key_expr, context.editor(item.site)
-            if not isinstance(item.key, Node):
+            if not item.key or not nodes_in(item.key):
                 continue
             if name := plan_names_key(plan, key):
                 editor.replace(key, f'"{name}"')
-            elif key is not None and item.key.name == "tf.placeholder":
+            elif key is not None and isinstance(item.key, Node) and item.key.name == "tf.placeholder":
                 named[item.key.expr] = plan.input_name(item.key)
                 editor.rewrites[key] = functools.partial(_name_of_spec, key)
             else:

@@ -17,7 +17,6 @@ from transforms.api import all_rows, is_tensorflow
 from transforms.api.structure import CONTRIB_CREATE_TRAIN_OP, CREATE_TRAIN_OP, WITH_DEPENDENCIES
 from transforms.editing import Editor, blocks_of
 from transforms.passes.context import Context, has_calls
-from transforms.plan.decisions import Decisions
 from transforms.plan.requests import fetch_exprs, is_flat, made_in_call, runs_eagerly
 from transforms.plan.units import Layout
 
@@ -26,7 +25,7 @@ _LAZY = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictC
 
 def separate_statements(context: Context) -> None:
     """Gives a line of its own to each statement that may have to move, or to get lines before it."""
-    layout = Layout(context.facts, Decisions())
+    layout = Layout(context.facts, context.decisions)
     for site in context.facts.sites:
         statement, editor = site.statement, context.editor(site)
         is_import = isinstance(statement, ast.Import | ast.ImportFrom) and any(
@@ -82,7 +81,7 @@ class _Hoister:
 def hoist_expressions(context: Context) -> None:
     """Names the objects and ops that have to be made at another time than the statement around them."""
     hoister, facts = _Hoister(context), context.facts
-    layout = Layout(facts, Decisions())
+    layout = Layout(facts, context.decisions)
     fed = [key for run in facts.runs if run.feed for key in nodes_in(run.feed)]
     for run in facts.runs:
         if run.fetch_expr is not None and run.style != "dataset" and not runs_eagerly(run, nodes_in(run.fetch), fed):
@@ -111,7 +110,7 @@ def _hoist_from_graph_statement(hoister: _Hoister, layout: Layout, site: Site) -
         expr, parent = node.expr, module.parents.get(node.expr)
         if not isinstance(expr, ast.Call) or expr is whole:
             continue
-        if node.role in (Role.OPTIMIZER, Role.ITERATOR) and isinstance(parent, ast.Attribute):
+        if node.role in (Role.OPTIMIZER, Role.ITERATOR) and (isinstance(parent, ast.Attribute) or any(n.is_effect for n in builds)):
             kind = node.role.name.lower()
             hoister.hoist(site, expr, [kind, f"{stem}_{kind}"] if node.role is Role.ITERATOR or _is_only(facts, site) else [f"{stem}_{kind}"])
         elif node.role is Role.INPUT and any(other.whole is None for other in builds):

@@ -12,7 +12,7 @@ from transforms.api.structure import MONITORED_SESSION
 from transforms.editing import Renderer
 from transforms.passes.context import Context, has_calls
 from transforms.plan.needs import WITH_DEFAULT
-from transforms.plan.planner import Plan
+from transforms.plan.planner import FED_STATE, Plan
 from transforms.plan.requests import Feed, Fetch, Form, Request
 from transforms.plan.routes import Route
 from transforms.plan.steps import is_read_in_place
@@ -24,6 +24,8 @@ def rewrite_runs(context: Context, plan: Plan) -> None:
             request = route.invocations[0].request
             editor = context.editor(request.run.site)
             editor.rewrites[call] = functools.partial(_call_step, plan, route)
+            if other := plan.routes.get((call, style + FED_STATE)):
+                editor.rewrites[call] = functools.partial(_call_either, plan, other, route)
             parent = editor.module.parents[call]
             if request.form is Form.UNPACKED:
                 editor.rewrites[parent] = functools.partial(_unpack, route)
@@ -39,6 +41,13 @@ def rewrite_runs(context: Context, plan: Plan) -> None:
 
 def step_of(route: Route, render: Renderer) -> str:
     return render.operand(route.carrier) if route.carrier else str(route.text)
+
+
+def _call_either(plan: Plan, fed: Route, computed: Route, render: Renderer) -> str:
+    request = fed.invocations[0].request
+    assert request.run.feed_expr
+    condition = f'"{plan.input_name(request.feeds[-1].node)}" in {render(request.run.feed_expr)}'
+    return f"({_call_step(plan, fed, render)} if {condition} else {_call_step(plan, computed, render)})"
 
 
 def _call_step(plan: Plan, route: Route, render: Renderer) -> str:

@@ -115,7 +115,9 @@ def _check_sessions_do_not_overlap(context: Context) -> None:
         finished: set[Node] = set()
         current = None
         for run in (run for run in graph.runs if run.session and run.session.site and run.session.site.is_root and context.symbol(getattr(run.session.expr, "func", run.session.expr)) in structure.SESSIONS):
-            assert run.session
+            assert run.session and run.session.site
+            if not set(run.session.site.guards) <= set(run.site.guards):  # made only if none was given
+                continue
             if run.session in finished and not any(site.frame.node in context.facts.uncalled for site in run.site.stack()):
                 raise unsupported_shape(
                     run.site,

@@ -66,7 +66,8 @@ class Interfaces:
 
     def input_name(self, occurrence: Occurrence, use: Use) -> str:
         owner = use.read.slot and use.read.slot[0]
-        return self.local(occurrence.unit.scope, use.read.expr, use.in_helper and owner is not occurrence.frame)
+        is_shadowed = use.read.slot and owner is not occurrence.frame and use.read.slot[1] in occurrence.frame.attributes
+        return self.local(occurrence.unit.scope, use.read.expr, bool(use.in_helper and is_shadowed))
 
     def segment_of(self, write: Write) -> Segment:
         occurrence = self.layout.occurrence(write.site)

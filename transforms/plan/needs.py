@@ -151,6 +151,7 @@ def _separate(linker: Linker, needs: Needs, unasked: list[Node], built: list[Nod
         if node not in needs.reached and (node in unasked or not upstream([node]).isdisjoint(unasked))
         if (occurrence := layout.occurrence(node.site)) and not needs.reached.isdisjoint(occurrence.nodes)
     ]
+    outer_helpers = []
     for node in mixed or unasked:
         occurrence = layout.occurrence(node.site)
         assert occurrence and node.site
@@ -159,18 +160,30 @@ def _separate(linker: Linker, needs: Needs, unasked: list[Node], built: list[Nod
         helpers = callers[: callers.index(occurrence.frame)]
         if isinstance(statement, ast.If | ast.With | ast.Try):
             decide(decisions.opened, statement)
-        elif len(helpers) == 1 and getattr(statement, "value", None) is helpers[0].call:
-            if all(frame.call and frame.caller and layout.is_open(frame.caller.frame) for frame in layout.facts.frames if frame.node is helpers[0].node):
-                decide(decisions.opened, helpers[0].node)
-    if all(isinstance(node.expr, ast.Call) and node.name != "get_next" for node in unasked):
+        elif helpers and isinstance(helpers[-1].node, ast.FunctionDef):
+            outer_helpers.append(helpers[-1].node)
+            calls = [frame for frame in layout.facts.frames if frame.node is helpers[-1].node]
+            if len(helpers) == 1 and len(calls) == 1 and not isinstance(statement, ast.For | ast.While):
+                decide(decisions.opened, helpers[-1].node)
+    if all(_can_be_switched_off(node, built) for node in unasked):
         decisions.gated.update(node.expr for node in unasked)
         raise Retry
+    for helper in outer_helpers:
+        decide(decisions.opened, helper)
     raise Refusal(
         site,
         Code.ENTANGLED_EFFECT,
         f"this does not run the op of line {_line(unasked[0])}, but needs the statement that makes it",
         "create that op in a statement of its own",
     )
+
+
+def _can_be_switched_off(effect: Node, built: list[Node]) -> bool:
+    """It may be skipped if it creates nothing, and nothing computes with its value."""
+    inside = set(ast.walk(effect.expr))
+    makes_state = any(node.creates and node.expr in inside and node.name not in ("apply", "tf.get_collection") for node in built)
+    is_operand = any(effect in node.inputs and effect not in node.controls and node.role is not Role.OPERATION for node in built)
+    return isinstance(effect.expr, ast.Call) and effect.name != "get_next" and not (makes_state or is_operand)
 
 
 def _line(node: Node) -> int:

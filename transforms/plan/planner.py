@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from transforms import naming
 from transforms.analysis.facts import Facts, Frame, Run, Write
-from transforms.analysis.values import Choice, Node, Role, Value, contents, has_role, is_none, nodes_in
+from transforms.analysis.values import Choice, Node, Role, Value, contents, has_role, is_none, nodes_in, options_of
 from transforms.findings import Code
 from transforms.plan import builds, names
 from transforms.plan.access import Access, Definition, Place
@@ -38,6 +38,7 @@ from transforms.plan.wiring import Body, Wiring
 
 _MAX_VARIANTS = 16
 RunKey = tuple[ast.Call, str]  # one call may start several kinds of run
+FED_STATE = "+"  # ends the style of the runs in which an optional tensor is fed
 
 
 @dataclass
@@ -80,8 +81,7 @@ class Plan:
         raise unsupported_shape(node.site, "this input has no name of its own", "assign it to a variable first")
 
 
-def make_plan(facts: Facts, dissolved: set[ast.AST]) -> Plan:
-    decisions = Decisions()
+def make_plan(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Plan:
     while True:
         try:
             return _attempt(facts, dissolved, decisions)
@@ -114,7 +114,7 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
     plan = Plan(layout, linker, segmenter, Interfaces(linker, segmenter), access, Router(layout, access), requests, eager)
     by_call: dict[RunKey, list[Invocation]] = defaultdict(list)
     for invocation in invocations:
-        by_call[invocation.request.run.call, invocation.request.run.style].append(invocation)
+        by_call[invocation.request.run.call, invocation.request.run.style + FED_STATE * invocation.request.feeds_optional].append(invocation)
     for group in by_call.values():
         _choose_parameters(plan, group)
     for invocation in invocations:
@@ -141,7 +141,13 @@ def _variants(layout: Layout, request: Request) -> list[Request]:
     combinations = list(itertools.islice(itertools.product(*ways), _MAX_VARIANTS + 1))
     if len(combinations) > _MAX_VARIANTS:
         raise Refusal(request.run.site, Code.UNRESOLVED_FETCH, "this call has too many possible sets of fetches", "split it")
-    return [dataclasses.replace(request, fetches=list(fetches)) for fetches in combinations]
+    variants = [dataclasses.replace(request, fetches=list(fetches)) for fetches in combinations]
+    if optional := request.optional_feed():  # one step computes the tensor, and another takes it
+        rest = [feed for feed in request.feeds if feed is not optional]
+        with_it = [*rest, dataclasses.replace(optional, is_sure=True)]
+        fed = [dataclasses.replace(variant, feeds=with_it, feeds_optional=True) for variant in variants]
+        return [dataclasses.replace(variant, feeds=rest) for variant in variants] + fed
+    return variants
 
 
 def _invoke(linker: Linker, request: Request) -> Invocation:
@@ -252,6 +258,7 @@ def _find_liveness(plan: Plan) -> None:
         for invocation in route.invocations:
             request = invocation.request
             exprs = [fetch.expr for fetch in request.fetches if not (is_read_in_place(fetch) and fetch.target)]
+            exprs += [request.run.call.func] if request.run.style == "dataset" else []
             exprs += [item.key_expr for feed in request.feeds for item in feed.items if plan_names_key(plan, item.key_expr)]
             consumed.update(node for expr in exprs if expr for node in ast.walk(expr))
     for request in plan.in_place:
@@ -263,5 +270,6 @@ def _find_liveness(plan: Plan) -> None:
 
 def plan_names_key(plan: Plan, key: ast.expr | None) -> str | None:
     """The parameter name that a key of a feed dict always stands for."""
-    found = {plan.input_name(value) for value in plan.layout.facts.values_of(key)} if key else set()
+    values = plan.layout.facts.values_of(key) if key else []
+    found = {plan.input_name(option) for value in values for option in options_of(value) if not is_none(option)}
     return found.pop() if len(found) == 1 else None

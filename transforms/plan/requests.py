@@ -59,6 +59,12 @@ class Request:
     form: Form
     fetches: list[Fetch]
     feeds: list[Feed] = field(default_factory=list)
+    feeds_optional: bool = False
+
+    def optional_feed(self) -> Feed | None:
+        """A tensor that is computed on some runs and fed on others, such as an RNN's initial state."""
+        unsure = [feed for feed in self.feeds if not feed.is_sure and feed.node.role is not Role.INPUT]
+        return unsure[0] if len(unsure) == 1 and isinstance(self.run.feed_expr, ast.Name) else None
 
     @property
     def nodes(self) -> list[Node]:
@@ -148,6 +154,7 @@ def _feeds(run: Run) -> list[Feed]:
             raise _unresolved_feed(run, "the feed dict is built in a way that could not be followed")
         for key, items in containers.entries(option, run.time).items():
             items = [item for item in items if not _excluded(item.guards, run)]
+            key = _fed_option(run, key) if isinstance(key, Choice) else key
             if not isinstance(key, Node) or key.whole is not None and not _is_named(key) or key.role is Role.VARIABLE:
                 raise _unresolved_feed(run, "a key of the feed dict is not one known placeholder or tensor")
             for item in items:
@@ -157,6 +164,14 @@ def _feeds(run: Run) -> list[Feed]:
         Feed(node, [item for item, _ in pairs], sum(sure for _, sure in pairs) >= len(options) or _both_ways(pairs))
         for node, pairs in found.items()
     ]
+
+
+def _fed_option(run: Run, key: Choice) -> Value:
+    """Of the inputs that conditions may have put under one name, the one that the fetches use."""
+    options = [option for option in key.options if not is_none(option)]
+    sources = upstream(nodes_in(run.fetch))
+    used = [option for option in options if option in sources]
+    return key if len(used) > 1 else (used or options)[-1]
 
 
 def _is_named(node: Node) -> bool:

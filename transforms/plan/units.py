@@ -164,6 +164,8 @@ class Layout:
                     if outer.statement is not outer.frame.node and not isinstance(outer.statement, ast.FunctionDef):
                         self.holds_root.update((outer.statement, *outer.frame.module.ancestors(outer.statement)))
                     self.open.add(outer.frame.node)
+            open_calls = {frame.call for frame in facts.frames if frame.call and self.is_open(frame)}
+            self.open |= {frame.node for frame in facts.frames if frame.call in open_calls}
             # An object that lives on outside the steps cannot be made inside them.
             lasting = {frame.receiver for frame in facts.frames if self.is_open(frame)}
             self.open |= {
@@ -350,9 +352,10 @@ def _is_input_part(node: Node) -> bool:
 
 
 def _is_build_method(frame: Frame) -> bool:
-    """A method that is called as a statement, for the train ops that it leaves on its object."""
+    """A constructor, or a method that is called as a statement, which leaves train ops on its object."""
     caller = frame.caller
-    if caller is None or not isinstance(caller.statement, ast.Expr) or caller.statement.value is not frame.call:
+    is_statement = caller and isinstance(caller.statement, ast.Expr) and caller.statement.value is frame.call
+    if not is_statement and getattr(frame.node, "name", "") != "__init__":
         return False
     kept = (node for write in frame.writes if write.slot[0] is frame.receiver for node in nodes_in(write.value))
-    return any(node.role is Role.OPERATION for node in kept)
+    return any(any(source.takes_gradients for source in upstream([node])) for node in kept if node.role is Role.OPERATION)

@@ -39,7 +39,7 @@ class Part:
 @dataclass(eq=False)
 class Body:
     parameters: dict[str, str] = field(default_factory=dict)  # each with its spec
-    defaults: dict[str, str] = field(default_factory=dict)  # of the parameters that have one
+    saved: dict[str, str] = field(default_factory=dict)  # second names for parameters
     parts: list[Part] = field(default_factory=list)
     taped: int = 0  # how many of the parts run under the tape
     is_persistent: bool = False
@@ -149,13 +149,12 @@ class Wiring:
         """The step's expression for a linked value, at this point of its body."""
         value = link.value
         if isinstance(value, Node) and value in self._parameters and (value.role is not Role.INPUT or not link.writes):
-            if self._parameters[value] in self._replaced:
-                raise unsupported_shape(
-                    self.place.site,
-                    f"the input {self._parameters[value]} is used after its name was given to another tensor",
-                    "give that tensor a name of its own",
-                )
-            return self._parameters[value]
+            name = self._parameters[value]
+            if name in self._replaced:  # the code has given its name to another tensor since
+                if name not in self.body.saved:
+                    self.body.saved[name] = naming.fresh(f"{name}_input", self._taken)
+                return self.body.saved[name]
+            return name
         for write in link.writes:
             if self.interfaces.linker.is_pinned(write):
                 owner = write.slot[0]

@@ -10,8 +10,8 @@ import tensorflow as tf
 
 def _known_flag(flag: Any) -> bool | None:
     """The value of a training flag, or None if it is only known when the step runs."""
-    value = tf.get_static_value(flag) if tf.is_tensor(flag) else bool(flag)
-    return None if value is None else bool(value)
+    # Not even a constant tensor counts as known: another trace may be fed a value in its place.
+    return None if tf.is_tensor(flag) and not tf.executing_eagerly() else bool(flag)
 
 
 def _by_flag(flag: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
