@@ -1,7 +1,6 @@
 """Names, sharing and collections, against real TensorFlow 1.15; and scopes that are resumed."""
 
 import json
-import os
 import subprocess
 import types
 
@@ -10,6 +9,7 @@ import tensorflow as tf
 
 from tests.support import scope_scenarios
 from tests.support.scope_scenarios import SCENARIOS, unnamed_layer
+from tests.support.tf1_process import tf1_environment
 from transforms.support import (
     collections_,
     global_step,
@@ -35,7 +35,7 @@ def store():
 @pytest.fixture(scope="module")
 def expected(tf1_python):
     command = [tf1_python, "-I", scope_scenarios.__file__]
-    environment = {**os.environ, "TF2_BEHAVIOR": "0"}  # importing TensorFlow 2 has set it
+    environment = tf1_environment()
     result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr[-2000:]
     return json.loads(result.stdout.splitlines()[-1])

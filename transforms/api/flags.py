@@ -21,7 +21,7 @@ def _set_verbosity(call: Call) -> str:
 
 
 ROWS: list[Row] = [
-    *renamed(PYTHON, {"flags": "absl.flags", "flags.FLAGS": "tf2_support.FLAGS"}),
+    *renamed(PYTHON, {"logging": "absl.logging", "flags": "absl.flags", "flags.FLAGS": "tf2_support.FLAGS"}),
     *(
         row
         for kind in ("bool", "boolean", "float", "integer", "string")

@@ -64,12 +64,16 @@ ROWS: list[Row] = [
     *refused("contrib.tpu tpu", "train under tf.distribute.TPUStrategy", PYTHON),
     *refused("feature_column contrib.feature_column", "use Keras preprocessing layers", PYTHON),
     *refused(
-        "examples.tutorials.mnist contrib.learn.datasets contrib.learn.python.learn.datasets",
-        "load the arrays with keras.datasets; the old MNIST reader also flattened them and divided by 255",
+        "contrib.learn.datasets",
+        "load the arrays with keras.datasets, or read the files with NumPy",
         PYTHON,
     ),
     *refused("contrib.learn.preprocessing", "use keras.layers.TextVectorization", PYTHON),
-    *refused("contrib.training.HParams", "keep the settings in a dataclass or types.SimpleNamespace", PYTHON),
+    *refused(
+        "init_scope",
+        "delete it if it only creates variables; in TF2 anything else in it would run once, not in each step",
+        PYTHON,
+    ),
     *refused(
         "saved_model contrib.predictor contrib.saved_model",
         "put the variables and a tf.function on a tf.Module, and call tf.saved_model.save or load",
@@ -89,7 +93,7 @@ ROWS: list[Row] = [
     ),
     *refused(
         """contrib.distribute distribute train.ClusterDef train.ClusterSpec train.JobDef train.Server
-        train.ServerDef train.replica_device_setter""",
+        train.ServerDef""",
         "drop it to train on one machine, or create the variables under a tf.distribute strategy",
         PYTHON,
     ),

@@ -35,6 +35,7 @@ ROWS = [
         Kind.SCOPE,
     ),
     Row("tf.device", Kind.SCOPE, "tf2_support.device", ("device_name_or_function",), rewrite=_device),
+    Row("tf.train.replica_device_setter", Kind.PYTHON, "tf2_support.replica_device_setter"),
     Row("tf.get_variable_scope", Kind.PYTHON, "tf2_support.get_variable_scope"),
     Row("tf.contrib.framework.get_name_scope", Kind.PYTHON, "tf2_support.get_name_scope"),
     Row("tf.VariableScope", Kind.PYTHON, "tf2_support.VariableScope"),

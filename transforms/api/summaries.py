@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
+from transforms.api.builders import literal, spell
 from transforms.api.rows import Call, Kind, Row, Unsupported
 
 _SUMMARIES = {
@@ -11,6 +14,24 @@ _SUMMARIES = {
     "audio": "name tensor sample_rate max_outputs collections family",
     "text": "name tensor collections",
 }
+_SLIM = "tf.contrib.slim.summaries"
+_SLIM_SUMMARIES = {
+    "add_scalar_summary": ("tensor", "name", "prefix", "print_summary"),
+    "add_image_summary": ("tensor", "name", "prefix", "print_summary"),
+    "add_histogram_summary": ("tensor", "name", "prefix"),
+    "add_histogram_summaries": ("tensors", "prefix"),
+}
+
+
+def _quiet(name: str) -> Callable[[Call], str]:
+    def rewrite(call: Call) -> str:
+        if literal(call.arguments.get("print_summary", "False")) is not False:
+            raise Unsupported(
+                "print_summary prints whenever summaries are written", "drop it, or call tf.print"
+            )
+        return spell(f"tf2_support.{name}", call, 3, {"print_summary": ""})
+
+    return rewrite
 
 
 def _writer(call: Call) -> str:
@@ -31,6 +52,17 @@ ROWS: list[Row] = [
             adds_to=("summaries",),
         )
         for kind, params in _SUMMARIES.items()
+    ),
+    *(
+        Row(
+            f"{_SLIM}.{name}",
+            Kind.LAYER,
+            f"tf2_support.{name}",
+            params,
+            rewrite=_quiet(name),
+            adds_to=("summaries",),
+        )
+        for name, params in _SLIM_SUMMARIES.items()
     ),
     Row("tf.summary.merge", Kind.OP, "tf2_support.merge_summaries", ("inputs", "collections", "name")),
     Row(
@@ -56,6 +88,7 @@ ROWS: list[Row] = [
 
 ALIASES: dict[str, str] = {
     "tf.summary.Summary": "tf.Summary",
+    "tf.contrib.slim.python.slim.summaries": _SLIM,
     "tf.core.framework.summary_pb2": "tf",
     "tf.python.summary.summary": "tf.summary",
     "tf.python.summary.writer.writer": "tf.summary",

@@ -23,3 +23,8 @@ def device(device_name_or_function: Any) -> contextlib.AbstractContextManager[An
     present = tf.config.list_logical_devices(wanted.device_type) if wanted.device_type else []
     index = wanted.device_index or 0
     return tf.device(present[index].name) if index < len(present) else contextlib.nullcontext()
+
+
+def replica_device_setter(*args: Any, **kwargs: Any) -> Any:
+    """A device function that moves nothing: one process has no parameter servers to put variables on."""
+    return lambda op: op.device

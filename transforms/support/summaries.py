@@ -37,7 +37,13 @@ def image_summary(
     family: str | None = None,
 ) -> tf.Tensor:
     """Unlike `tf.summary.image`, rescales float images, and returns the serialized summary."""
-    summary = tf.raw_ops.ImageSummary(tag=_summary_tag(name, family), tensor=tensor, max_images=max_outputs)
+    tag = _summary_tag(name, family)
+
+    def encode() -> tf.Tensor:
+        return tf.raw_ops.ImageSummary(tag=tag, tensor=tensor, max_images=max_outputs)
+
+    # This op has an attribute that is a tensor, which eager execution cannot pass.
+    summary = tf.function(encode, autograph=False)() if tf.executing_eagerly() else encode()
     return _collected(summary, collections)
 
 

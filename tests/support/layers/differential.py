@@ -10,7 +10,6 @@ from __future__ import annotations
 import ast
 import functools
 import json
-import os
 import subprocess
 import sys
 import textwrap
@@ -21,6 +20,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tests.support.tf1_process import tf1_environment
 from transforms.api import canonical, initializers, layers, losses, rnn, slim_layers
 from transforms.api.rows import Call, Kind, Row
 from transforms.bundle import bundle
@@ -124,7 +124,7 @@ def record(tf1_python: Path, folder: Path, cases: dict[str, str], rows: list[Row
     }
     (folder / "request.json").write_text(json.dumps(request))
     command = [tf1_python, Path(__file__).with_name("reference.py"), "request.json", "answer.json"]
-    environment = {**os.environ, "TF2_BEHAVIOR": "0"}  # importing TensorFlow 2 has set it, and 1.15 obeys
+    environment = tf1_environment()
     finished = subprocess.run(
         command, cwd=folder, env=environment, capture_output=True, text=True, check=False
     )

@@ -1,6 +1,5 @@
 """Runs the TF 1.15 half of a test module, all of it in one process."""
 
-import os
 import pickle
 import subprocess
 from pathlib import Path
@@ -8,14 +7,14 @@ from pathlib import Path
 import tensorflow as tf
 from tensorboard.compat.proto.event_pb2 import Event
 
+from tests.support.tf1_process import tf1_environment
 from transforms.support.numpy_steps import numpy_step
 
 
 def run_reference(tf1_python, script, folder):
     """What `script` pickled into `folder`, which is also its working directory."""
     command = [tf1_python, "-B", Path(__file__).with_name(script)]
-    # Importing TensorFlow 2 sets this, and TF 1.15 would obey it.
-    environment = {name: value for name, value in os.environ.items() if name != "TF2_BEHAVIOR"}
+    environment = tf1_environment()
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr[-3000:]
     return pickle.loads((folder / "results.pickle").read_bytes())
