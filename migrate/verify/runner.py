@@ -17,7 +17,7 @@ from typing import Any
 from migrate import environment
 from migrate.errors import InputError
 from migrate.verify import coverage, recording, verdict
-from migrate.verify.comparison import Comparison, too_large
+from migrate.verify.comparison import Comparison, Difference, Step, too_large
 from migrate.verify.options import Options
 from migrate.verify.processes import Probe, Result, extra_packages
 from migrate.verify.recording import Recording
@@ -29,7 +29,7 @@ Progress = Callable[[str, int | None, int | None], None]
 
 # The replay's twins are this far from the recorded weights. The second look catches kinks further off.
 _NUDGES = (3e-6, 5e-5)
-# A difference this many times its threshold, and this share of the update, needs no second look.
+# An update that is off by this many thresholds, and by this share of itself, needs no second look.
 _CLEAR_EXCESS, _CLEAR_SHARE = 100, 0.2
 # Above this much state the two runs of the migrated program take turns, to save memory.
 _SIDE_BY_SIDE_BYTES = 300 << 20
@@ -195,8 +195,7 @@ class _Run:
         for seed, nudge in enumerate(_NUDGES):
             step = comparison.first_failure
             differences = too_large([*step.losses, *step.updates]) if step and not step.wrong_start else []
-            clear = (d.excess > _CLEAR_EXCESS and not d.relative < _CLEAR_SHARE for d in differences)
-            if not differences or (noises and any(clear)):
+            if not step or not differences or (noises and any(_is_clear(step, d) for d in differences)):
                 break
             major = 1 if self.original and not on_gpu else 2
             stage = "Confirming a small difference" if noises else "Measuring rounding noise"
@@ -245,6 +244,15 @@ class _Run:
             report.compared.append(
                 f"the replayed graph's loss with TF1's: {gaps[0]:.1e} apart at first, {max(gaps):.1e} at most"
             )
+
+
+def _is_clear(step: Step, difference: Difference) -> bool:
+    """A kink changes the gradient, but not the loss or the statistics of the forward pass."""
+    forward = difference.name not in step.kind["trained"] and not any(
+        d.name in step.kind["trained"] for d in too_large(step.updates)
+    )
+    large = forward or difference in step.losses or not difference.relative < _CLEAR_SHARE
+    return large and difference.excess > _CLEAR_EXCESS
 
 
 def _given(python: str | Path | None, flag: str) -> Path | None:

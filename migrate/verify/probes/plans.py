@@ -31,6 +31,8 @@ class GraphFacts:
         while self.created:
             variable, line, is_slot = self.created.pop(0)
             name = variable.op.name
+            if variable.op.type not in _VARIABLES:  # the result of an assignment poses as a variable
+                continue
             self.variables.setdefault(name, variable)
             self.lines.setdefault(name, line)
             if is_slot:

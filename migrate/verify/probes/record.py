@@ -91,12 +91,14 @@ class Recorder:
 
     def run(self, real: Any, session: Any, fetches: Any, feed_dict: Any = None, *args: Any, **kw: Any) -> Any:
         try:
-            elements = (
-                sessions._FetchMapper.for_fetch(fetches).unique_fetches() if fetches is not None else []
-            )
+            with session.graph.as_default():
+                elements = sessions._FetchMapper.for_fetch(fetches).unique_fetches()
             feeds = _flat_feeds(session.graph, feed_dict)
-        except (TypeError, ValueError, KeyError):  # the program's own mistake: let TensorFlow report it
-            return real(session, fetches, feed_dict, *args, **kw)
+        except Exception:
+            # Most likely the program's own mistake, which TensorFlow now reports. If not, it is ours.
+            real(session, fetches, feed_dict, *args, **kw)
+            with self.host.guarded():
+                raise
         with self.host.guarded():
             plan = self._plan(session.graph, elements, feeds)
         if not plan.used and (not plan.sites or threading.current_thread() is not threading.main_thread()):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Callable
 
 import keras
 import numpy as np
@@ -11,7 +11,11 @@ import tensorflow as tf
 from tensorflow.python import pywrap_tfe
 from tensorflow.python.checkpoint import checkpoint
 from tensorflow.python.eager import context, execute
-from tensorflow.python.eager.polymorphic_function import concrete_function, polymorphic_function
+from tensorflow.python.eager.polymorphic_function import (
+    atomic_function,
+    concrete_function,
+    polymorphic_function,
+)
 from tensorflow.python.framework import auto_control_deps, func_graph
 from tensorflow.python.ops import resource_variable_ops, while_v2
 
@@ -34,6 +38,9 @@ class Hooks:
         patch(resource_variable_ops.BaseResourceVariable, "__init__", self._create_variable)
         patch(func_graph, "func_graph_from_py_func", self._trace)
         patch(concrete_function.ConcreteFunction, "_call_flat", self._call)
+        # A concrete function's `inference_fn` can be called without passing through the function itself.
+        concrete_function.ConcreteFunction.inference_fn = property(_marked_inference_function)
+        patch(atomic_function.AtomicFunction, "call_flat", self._call_directly)
         # A draw feeds ops older than itself, so it must stay out of tf.function's chain of effects.
         patch(
             auto_control_deps, "op_is_stateful", lambda real, op: real(op) and not hasattr(op, "tflift_site")
@@ -86,12 +93,20 @@ class Hooks:
             if outer and trace:
                 outer.note_call(trace)
             return real(function, tensor_inputs, captured_inputs)
+        return self._run(trace, tensor_inputs, lambda: real(function, tensor_inputs, captured_inputs))
+
+    def _call_directly(self, real: Any, function: Any, *inputs: Any) -> Any:
+        trace = getattr(function, "tflift_trace", None) if tf.executing_eagerly() else None
+        arguments = inputs[: len(inputs) - len(trace.graph.captures)] if trace else ()
+        return self._run(trace, arguments, lambda: real(function, *inputs))
+
+    def _run(self, trace: Trace | None, inputs: Any, call: Callable[[], Any]) -> Any:
         if trace is None or not self._watching():
-            return real(function, tensor_inputs, captured_inputs)
-        self._follower.before_call(trace, tensor_inputs, under_tape=self._tapes > 0)
+            return call()
+        self._follower.before_call(trace, inputs, under_tape=self._tapes > 0)
         self._calling.active = True
         try:
-            result = real(function, tensor_inputs, captured_inputs)
+            result = call()
         except BaseException:
             self._follower.call_failed()
             raise
@@ -200,10 +215,12 @@ class Hooks:
 
     def _without_xla(self, real: Any, function: Any, *args: Any, **kwargs: Any) -> None:
         real(function, *args, **kwargs)
-        if function._jit_compile:
+        # Keras compiles a few single ops that have no other kernel, such as grouped convolutions.
+        module = getattr(function.python_function, "__module__", None) or ""
+        single_op = module.startswith(("tensorflow.", "keras.")) and not module.endswith("trainer")
+        if function._jit_compile and not single_op:
             function._jit_compile = False
-            if not getattr(function.python_function, "__module__", "").startswith("tensorflow."):
-                self._host.result["xla"] = True
+            self._host.result["xla"] = True
 
     def _one_step_a_call(self, real: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
         return real(model, *args, **{k: v for k, v in kwargs.items() if k != "steps_per_execution"})
@@ -214,6 +231,11 @@ class Hooks:
 
 _UNLIFTED = polymorphic_function.UnliftedInitializerVariable
 _WATCHED_OPS = frozenset(KIND_OF_OP) | ITERATOR_OUTPUTS | PRODUCTS
+
+
+def _marked_inference_function(function: Any) -> Any:
+    function._inference_function.tflift_trace = getattr(function.graph, "tflift_trace", None)
+    return function._inference_function
 
 
 def _current_trace() -> Trace | None:
