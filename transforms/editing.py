@@ -76,6 +76,7 @@ class Editor:
         self.before: dict[ast.stmt, list[Rewrite]] = defaultdict(list)
         self.after: dict[ast.stmt, list[Rewrite]] = defaultdict(list)
         self.notes: dict[ast.stmt, list[str]] = defaultdict(list)  # comment lines that go where it goes
+        self.trailers: dict[ast.stmt, dict[str, Rewrite]] = defaultdict(dict)  # code that follows it there
         self.raw_edits: dict[tuple[int, int], str] = {}  # by offsets; not to be mixed with other edits
         self.dropped: set[ast.AST] = set()  # arguments, parameters and `with` items
         self.appended: dict[ast.AST, dict[str, Rewrite]] = defaultdict(dict)  # keyword arguments and parameters
@@ -266,6 +267,7 @@ class Renderer:
             text = prefix + self.unchanged(statement)
             ends_in_block = any(editor.owns_lines(block[-1]) and editor.span(block[-1])[1] == end for block in blocks_of(statement))
             text += "" if ends_in_block else editor.text[end:last]
+        text += indent("".join(trailer(self) for trailer in editor.trailers.get(statement, {}).values()), prefix)
         if blocks := blocks_of(statement):
             last = editor.line_span(blocks[0][0])[0] if editor.starts_line(blocks[0][0]) else last
         lost = [comment for comment in editor.comments_between(first, last) if comment not in text]

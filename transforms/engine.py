@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import warnings
 from collections.abc import Mapping
@@ -18,6 +19,8 @@ from transforms.passes.library_nets import Library, adopt_networks
 from transforms.passes.long_lines import wrap_long_lines
 from transforms.result import EntryPoint, Migration
 from transforms.rewriting import Rewritten, rewrite
+
+DEBUG_VARIABLE = "TFLIFT_DEBUG"  # set, it lets a fault of tflift's own raise
 
 
 def migrate(sources: Mapping[str, str], library: Library | None = None) -> Migration:
@@ -101,14 +104,24 @@ def _rewrite(part: Project, library: Library | None) -> Rewritten:
         return Rewritten(refusal=missing[0])
     try:
         result = rewrite(with_networks)
-    except (TooLarge, RecursionError):
-        entry = part.entry_modules()[0]
-        message = "this program has too many paths, or too deep a nesting, to analyse"
-        return Rewritten(refusal=Finding(entry.path, 1, 1, Code.UNSUPPORTED_SHAPE, message, "migrate it in parts"))
+        for path, text in result.texts.items():
+            compile(text, path, "exec", dont_inherit=True)
+    except Exception as error:
+        if os.environ.get(DEBUG_VARIABLE) and not isinstance(error, TooLarge):
+            raise
+        return Rewritten(refusal=_failure(part.entry_modules()[0], error))
     if result.refusal is None:
         adopted = {p: m.text for p, m in with_networks.modules.items() if m is not part.modules.get(p)}
         result.texts = adopted | result.texts
     return result
+
+
+def _failure(entry: Module, error: Exception) -> Finding:
+    if isinstance(error, TooLarge | RecursionError):
+        message = "this program has too many paths, or too deep a nesting, to analyse"
+        return Finding(entry.path, 1, 1, Code.UNSUPPORTED_SHAPE, message, "migrate it in parts")
+    message = f"tflift failed on this program ({type(error).__name__}: {error}), and left it as it was"
+    return Finding(entry.path, 1, 1, Code.INTERNAL, message, f"report it, with the output under {DEBUG_VARIABLE}=1")
 
 
 def _finished(program: Project, result: Rewritten, needs: dict[str, set[str]]) -> dict[str, str]:

@@ -9,7 +9,7 @@ from transforms.analysis.facts import Facts, Site
 from transforms.analysis.interpreter import Interpreter
 from transforms.analysis.machine import Arguments
 from transforms.analysis.project import Project
-from transforms.analysis.values import Function, Instance, Value
+from transforms.analysis.values import Function, Instance, Role, Value
 
 _MAX_ROUNDS = 6
 
@@ -19,10 +19,17 @@ def analyse(project: Project, undecided: set[ast.AST]) -> Facts:
     for _ in range(_MAX_ROUNDS):
         facts = _explore(project, undecided)
         unseen = {node for _, node in facts.decided if _hides_code(node, facts.branches[node])}
+        # Steps are written once for all callers, so they need every input that some caller declares.
+        declaring = {a for site in facts.sites if _declares_input(site) for a in site.frame.module.ancestors(site.statement)}
+        unseen |= {node for site, node in facts.decided if node in declaring and site.frame.parent}
         if not unseen:
             break
         undecided |= unseen
     return facts
+
+
+def _declares_input(site: Site) -> bool:
+    return any(node.role is Role.INPUT for node in site.nodes)
 
 
 def _hides_code(node: ast.If | ast.IfExp, taken: set[bool]) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from transforms import api
-from transforms.analysis import containers, graphs, objects, outside, tensorflow, tensors
+from transforms.analysis import containers, graphs, objects, outside, sessions, tensorflow, tensors
 from transforms.analysis.facts import Frame
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
@@ -25,8 +25,10 @@ from transforms.analysis.values import (
     Instance,
     Method,
     Node,
+    Role,
     Value,
     contents,
+    has_role,
     is_none,
     nodes_in,
     options_of,
@@ -140,6 +142,10 @@ def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, d
             return tensors.call_method(machine, callee, "__call__", arguments, expr)
         case Method(Node() as receiver, name):
             return tensors.call_method(machine, receiver, name, arguments, expr)
+        case Method(Choice() as receiver, _) if has_role(receiver, Role.SESSION):
+            return sessions.run(machine, nodes_in(receiver)[-1], arguments, expr)
+        case Method(Choice() as receiver, _):
+            return sessions.evaluate(machine, receiver, arguments, expr)
         case Method(Container() as receiver, name) if name in containers.METHODS:
             return containers.call_method(machine, receiver, name, arguments, expr)
         case Method(Container() as receiver, name):

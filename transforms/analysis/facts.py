@@ -58,6 +58,7 @@ class Site:
     guards: tuple[Guard, ...]
     loops: tuple[Site, ...]  # the loops that it runs in, callers' included
     time: int = field(default_factory=tick)
+    end: int = 0  # when the statement was done, its blocks and calls included
     reads: list[Read] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)

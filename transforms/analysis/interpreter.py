@@ -80,12 +80,13 @@ class Interpreter(Machine):
     def block(self, frame: Frame, statements: list[ast.stmt]) -> bool:
         """Returns whether control may reach the end of the block."""
         for statement in statements:
-            self.site = Site(frame, statement, self.guards, self.loops)
+            site = self.site = Site(frame, statement, self.guards, self.loops)
             self.facts.sites.append(self.site)
             frame.sites.append(self.site)
             if len(self.facts.sites) - self._first_site > _MAX_SITES:
                 raise TooLarge
-            if not self.execute(statement):
+            falls_through, site.end = self.execute(statement), tick()
+            if not falls_through:
                 return False
         return True
 

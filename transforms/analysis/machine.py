@@ -212,7 +212,10 @@ class Machine(abc.ABC):
             found = (changed.get((owner, key), owner.attributes.get(key)) for changed in paths)
             if bindings := [binding for binding in found if binding]:
                 value = self.choice((binding.value for binding in bindings), since)
-                self.rebind(owner, key, Binding(value, frozenset().union(*(b.writes for b in bindings))))
+                merged = Binding(value, frozenset().union(*(binding.writes for binding in bindings)))
+                self.rebind(owner, key, merged)
+                if isinstance(value, Choice) and value.time > since:
+                    value.writes = sorted(merged.writes, key=lambda write: write.time)
         return any_falls
 
 

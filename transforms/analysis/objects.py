@@ -32,6 +32,8 @@ _MAX_CALL_DEPTH = 40
 def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value:
     if isinstance(value, Choice):
         options = [option for option in value.options if not is_none(option)]
+        if name in ("run", "eval") and all(isinstance(option, Node) for option in options):
+            return machine.made(Method(value, name))  # one run, of whichever it is
         return machine.choice([attribute(machine, option, name, expr) for option in options], value.since)
     if isinstance(value, Package):
         return _module_attribute(machine, value, name, expr)

@@ -16,6 +16,7 @@ from transforms.analysis.values import (
     Role,
     Value,
     contents,
+    has_role,
     is_none,
     nodes_in,
 )
@@ -65,6 +66,16 @@ def run(machine: Machine, session: Node | None, arguments: Arguments, expr: ast.
     found = record(machine, expr, "session", argument(expr, params, "fetches"), given.get("fetches", machine.opaque()))
     found.feed_expr, found.feed, found.session = argument(expr, params, "feed_dict"), given.get("feed_dict"), session
     found.watched = session.members if session else []
+    return machine.opaque()
+
+
+def evaluate(machine: Machine, fetch: Value, arguments: Arguments, expr: ast.AST) -> Value:
+    """`tensor.eval()` and `op.run()`."""
+    takes_no_feed = arguments.args and has_role(arguments.args[0], Role.SESSION)  # Variable.eval(session)
+    params = ("session",) if takes_no_feed else ("feed_dict", "session")
+    method = expr.func if isinstance(expr, ast.Call) else None
+    found = record(machine, expr, "eval", method.value if isinstance(method, ast.Attribute) else None, fetch)
+    found.feed_expr, found.feed = argument(expr, params, "feed_dict"), arguments.named(params).get("feed_dict")
     return machine.opaque()
 
 
@@ -182,11 +193,8 @@ def _monitored_session(machine: Machine, given: dict[str, Value], graph: Graph, 
 def call_method(machine: Machine, node: Node, name: str, arguments: Arguments, expr: ast.AST) -> Value:
     if node.role is Role.SESSION and name == "run":
         return run(machine, node, arguments, expr)
-    if name in ("eval", "run") and isinstance(expr, ast.Call) and isinstance(expr.func, ast.Attribute):
-        params = ("feed_dict", "session")
-        found = record(machine, expr, "eval", expr.func.value, node)
-        found.feed_expr, found.feed = argument(expr, params, "feed_dict"), arguments.named(params).get("feed_dict")
-        return machine.opaque()
+    if name in ("eval", "run"):
+        return evaluate(machine, node, arguments, expr)
     if name == "as_default":
         return node
     if node.role is Role.GRAPH and name == "get_collection":

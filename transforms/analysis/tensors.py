@@ -57,6 +57,7 @@ def attribute(machine: Machine, node: Node, name: str, expr: ast.AST) -> Value:
             machine.facts.tested.add(node)
         return sessions.graph_of(machine, node.graph, expr)
     if name == "initializer":
+        machine.site.is_root = True
         initializer = machine.node(Role.INITIALIZER, expr, name=name)
         initializer.whole = node
         return initializer
@@ -92,6 +93,7 @@ def call_method(machine: Machine, node: Node, name: str, arguments: Arguments, e
         case Role.DATASET:
             return dataset(machine, [node, *values], expr, name)
         case Role.ITERATOR if name == "make_initializer":
+            machine.site.is_root = True
             initializer = machine.node(Role.INITIALIZER, expr, name=name)
             initializer.whole, initializer.arguments = node, arguments.named(["dataset"])
             return initializer
@@ -223,6 +225,5 @@ def call_on_unknown(
     if name == "run" and (has_tensors or feeds or _SESSION_NAME.search(ast.unparse(expr.func.value))):
         return sessions.run(machine, None, arguments, expr)
     if name == "eval" and (feeds or receiver.items):
-        sessions.record(machine, expr, "eval", expr.func.value, receiver)
-        return machine.opaque()
+        return sessions.evaluate(machine, receiver, arguments, expr)
     return None

@@ -13,7 +13,7 @@ from transforms import api
 from transforms.api.rows import Row
 
 if TYPE_CHECKING:
-    from transforms.analysis.facts import Binding, Frame, Graph, Site
+    from transforms.analysis.facts import Binding, Frame, Graph, Site, Write
 
 FOREVER = 1 << 62
 SHAPE = "shape"  # the origin of a static shape, and of its dimensions
@@ -155,6 +155,7 @@ class Choice(Value):
 
     options: list[Value]
     since: int
+    writes: list[Write] = field(default_factory=list)  # the assignments to one name that it merges
 
 
 class Role(enum.Enum):

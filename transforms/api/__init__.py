@@ -73,5 +73,13 @@ def names_in_tf2() -> frozenset[str]:
     return frozenset(row.target for row in all_rows().values() if row.target) | namesakes.NAMES
 
 
+@functools.cache
+def is_namespace(name: str) -> bool:
+    """Whether an import path is that of a module with rows below it."""
+    rows, aliases = _tables()
+    prefixes = (canonical(name) + ".", "tf" + name.removeprefix("tensorflow") + ".")
+    return any(other.startswith(prefixes) for other in (*rows, *aliases))
+
+
 def has_own_row(name: str) -> bool:
     return canonical(name) in _tables()[0]

@@ -65,6 +65,9 @@ class ApiPass:
         for site in context.facts.sites:
             for read in site.reads:
                 self._reads[read.expr].append(read)
+        # Targets of assignments that some use of the name may or may not have come from.
+        sources = ({write.target for read in reads for write in read.writes} for reads in self._reads.values())
+        self._merged = {target for targets in sources if len(targets) > 1 for target in targets}
         self._imported = {
             write.target: write.value.name
             for site in context.facts.sites
@@ -92,15 +95,11 @@ class ApiPass:
         statement = module.parents.get(target)
         if not isinstance(target, ast.Name) or target not in self._imported or not isinstance(statement, ast.Assign):
             return False
+        if target in self._merged or not isinstance(statement.value, _CHAIN):
+            return False
         row = api.find(self._imported[target])
-        return isinstance(statement.value, _CHAIN) and (row is None or row.target is None) and (
-            row is None or row.kind is Kind.STRUCTURE or row.rewrite is not None or self._is_namespace(self._imported[target])
-        )
-
-    @staticmethod
-    def _is_namespace(name: str) -> bool:
-        prefix = api.canonical(name) + "."
-        return any(other.startswith(prefix) for other in api.all_rows())
+        is_called_only = row is not None and (row.kind is Kind.STRUCTURE or row.rewrite is not None)
+        return not (row and row.target) and (is_called_only or api.is_namespace(self._imported[target]))
 
     def _resolve(self, module: Module, expr: ast.expr) -> tuple[str, str | None] | None:
         """The import path that a chain spells, and the path of the surviving alias that it starts from."""

@@ -38,10 +38,11 @@ class DefinitionWriter:
                 editor.moved.add(unit.statement)
                 for block in plan.segmenter.blocks_around[unit]:
                     editor.rewrites[block] = functools.partial(blocks.spell_with, block, self._binds_for_outside(block))
-        for target, (node, definition) in plan.specs.items():
-            if node.role is Role.INPUT:
-                site = plan.holder_of(node).site
-                self.context.editor(site).after[site.statement].insert(0, functools.partial(_alias, definition, target))
+        for link, definition in plan.specs.values():
+            site = link.writes[-1].site
+            if not plan.layout.step_occurrence(site):
+                alias = functools.partial(_alias, definition, link.writes[-1].target)
+                self.context.editor(site).after[site.statement].insert(0, alias)
 
     def _binds_for_outside(self, block: ast.With) -> bool:
         """Whether code after the block uses what its `as` names."""
@@ -75,7 +76,7 @@ class DefinitionWriter:
         for unit in segment.units:
             render, statement = self._renderer(editor, segment, unit), unit.statement
             texts[unit] = render.statement(statement)
-            if unit is segment.units[-1] and isinstance(statement, ast.Assign) and statement not in editor.rewrites:
+            if unit is segment.units[-1] and isinstance(statement, ast.Assign) and statement not in (*editor.rewrites, *editor.trailers):
                 if [render(target) for target in statement.targets] == [returned]:
                     overrides = {**render.overrides, statement: functools.partial(_return, statement)}
                     texts[unit], returns = Renderer(editor, overrides).statement(statement), True
@@ -176,7 +177,7 @@ class DefinitionWriter:
     def _build(self, editor: Editor, stop: Stop, build: Build) -> str:
         body = build.body
         targets = f"{', '.join(build.targets)} = " if build.targets else ""
-        exposed = "".join(_exposed(d) for target, (_, d) in self.plan.specs.items() if target in build.exported)
+        exposed = "".join(_exposed(d) for _, d in self.plan.specs.values() if d.name in build.targets)
         only = body.parts[0]
         returned = [line.removeprefix("return ").split(", ") for line in body.last_lines] or [[]]
         target_of = dict(zip(returned[0], build.targets, strict=False))

@@ -65,6 +65,8 @@ def _inline(context: Context, editor: Editor, run: Run, name: str) -> set[ast.AS
     around = [set(module.ancestors(node)) for node in mentions]
     owner = next(node for node in module.ancestors(building[0]) if blocks_of(node) and all(node in a for a in around))
     statements = [s for block in blocks_of(owner) for s in block if any(node in building for node in ast.walk(s))]
+    if not {node for statement in statements for node in ast.walk(statement)}.issuperset(building):
+        raise _NotSimple
     builders: list[ast.stmt] = []
     fetches = _follow(editor, statements, name, None, builders)
     last_run = max(editor.span(call)[1] for call in runs)

@@ -13,7 +13,7 @@ from transforms.editing import Renderer
 from transforms.passes.context import Context
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.interfaces import SWITCH, TAPE
-from transforms.plan.links import leaves_no_value
+from transforms.plan.links import holder_of, leaves_no_value
 from transforms.plan.planner import Plan
 from transforms.plan.units import Unit
 
@@ -45,6 +45,12 @@ class HelperInputs:
                     self.context.editor(site).replace(expr, name)
                     self.given[unit][name] = interfaces.of[segment].spellings[unit][expr]
                     self.provide(site, name)
+            for node, name in interfaces.replaced(unit.nodes).items():
+                holder = holder_of(self.layout, node)
+                trailer = functools.partial(_take_fed_value, holder.target, name)
+                self.context.editor(holder.site).trailers[holder.site.statement][name] = trailer
+                self.given[unit][name] = name
+                self.provide(holder.site, name)
             for node in interfaces.switched(unit.nodes):
                 assert node.site
                 # A moving average exists whether or not this step updates it.
@@ -127,6 +133,10 @@ class HelperInputs:
             return f"{name}={given(render)}"
         is_at_hand = any(name in self.parameters.get(node, ()) for node in site.frame.module.ancestors(place))
         return f"{name}={name if is_at_hand else None}"
+
+
+def _take_fed_value(target: ast.AST, name: str, render: Renderer) -> str:
+    return f"if {name} is not None:\n" + render.editor.indented(f"{render(target)} = {name}\n")
 
 
 def _apply_or_track(method: ast.expr, render: Renderer) -> str:

@@ -98,7 +98,7 @@ def _calls(plan: Plan, request: Request, render: Renderer) -> list[str]:
             calls.append("tf2_support.initialize({})".format(f"tf.nest.flatten({render(fetch.expr)})" if is_nest else render(fetch.expr)))
             continue
         inputs = upstream(nodes_in(*(node.arguments.get("dataset") or nodes_in(node.whole)[0].whole for node in initializers if node.whole and (node.arguments or nodes_in(node.whole)[0].whole))))  # type: ignore[arg-type]
-        parameters = {plan.input_name(feed.node): feed.node for feed in request.feeds if feed.node in inputs}
+        parameters = {plan.input_name(feed.key): feed.key for feed in request.feeds if feed.key in inputs}
         calls.append(f"{render.operand(fetch.expr)}({', '.join(feed_arguments(plan, request, parameters, render))})")
     return calls
 

@@ -9,10 +9,10 @@ import ast
 
 from transforms import naming
 from transforms.analysis import graphs
-from transforms.analysis.facts import Site
+from transforms.analysis.facts import Facts, Site
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Role, has_role, nodes_in
+from transforms.analysis.values import Node, Role, has_role, nodes_in
 from transforms.api import all_rows, is_tensorflow
 from transforms.api.structure import CONTRIB_CREATE_TRAIN_OP, CREATE_TRAIN_OP, WITH_DEPENDENCIES
 from transforms.editing import Editor, blocks_of
@@ -90,10 +90,17 @@ def hoist_expressions(context: Context) -> None:
                 inside = set(ast.walk(expr))
                 if any(node.expr in inside or any(s.frame.call in inside for s in node.site.stack()) for node in made if node.site):
                     hoister.hoist(run.site, expr, [naming.name_of(expr, "result") + suffix for suffix in ("", "_op")] if not isinstance(expr, ast.BinOp) else [_target_name(run.site, "result") + "_op"])
+        others = (node for node in run.site.nodes if node.varies and node.time > run.time and node.whole is None)
+        if run.style in ("session", "eval") and any(not _is_fetched_in_place(facts, run.site, node) for node in others):
+            hoister.hoist(run.site, run.call, [f"{naming.name_of(run.fetch_expr)}_value"])
     for site in facts.sites:
         if layout.is_open(site.frame) and not site.frame.detached:
             _hoist_from_graph_statement(hoister, layout, site)
     _hoist_dependencies(hoister, context)
+
+
+def _is_fetched_in_place(facts: Facts, site: Site, node: Node) -> bool:
+    return any(node in made_in_call(run) for run in facts.runs if run.site is site)
 
 
 def _target_name(site: Site, default: str) -> str:

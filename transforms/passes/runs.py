@@ -7,7 +7,7 @@ import functools
 
 from transforms.analysis.facts import Run
 from transforms.analysis.tensorflow import literal_default
-from transforms.analysis.values import Node, Role, has_role
+from transforms.analysis.values import Node, Role, Value, has_role
 from transforms.api.structure import MONITORED_SESSION
 from transforms.editing import Renderer
 from transforms.passes.context import Context, has_calls
@@ -46,7 +46,7 @@ def step_of(route: Route, render: Renderer) -> str:
 def _call_either(plan: Plan, fed: Route, computed: Route, render: Renderer) -> str:
     request = fed.invocations[0].request
     assert request.run.feed_expr
-    condition = f'"{plan.input_name(request.feeds[-1].node)}" in {render(request.run.feed_expr)}'
+    condition = f'"{plan.input_name(request.feeds[-1].key)}" in {render(request.run.feed_expr)}'
     return f"({_call_step(plan, fed, render)} if {condition} else {_call_step(plan, computed, render)})"
 
 
@@ -61,7 +61,7 @@ def _call_step(plan: Plan, route: Route, render: Renderer) -> str:
     return f"{step_of(route, render)}({', '.join(arguments)})"
 
 
-def feed_arguments(plan: Plan, request: Request, parameters: dict[str, Node], render: Renderer) -> list[str]:
+def feed_arguments(plan: Plan, request: Request, parameters: dict[str, Value], render: Renderer) -> list[str]:
     expr = request.run.feed_expr
     if expr is None or not parameters:
         return []
@@ -69,16 +69,16 @@ def feed_arguments(plan: Plan, request: Request, parameters: dict[str, Node], re
     if isinstance(expr, ast.Dict) and all(expr.keys):
         values = dict(zip(expr.keys, expr.values, strict=True))
         order = {key: index for index, key in enumerate(expr.keys)}
-        feeds = sorted((f for f in request.feeds if f.node in name_of), key=lambda f: order[f.items[-1].key_expr])
-        return [f"{name_of[feed.node]}={_argument(render, values[feed.items[-1].key_expr])}" for feed in feeds]
+        feeds = sorted((f for f in request.feeds if f.key in name_of), key=lambda f: order[f.items[-1].key_expr])
+        return [f"{name_of[feed.key]}={_argument(render, values[feed.items[-1].key_expr])}" for feed in feeds]
     alike = [other for other in plan.requests if other.run.call is request.run.call]
     is_exact = all(
-        {plan.input_name(feed.node) for feed in other.feeds if feed.is_sure} == set(parameters) and len(other.feeds) == len(parameters)
+        {plan.input_name(feed.key) for feed in other.feeds if feed.is_sure} == set(parameters) and len(other.feeds) == len(parameters)
         for other in alike
     )
     if is_exact or not isinstance(expr, ast.Name | ast.Attribute):
         return [f"**{render.operand(expr)}"]
-    by_name = {plan.input_name(feed.node): feed for other in alike for feed in other.feeds}
+    by_name = {plan.input_name(feed.key): feed for other in alike for feed in other.feeds}
     return [f"{name}={_entry(render(expr), name, by_name[name])}" for name in parameters]
 
 
@@ -88,7 +88,8 @@ def _argument(render: Renderer, value: ast.expr) -> str:
 
 
 def _entry(feed_dict: str, name: str, feed: Feed) -> str:
-    if not feed.is_sure and feed.node.name == WITH_DEFAULT and (default := literal_default(feed.node.expr)):
+    node = feed.nodes[-1]
+    if not feed.is_sure and node.name == WITH_DEFAULT and (default := literal_default(node.expr)):
         return f'{feed_dict}.get("{name}", {default.value!r})'
     return f'{feed_dict}["{name}"]'
 

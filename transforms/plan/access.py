@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from transforms import naming
 from transforms.analysis.facts import Frame, Site, Write
 from transforms.analysis.project import Module
-from transforms.analysis.values import FOREVER, Container, Instance, Package, Value
+from transforms.analysis.values import Choice, Container, Instance, Package, Role, Value, has_role
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.links import paths
 from transforms.plan.units import Layout
@@ -45,18 +45,21 @@ class Access:
         self._passed_to: dict[Frame, list[tuple[Frame, Definition]]] = defaultdict(list)
         self._collected: dict[tuple[Frame, Definition], Frame] = {}
 
-    def reach(self, place: Place, target: Value, survives_steps: bool = True) -> str | None:
+    def reach(self, place: Place, target: Value) -> str | None:
         """The shortest expression that has the value at this place."""
         best: tuple[str, Write] | None = None
-        for name, write in self._visible(place, survives_steps):
-            for path, value in paths(write.value, place.time):
+        for name, write in self._visible(place):
+            if best and write.slot[0] is not best[1].slot[0]:  # a nearer scope has it
+                break
+            is_merged = isinstance(target, Choice) and target.writes[-1:] == [write]
+            for path, value in paths(target if is_merged else write.value, place.time):
                 if value is target and self._lasts(write.value, path, place) and (not best or len(name + path) < len(best[0])):
                     best = name + path, write
         if best:
             self._keep(best[1], target, place)
         return best and best[0]
 
-    def _visible(self, place: Place, survives_steps: bool) -> Iterator[tuple[str, Write]]:
+    def _visible(self, place: Place) -> Iterator[tuple[str, Write]]:
         layout, hidden = self.layout, set()
         for frame in place.frame.lexical_chain():
             last: dict[str, Write | None] = {}
@@ -66,7 +69,8 @@ class Access:
                     continue
                 if not layout.step_occurrence(write.site):
                     is_sure = all(guard in place.site.guards or guard in frame.sites[0].guards for guard in write.site.guards)
-                    last[name] = write if is_sure or name not in last else None
+                    is_alike = is_sure or name not in last or has_role(write.value, Role.INPUT)
+                    last[name] = write if is_alike else None
                 elif any(not layout.step_occurrence(read.site) for read in layout.readers[write]):
                     last[name] = None
             if frame.parent is None:  # what a star import brought
@@ -81,7 +85,7 @@ class Access:
         return not any(isinstance(v, Container | Instance) and self.layout.step_occurrence(v.site) for v in on_the_way)
 
     def _keep(self, write: Write, target: Value, place: Place) -> None:
-        self.kept.add(write.target)
+        self.kept.update(w.target for w in (write, *(target.writes if isinstance(target, Choice) else ())))
         for _, holder in paths(write.value, place.time):
             for binding in holder.attributes.values():
                 if any(inner is target for _, inner in paths(binding.value, place.time)):
@@ -102,7 +106,7 @@ class Access:
 
     def _from_module(self, place: Place, frame: Frame, definition: Definition) -> str | None:
         project, module = self.layout.facts.project, place.frame.module
-        for name, write in self._visible(place, False):
+        for name, write in self._visible(place):
             if isinstance(write.value, Package) and project.module_at(write.value.location) is frame.module:
                 return f"{name}.{definition.name}"
         for statement in module.tree.body:
@@ -170,8 +174,6 @@ class Access:
 
 def end_of(frame: Frame, statement: ast.stmt, after: int) -> Place:
     """The place just after the statement's first execution that ends at or after a time."""
-    inside = set(ast.walk(statement))
-    sites = [site for site in frame.sites if site.statement is statement and site.time <= after]
-    start = sites[-1] if sites else next(site for site in frame.sites if site.statement is statement)
-    later = (s.time for s in frame.sites if s.time > start.time and (s.statement not in inside or s.statement is statement))
-    return Place(frame, next(later, FOREVER - 1), start)
+    sites = [site for site in frame.sites if site.statement is statement]
+    site = next((site for site in sites if site.end > after), sites[-1])
+    return Place(frame, site.end, site)

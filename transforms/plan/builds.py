@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from transforms import naming
 from transforms.analysis.facts import Facts, Frame, Run, Write
-from transforms.analysis.values import Guard, Node, Role, contents, nodes_in
+from transforms.analysis.values import FOREVER, Guard, Node, Role, Value, contents, nodes_in
 from transforms.plan.access import end_of
 from transforms.plan.links import Link
 from transforms.plan.liveness import needs_real_value
@@ -58,7 +58,7 @@ def _order_steps(plan: Plan, stop: Stop) -> None:
         traced.update(part.segment for part in chosen.body.parts)
 
 
-def _exports(plan: Plan, stop: Stop, frame: Frame) -> dict[str, Write]:
+def _exports(plan: Plan, stop: Stop, frame: Frame) -> dict[str, Link]:
     layout = plan.layout
     outside = (site for site in layout.facts.sites if site.inspected and not layout.is_moved(site))
     live = (site for site in outside if not (o := layout.step_occurrence(site)) or o.unit.statement in plan.liveness.live)
@@ -67,12 +67,14 @@ def _exports(plan: Plan, stop: Stop, frame: Frame) -> dict[str, Write]:
     units = [unit for segment in stop.segments for unit in segment.units if unit.moved]
     writes = [w for unit in units for o in unit.occurrences if o.frame is frame for w in o.writes if w.site.frame is frame]
     found = {}
+    for link, definition in plan.specs.values():
+        occurrence = layout.step_occurrence(link.writes[-1].site)
+        if occurrence and occurrence.unit in units:
+            found[definition.name] = link
     for write in writes:
-        if write.target in plan.specs:
-            found[plan.specs[write.target][1].name] = write
         is_live = write.target in plan.liveness.live and write.target not in plan.router.carried
         if is_live and not plan.linker.is_pinned(write) and needs_real_value(layout, write, inspected):
-            found[ast.unparse(write.target)] = write
+            found[ast.unparse(write.target)] = plan.linker.with_fillers(Link(write.value, [write]), FOREVER, None)
     return found
 
 
@@ -85,13 +87,14 @@ def _add_build(plan: Plan, stop: Stop) -> None:
         if not exports and not unbuilt:
             return
         first = {o.unit: o for o in reversed(occurrences) if o.frame is frame}
-        links = [Link(write.value, [write]) for write in exports.values()]
-        links = [plan.linker.with_fillers(link, 1 << 61, None) for link in links]
+        links = list(exports.values())
+        if any(layout_frame is not frame for link in links if (layout_frame := getattr(plan.layout.occurrence(link.writes[-1].site), "frame", None))):
+            continue  # a spec is worked out from one execution of the function
         wanted = [first[unit] for segment in unbuilt for unit in segment.units if unit in first]
         needs = Slicer(plan.linker, None).slice([], links, wanted)
         needs.reached = upstream(node for occurrence in needs.occurrences for node in occurrence.nodes)
         place = end_of(frame, stop.after, max(occurrence.site.time for occurrence in first.values()))
-        parameters: dict[Node, str] = {}
+        parameters: dict[Value, str] = {}
         for node in sorted(needs.inputs, key=lambda node: node.time):
             if node.name != WITH_DEFAULT:
                 parameters[node] = naming.fresh(plan.input_name(node), parameters.values())
@@ -99,8 +102,8 @@ def _add_build(plan: Plan, stop: Stop) -> None:
             plan.interfaces.require(link)
         wiring = Wiring(plan.interfaces, plan.access, place, needs, parameters, plan.spec_of)
         wiring.body.last_lines += [f"return {', '.join(map(wiring.text_of, links))}"] if links else []
-        if frame is frames[0]:
-            plan.builds[stop] = Build(wiring.body, list(exports), {write.target for write in exports.values()})
+        exported = {link.writes[0].target for name, link in exports.items() if name == ast.unparse(link.writes[0].target)}
+        plan.builds[stop] = Build(wiring.body, list(exports), exported)
 
 
 def _unbuilt(plan: Plan, stop: Stop, has_exports: bool) -> list[Segment]:

@@ -16,6 +16,7 @@ class Decisions:
     opened: set[ast.AST] = field(default_factory=set)  # functions and `if` statements to split up
     regions: set[ast.AST] = field(default_factory=set)  # `with` blocks that hold their own definitions
     gated: set[ast.AST] = field(default_factory=set)  # effects inside helpers that get a switch
+    replaced: set[ast.AST] = field(default_factory=set)  # tensors that a fed value may take the place of
     copied: set[ast.AST] = field(default_factory=set)  # plain statements that steps need too
     refused_runs: dict[ast.AST, Finding] = field(default_factory=dict)  # in functions that nothing calls
 

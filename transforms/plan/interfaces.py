@@ -10,7 +10,7 @@ from transforms import naming
 from transforms.analysis.facts import Frame, Scope, Write
 from transforms.analysis.values import Node
 from transforms.plan.access import Definition
-from transforms.plan.links import Link, Linker, Use, leaves_no_value
+from transforms.plan.links import Link, Linker, Use, holder_of, leaves_no_value
 from transforms.plan.segments import Segment, Segmenter
 from transforms.plan.units import Occurrence, Unit
 
@@ -42,7 +42,13 @@ class Interfaces:
                 interface.inputs.append(TAPE)
             if self.switched(segment.nodes):
                 interface.inputs.append(SWITCH)
+            interface.inputs += dict.fromkeys(self.replaced(segment.nodes).values())
             self._find_captures(segment, interface)
+
+    def replaced(self, nodes: list[Node]) -> dict[Node, str]:
+        """The tensors that a step may be given in place of computing them, and the parameter for each."""
+        found = (node for node in nodes if node.expr in self.layout.decisions.replaced and node in self.layout.fed)
+        return {node: f"fed_{naming.name_of(holder_of(self.layout, node).target)}" for node in found}
 
     def switched(self, nodes: list[Node]) -> list[Node]:
         return [node for node in nodes if node.is_effect and node.expr in self.layout.decisions.gated]

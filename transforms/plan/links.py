@@ -21,6 +21,7 @@ from transforms.analysis.values import (
     contents,
     has_role,
     nodes_in,
+    options_of,
 )
 from transforms.plan.decisions import decide, unsupported_shape
 from transforms.plan.units import Layout, Occurrence
@@ -80,6 +81,16 @@ def paths(value: Value, time: int, depth: int = _MAX_PATH) -> Iterator[tuple[str
 def leaves_no_value(value: Value) -> bool:
     """Ops have run by the time their name is used, so nothing has to be passed for them."""
     return has_role(value, Role.OPERATION)
+
+
+def holder_of(layout: Layout, node: Node, is_in_open_function: bool = False) -> Write:
+    """The assignment that first names the node."""
+    assert node.site
+    for site in node.site.stack():
+        writes = [write for write in site.writes if node in options_of(write.value) and not isinstance(write.target, ast.arg)]
+        if writes and isinstance(site.statement, ast.Assign) and (layout.is_open(site.frame) or not is_in_open_function):
+            return writes[0]
+    raise unsupported_shape(node.site, "this input has no name of its own", "assign it to a variable first")
 
 
 class Linker:
@@ -201,7 +212,7 @@ class Linker:
 
     def by_value(self, value: Value, time: int, user: Site, outer: Read | None = None) -> Link:
         """Finds a value that reached its user by a way that steps do not take, such as a parameter."""
-        if has_role(value, Role.INPUT) and not isinstance(value, Choice) or leaves_no_value(value) or isinstance(value, Const):
+        if has_role(value, Role.INPUT) or leaves_no_value(value) or isinstance(value, Const):
             return Link(value)
         candidates = [
             (write, path)
@@ -217,8 +228,10 @@ class Linker:
                 holding = (item for item in getattr(container, "items", ()) if value in contents(item.value, time))
                 link.fillers += filter(None, (self.layout.step_occurrence(item.site) for item in holding))
             return link
-        if merged := self._merged_writes(value):
-            return Link(value, merged)
+        if isinstance(value, Choice) and self.layout.step_occurrence(value.site):
+            merged = [write for write in value.writes if self.layout.step_occurrence(write.site)]
+            if merged and not self._is_overwritten(merged[-1], time):
+                return self.with_fillers(Link(value, merged), time, outer)
         if isinstance(value, Container) and value.is_exact(time) and value.cls is None:
             items = containers.entries(value, time) if value.kind == "dict" else dict(enumerate([i] for i in value.items_at(time)))
             if all(isinstance(key, str | int) for key in items):
@@ -233,17 +246,6 @@ class Linker:
             f"a tensor{origin} gets here by a way that cannot be followed",
             "keep it in a variable or attribute of its own, and use that name here",
         )
-
-    def _merged_writes(self, value: Value) -> list[Write]:
-        """The writes in the branches of a moved `if`, when the value is what they left in one slot."""
-        occurrence = self.layout.step_occurrence(value.site)
-        if occurrence and isinstance(value, Choice):
-            for write in occurrence.writes:
-                if any(read.value is value for read in self.layout.readers[write]) or (
-                    (binding := write.slot[0].attributes.get(write.slot[1])) and binding.value is value  # type: ignore[arg-type]
-                ):
-                    return [w for w in occurrence.writes if w.slot == write.slot]
-        return []
 
     def _copy_holder(self, value: Value, time: int) -> None:
         """Gives the steps a copy of some plain statement that names the value, and plans again."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from transforms.analysis.facts import Site
-from transforms.analysis.values import Choice, Node, Role, Value, certain_effects, contents, nodes_in
+from transforms.analysis.values import Choice, Node, Role, Value, certain_effects, contents, has_role, nodes_in, options_of
 from transforms.findings import Code
 from transforms.plan.decisions import Refusal, Retry, decide
 from transforms.plan.links import Link, Linker
@@ -98,10 +98,11 @@ class Slicer:
     def _need_link(self, link: Link, is_hard: bool) -> None:
         """A statement that only passes a tensor along does not make it needed."""
         for part in link.walk():
-            if isinstance(part.value, Node) and (part.value in self.needs.fed or part.value.role is Role.INPUT):
-                if is_hard and part is link:
-                    self.needs.inputs.add(part.value)
-                if part.value in self.needs.fed or not part.writes:
+            options = [option for option in options_of(part.value) if isinstance(option, Node)]
+            is_fed = bool(options) and all(option in self.needs.fed for option in options)
+            if is_fed or has_role(part.value, Role.INPUT):
+                self.needs.inputs.update(options if is_hard and part is link else ())
+                if is_fed or not part.writes:
                     continue
             is_tensor = isinstance(part.value, Node) and part.value.role is not Role.VARIABLE
             for write in part.writes:
@@ -116,13 +117,13 @@ def check_effects(linker: Linker, needs: Needs, fetched: list[Value], site: Site
     """Makes sure that the step runs the effects that its fetches reach, and no others."""
     layout = linker.layout
     for node in needs.fed:
-        if layout.step_occurrence(node.site) in needs.occurrences:
-            raise Refusal(
-                site,
-                Code.UNRESOLVED_FEED,
-                f"this feeds a tensor that line {_line(node)} computes together with others that are needed",
-                "compute the fed tensor in a statement of its own",
-            )
+        if (occurrence := layout.step_occurrence(node.site)) in needs.occurrences and node.expr not in layout.decisions.replaced:
+            assert occurrence and node.site
+            # The statement that computes the fed tensor is needed for something else.
+            helper = node.site.frame
+            if helper.caller is occurrence.site and isinstance(occurrence.unit.statement, ast.Expr):
+                decide(layout.decisions.opened, helper.node)
+            decide(layout.decisions.replaced, node.expr)
     built = sorted((node for occurrence in needs.occurrences for node in occurrence.nodes), key=lambda n: n.time)
     unasked = [n for n in built if n.is_effect and n not in needs.reached and n.expr not in layout.decisions.gated]
     if unasked:

@@ -16,10 +16,10 @@ from transforms.plan import builds, names
 from transforms.plan.access import Access, Definition, Place
 from transforms.plan.decisions import Decisions, Refusal, Retry, unsupported_shape
 from transforms.plan.interfaces import Interfaces
-from transforms.plan.links import Link, Linker, leaves_no_value
+from transforms.plan.links import Link, Linker, holder_of
 from transforms.plan.liveness import Liveness
 from transforms.plan.needs import WITH_DEFAULT, Slicer, check_effects
-from transforms.plan.requests import Fetch, Form, Request, made_in_call, read_request, runs_eagerly
+from transforms.plan.requests import Fetch, Form, Request, made_in_call, read_requests, runs_eagerly
 from transforms.plan.routes import Route, Router
 from transforms.plan.segments import Segmenter, Stop
 from transforms.plan.steps import (
@@ -53,32 +53,36 @@ class Plan:
     in_place: list[Request]  # runs that need no step
     steps: list[Step] = field(default_factory=list)
     routes: dict[RunKey, Route] = field(default_factory=dict)
-    specs: dict[ast.AST, tuple[Node, Definition]] = field(default_factory=dict)  # second names for inputs
+    specs: dict[tuple[ast.AST, str], tuple[Link, Definition]] = field(default_factory=dict)  # second names for inputs
     builds: dict[Stop, builds.Build] = field(default_factory=dict)
     liveness: Liveness = field(init=False)
 
     def input_name(self, node: Value) -> str:
-        return name_given_to(self.layout, node, "inputs")
+        return name_given_to(self.layout, (nodes_in(node) or [node])[-1], "inputs")
 
-    def spec_of(self, place: Place, node: Node) -> str:
+    def spec_of(self, place: Place, fed: Value) -> str:
         """Names the spec of a placeholder or fed tensor."""
-        if node.role is Role.INPUT and (found := self.access.reach(place, node)):
-            return found
-        holder = self.holder_of(node)
-        if holder.target not in self.specs:
+        is_placeholder = has_role(fed, Role.INPUT)
+        if is_placeholder and (found := self.access.reach(place, fed)):
+            return f"{found} or ()" if any(map(is_none, options_of(fed))) else found  # () takes no value
+        node = nodes_in(fed)[-1]
+        if is_placeholder:
+            link = Link(node, [holder_of(self.layout, node, is_in_open_function=True)])
+            self.access.kept.add(link.writes[0].target)
+        else:  # its spec is what a build finds
+            link = self.linker.by_value(fed, fed.time + 1 if fed is not node else _end_of_unit(self.layout, node), place.site)
+        holder = link.writes[-1]
+        if (holder.target, link.path) not in self.specs:
             taken = naming.identifiers(holder.site.frame.module.tree) | {d.name for _, d in self.specs.values()}
-            self.specs[holder.target] = node, Definition(naming.fresh(f"{self.input_name(node)}_spec", taken))
-            self.access.kept.update([holder.target] if node.role is Role.INPUT else [])
-        return self.access.anywhere(place, holder.site.frame, self.specs[holder.target][1])
+            self.specs[holder.target, link.path] = link, Definition(naming.fresh(f"{self.input_name(fed)}_spec", taken))
+        occurrence = self.layout.occurrence(holder.site)
+        assert occurrence
+        return self.access.anywhere(place, occurrence.frame, self.specs[holder.target, link.path][1])
 
-    def holder_of(self, node: Node) -> Write:
-        """The assignment in an open function that first names the node."""
-        assert node.site
-        for site in node.site.stack():
-            writes = [w for w in site.writes if w.value is node and not isinstance(w.target, ast.arg)]
-            if writes and self.layout.is_open(site.frame) and isinstance(site.statement, ast.Assign):
-                return writes[0]
-        raise unsupported_shape(node.site, "this input has no name of its own", "assign it to a variable first")
+
+def _end_of_unit(layout: Layout, node: Node) -> int:
+    occurrence = layout.occurrence(node.site)
+    return max(write.time for write in occurrence.writes) + 1 if occurrence and any(occurrence.writes) else node.time
 
 
 def make_plan(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Plan:
@@ -98,8 +102,8 @@ def make_plan(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pl
 
 def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Plan:
     layout = Layout(facts, decisions)
-    requests = [read_request(facts, run) for run in facts.runs if run.call not in decisions.refused_runs]
-    fed = [feed.node for request in requests for feed in request.feeds]
+    requests = read_requests(facts, [run for run in facts.runs if run.call not in decisions.refused_runs])
+    fed = [node for request in requests for feed in request.feeds for node in feed.nodes]
     eager = [r for r in requests if r.run.style in ("session", "eval") and runs_eagerly(r.run, r.nodes, fed)]
     layout.find_moved_units(fed, {node for request in eager for node in made_in_call(request.run)})
     linker = Linker(layout, dissolved)
@@ -154,7 +158,7 @@ def _invoke(linker: Linker, request: Request) -> Invocation:
     run = request.run
     tensors = [fetch for fetch in request.fetches if not is_read_in_place(fetch)]
     returned = [fetch.value for fetch in tensors if fetch.is_wanted or any(has_role(n, Role.UPDATE) for n in nodes_in(fetch.value))]
-    fed = [feed.node for feed in request.feeds]
+    fed = [node for feed in request.feeds for node in feed.nodes]
     links = {
         value: Link(value) if value in fed or _is_merged_summary(value) else linker.by_value(value, run.time, run.site)
         for value in (*returned, *run.watched)
@@ -174,20 +178,20 @@ def _is_merged_summary(value: Value) -> bool:
 
 def _choose_parameters(plan: Plan, invocations: list[Invocation]) -> None:
     """A step takes the fed values that it needs, and those that the call cannot leave out."""
-    needed = {plan.input_name(f.node) for i in invocations for f in i.request.feeds if f.node in i.needs.inputs}
+    needed = {plan.input_name(f.key) for i in invocations for f in i.request.feeds if i.needs.inputs.intersection(f.nodes)}
     for invocation in invocations:
         run = invocation.request.run
         taken: set[str] = set()
-        for feed in sorted(invocation.request.feeds, key=lambda feed: feed.node.time):
-            name = plan.input_name(feed.node)
+        for feed in sorted(invocation.request.feeds, key=lambda feed: feed.key.time):
+            name = plan.input_name(feed.key)
             is_literal = isinstance(run.feed_expr, ast.Dict)
             if name in needed or not _can_leave_out(run, [item.key_expr for item in feed.items]):
                 if name in taken and not is_literal:
                     raise Refusal(run.site, Code.UNRESOLVED_FEED, f"two inputs of this call are both named {name}", "write the feed dict in the call")
-                if not feed.is_sure and feed.node.role is not Role.INPUT:
+                if not feed.is_sure and not has_role(feed.key, Role.INPUT):
                     raise Refusal(run.site, Code.UNRESOLVED_FEED, f"{name} is sometimes fed and sometimes computed", "write one call for each")
-                invocation.parameters[feed.node] = naming.fresh(name, taken)
-                taken.add(invocation.parameters[feed.node])
+                invocation.parameters[feed.key] = naming.fresh(name, taken)
+                taken.add(invocation.parameters[feed.key])
     if len({frozenset(invocation.parameters.values()) for invocation in invocations}) > 1:
         run = invocations[0].request.run
         if isinstance(run.feed_expr, ast.Dict):

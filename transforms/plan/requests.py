@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import enum
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -48,9 +49,13 @@ class Fetch:
 
 @dataclass(eq=False)
 class Feed:
-    node: Node
+    key: Value  # a node, or a choice among nodes
     items: list[Item]
     is_sure: bool
+
+    @property
+    def nodes(self) -> list[Node]:
+        return nodes_in(self.key)
 
 
 @dataclass(eq=False)
@@ -63,7 +68,7 @@ class Request:
 
     def optional_feed(self) -> Feed | None:
         """A tensor that is computed on some runs and fed on others, such as an RNN's initial state."""
-        unsure = [feed for feed in self.feeds if not feed.is_sure and feed.node.role is not Role.INPUT]
+        unsure = [feed for feed in self.feeds if not feed.is_sure and not has_role(feed.key, Role.INPUT)]
         return unsure[0] if len(unsure) == 1 and isinstance(self.run.feed_expr, ast.Name) else None
 
     @property
@@ -87,7 +92,25 @@ def is_flat(expr: ast.expr | None) -> bool:
     return isinstance(expr, ast.List | ast.Tuple) and list(fetch_exprs(expr)) == expr.elts
 
 
-def read_request(facts: Facts, run: Run) -> Request:
+def read_requests(facts: Facts, runs: list[Run]) -> list[Request]:
+    requests = [_read_request(facts, run) for run in runs]
+    # What one execution of a call feeds, and another leaves to be computed, is optional for both.
+    by_call = defaultdict(list)
+    for request in requests:
+        by_call[request.run.call].append(request)
+    for alike in by_call.values():
+        fed = {node.expr for request in alike for feed in request.feeds for node in feed.nodes if node.name != "tf.placeholder"}
+        for request in alike if fed and len(alike) > 1 else ():
+            own = [node for feed in request.feeds for node in feed.nodes]
+            lacking = [n for n in upstream(request.nodes, stop=own) if n.expr in fed and n not in own and n.site]
+            request.feeds += [Feed(node, [], False) for node in sorted(lacking, key=lambda node: node.time)]
+        optional = {node.expr for request in alike for feed in request.feeds if not feed.is_sure for node in feed.nodes}
+        for feed in (feed for request in alike for feed in request.feeds):
+            feed.is_sure &= not any(node.expr in optional for node in feed.nodes)
+    return requests
+
+
+def _read_request(facts: Facts, run: Run) -> Request:
     request = Request(run, Form.WHOLE, [Fetch(run.fetch_expr, run.fetch)])
     if run.style == "session" and run.fetch_expr is not None:
         values = ((expr, facts.value_at(expr, run.site)) for expr in fetch_exprs(run.fetch_expr))
@@ -111,7 +134,7 @@ def _check_fetch(run: Run, fetch: Fetch) -> None:
         if not isinstance(inner, Container) or (inner.kind == "opaque" and not inner.items)
     ]
     is_text = any(isinstance(getattr(option, "value", None), str) for option in options_of(fetch.value))
-    if unknown or is_text or (run.fetch_expr is None and run.style in ("session", "slim")):
+    if unknown or is_text or (run.fetch_expr is None and run.style in ("session", "eval", "slim")):
         raise Refusal(
             run.site,
             Code.UNRESOLVED_FETCH,
@@ -147,7 +170,7 @@ def _find_form(facts: Facts, request: Request) -> None:
 def _feeds(run: Run) -> list[Feed]:
     if run.feed is None or is_none(run.feed):
         return []
-    found: dict[Node, list[tuple[Item, bool]]] = {}
+    found: dict[Value, list[tuple[Item, bool]]] = {}
     options = [option for option in options_of(run.feed) if not _is_other_branch(option, run)]
     for option in options:
         if not isinstance(option, Container) or option.kind != "dict":
@@ -155,7 +178,7 @@ def _feeds(run: Run) -> list[Feed]:
         for key, items in containers.entries(option, run.time).items():
             items = [item for item in items if not _excluded(item.guards, run)]
             key = _fed_option(run, key) if isinstance(key, Choice) else key
-            if not isinstance(key, Node) or key.whole is not None and not _is_named(key) or key.role is Role.VARIABLE:
+            if not isinstance(key, Value) or not all(_can_be_fed(o) for o in options_of(key) if not is_none(o)):
                 raise _unresolved_feed(run, "a key of the feed dict is not one known placeholder or tensor")
             for item in items:
                 conditions = (g for g in option.new_guards(item) if g.since > 0 and g not in run.site.guards)
@@ -171,12 +194,13 @@ def _fed_option(run: Run, key: Choice) -> Value:
     options = [option for option in key.options if not is_none(option)]
     sources = upstream(nodes_in(run.fetch))
     used = [option for option in options if option in sources]
-    return key if len(used) > 1 else (used or options)[-1]
+    return key if len(used) > 1 or len(options) == 1 else (used or options)[-1]
 
 
-def _is_named(node: Node) -> bool:
-    """A part of a call's result that an assignment gave a name of its own."""
-    return node.site is not None and isinstance(node.expr, ast.Tuple | ast.List)
+def _can_be_fed(value: Value) -> bool:
+    """A part of a call's result counts if an assignment gave it a name of its own."""
+    is_whole = isinstance(value, Node) and (value.whole is None or isinstance(value.expr, ast.Tuple | ast.List))
+    return is_whole and has_role(value, Role.INPUT, Role.TENSOR)
 
 
 def _both_ways(pairs: list[tuple[Item, bool]]) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from transforms import naming
 from transforms.analysis.facts import Frame, Site
 from transforms.analysis.graphs import holds_updates
-from transforms.analysis.values import Node, Role, Value, has_role, nodes_in
+from transforms.analysis.values import Node, Role, Value, has_role, nodes_in, options_of
 from transforms.plan.access import Definition, Place, end_of
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.links import Link, Linker, leaves_no_value
@@ -30,7 +30,7 @@ class Invocation:
     request: Request
     needs: Needs
     links: dict[Value, Link]
-    parameters: dict[Node, str] = field(default_factory=dict)
+    parameters: dict[Value, str] = field(default_factory=dict)
     outputs: list[Fetch] = field(default_factory=list)
     stop: Stop = field(init=False)
     place: Place = field(init=False)
@@ -57,29 +57,33 @@ def is_read_in_place(fetch: Fetch) -> bool:
 
 
 def name_given_to(layout: Layout, value: Value, default: str) -> str:
-    """The first name under which the program kept a value."""
-    sites = value.site.stack() if value.site else ()
-    for site in sites:
-        for write in site.writes:
-            if write.value is value and not isinstance(write.target, ast.arg):
-                name = naming.name_of(write.target, default)
-                has_other_names = site.frame.caller and not layout.is_open(site.frame)
-                if not has_other_names and not isinstance(site.frame.sites[-1].statement, ast.Return) or value not in site.frame.returned:
-                    return name.lstrip("_") or default
-            for item in getattr(write.value, "items", ()):
-                if item.value is value and isinstance(key := getattr(item.key, "value", None), str):
-                    return naming.identifier(key)
-        for _, target in site.mutated:
-            if isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Constant):
-                return naming.name_of(target, default)
+    """The name under which the program kept a value, outside the helpers that made it if possible."""
+    inner = None
+    for site in value.site.stack() if value.site else ():
+        if name := _name_at(site, value):
+            is_handed_up = any(value in options_of(result) for result in site.frame.returned)
+            if layout.is_open(site.frame) and not is_handed_up:
+                return name
+            inner = name
     label = getattr(getattr(value, "arguments", {}).get("name"), "value", None)
-    return naming.identifier(label) if isinstance(label, str) else default
+    return inner or (naming.identifier(label) if isinstance(label, str) else default)
+
+
+def _name_at(site: Site, value: Value) -> str | None:
+    for write in site.writes:
+        if value in (write.value, *options_of(write.value)) and not isinstance(write.target, ast.arg):
+            return naming.name_of(write.target).lstrip("_")
+    containers = [write.value for write in site.writes] + [container for container, _ in site.mutated]
+    for item in (item for container in containers for item in getattr(container, "items", ())):
+        if item.value is value and isinstance(key := getattr(item.key, "value", None), str):
+            return naming.identifier(key)
+    return None
 
 
 def find_host(linker: Linker, segmenter: Segmenter, invocation: Invocation) -> None:
     """A step is defined where the last thing that it needs is made, if the rest leads up to that place."""
     layout, needs, run = linker.layout, invocation.needs, invocation.request.run
-    declared = filter(None, (layout.occurrence(node.site) for node in invocation.parameters))
+    declared = filter(None, (layout.occurrence(node.site) for node in nodes_in(*invocation.parameters)))
     occurrences = [*needs.occurrences, *declared]
     if not occurrences:
         raise unsupported_shape(run.site, "this fetches nothing but an input", "use the fed value itself")
@@ -111,7 +115,7 @@ def _can_host(linker: Linker, frame: Frame, invocation: Invocation) -> bool:
     needs = invocation.needs
     own = [occurrence for occurrence in needs.occurrences if belongs(occurrence.frame)]
     upstream = Slicer(linker, needs.fed).slice([], [], own)
-    inputs_are_known = all(n in upstream.inputs or (n.site and belongs(n.site.frame)) for n in invocation.parameters)
+    inputs_are_known = all(n in upstream.inputs or (n.site and belongs(n.site.frame)) for n in nodes_in(*invocation.parameters))
     return needs.occurrences <= upstream.occurrences and inputs_are_known
 
 
@@ -134,7 +138,7 @@ def group_into_steps(layout: Layout, invocations: list[Invocation]) -> list[Step
         code = frozenset((_relative(o.frame, host), o.unit) for o in invocation.needs.occurrences)
         applied = tuple(_origin(links[f.value], host) for f in request.fetches if holds_updates(f.value))
         switches = frozenset(n.expr for n in invocation.needs.reached if n.expr in layout.decisions.gated)
-        inputs = tuple((_origin(Link(node), host), name) for node, name in invocation.parameters.items())
+        inputs = tuple((_origin(Link(nodes_in(key)[-1]), host), name) for key, name in invocation.parameters.items())
         watched = tuple(_origin(links[node], host) for node in request.run.watched)
         similar = steps[invocation.stop, code, inputs, applied, switches, watched]
         outputs = _structure(invocation), tuple(_origin(links[fetch.value], host) for fetch in invocation.outputs)

@@ -102,7 +102,7 @@ class Layout:
         self.open: set[ast.AST] = set()
         self.holds_root: set[ast.AST] = set()
         self._occurrence: dict[Site, Occurrence] = {}
-        self._fed: set[Node] = set()
+        self.fed: set[Node] = set()
         self.mutators: dict[Value, list[tuple[Site, ast.AST]]] = defaultdict(list)
         self.readers: dict[Write, list[Read]] = defaultdict(list)
         for site in facts.sites:
@@ -154,7 +154,7 @@ class Layout:
         facts = self.facts
         self.open = {module.tree for module in facts.project.modules.values()}
         self.open |= {node for node in self.decisions.opened if isinstance(node, ast.FunctionDef)}
-        self.open |= {frame.node for frame in facts.frames if _is_build_method(frame)}
+        self.open |= {frame.node for frame in facts.frames if _keeps_train_op(frame)}
         roots = [site for site in facts.sites if site.is_root and not site.frame.detached]
         size = -1
         while size != len(self.open):
@@ -164,6 +164,7 @@ class Layout:
                     if outer.statement is not outer.frame.node and not isinstance(outer.statement, ast.FunctionDef):
                         self.holds_root.update((outer.statement, *outer.frame.module.ancestors(outer.statement)))
                     self.open.add(outer.frame.node)
+            self.open |= self._build_methods()
             open_calls = {frame.call for frame in facts.frames if frame.call and self.is_open(frame)}
             self.open |= {frame.node for frame in facts.frames if frame.call in open_calls}
             # An object that lives on outside the steps cannot be made inside them.
@@ -174,6 +175,26 @@ class Layout:
                 if frame.receiver in lasting and frame.receiver and getattr(frame.node, "name", "") == "__init__"
                 if any(node.varies for site in frame.all_sites() for node in site.nodes)
             }
+
+    def _build_methods(self) -> set[ast.AST]:
+        """Methods that open code calls once for each object, for the tensors that they leave on it."""
+        calls: dict[ast.AST, list[Frame]] = defaultdict(list)
+        for frame in self.facts.frames:
+            calls[frame.node].append(frame)
+
+        def is_build_call(frame: Frame) -> bool:
+            caller = frame.caller
+            if not caller or not self.is_open(caller.frame) or getattr(caller.statement, "value", None) is not frame.call:
+                return False
+            is_unconditional = caller.statement in self.holds_root or not set(caller.loops) - set(caller.frame.sites[0].loops)
+            kept = (write.value for write in frame.writes if write.slot[0] is frame.receiver)
+            return isinstance(caller.statement, ast.Expr) and is_unconditional and any(n.varies for n in nodes_in(*kept))
+
+        return {
+            function
+            for function, frames in calls.items()
+            if all(map(is_build_call, frames)) and len({frame.receiver for frame in frames}) == len(frames)
+        }
 
     def _cut_into_units(self) -> None:
         unit_of: dict[ast.AST, Unit] = {}
@@ -225,10 +246,10 @@ class Layout:
 
     def find_moved_units(self, fed: Iterable[Node], computed_in_place: set[Node]) -> None:
         """`computed_in_place` are nodes that a run call evaluates eagerly."""
-        self._fed = set(fed)
+        self.fed = set(fed)
         for graph in self.facts.graphs:
             for node in graph.nodes:
-                node.varies |= node in self._fed or (node.role is not Role.VARIABLE and any(i.varies for i in node.inputs))
+                node.varies |= node in self.fed or (node.role is not Role.VARIABLE and any(i.varies for i in node.inputs))
         eager = self._initial_values() | computed_in_place
         for unit in self.units.values():
             built = [n for n in unit.nodes if n.varies and n not in eager and n.role not in _NEVER_IN_A_STEP]
@@ -351,7 +372,7 @@ def _is_input_part(node: Node) -> bool:
     return node.whole is not None and not isinstance(node.whole, Node) and all(i.role is Role.INPUT for i in node.inputs)
 
 
-def _is_build_method(frame: Frame) -> bool:
+def _keeps_train_op(frame: Frame) -> bool:
     """A constructor, or a method that is called as a statement, which leaves train ops on its object."""
     caller = frame.caller
     is_statement = caller and isinstance(caller.statement, ast.Expr) and caller.statement.value is frame.call

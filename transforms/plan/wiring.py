@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from transforms import naming
 from transforms.analysis.facts import Frame, Slot
 from transforms.analysis.tensorflow import literal_default
-from transforms.analysis.values import Const, Container, Node, Role, nodes_in
+from transforms.analysis.values import Const, Container, Node, Role, Value, has_role, nodes_in
 from transforms.findings import Code
 from transforms.plan.access import Access, Place
 from transforms.plan.decisions import Refusal, unsupported_shape
 from transforms.plan.interfaces import SWITCH, TAPE, Interfaces
 from transforms.plan.links import Link
-from transforms.plan.needs import Needs
+from transforms.plan.needs import WITH_DEFAULT, Needs
 from transforms.plan.segments import Segment
 from transforms.plan.units import Occurrence, upstream
 
@@ -86,11 +86,12 @@ class Wiring:
         access: Access,
         place: Place,
         needs: Needs,
-        parameters: dict[Node, str],
-        spec_of: Callable[[Place, Node], str],
+        parameters: dict[Value, str],
+        spec_of: Callable[[Place, Value], str],
     ) -> None:
         self.interfaces, self.access, self.place, self.needs = interfaces, access, place, needs
-        self._parameters, self._spec_of = parameters, spec_of
+        self._spec_of = spec_of
+        self._parameters = {value: name for key, name in parameters.items() for value in (key, *nodes_in(key))}
         self._variables: dict[Slot, str] = {}
         self._replaced: set[str] = set()  # parameters whose names now hold something else
         self.body = Body({name: spec_of(place, node) for node, name in parameters.items()})
@@ -128,6 +129,8 @@ class Wiring:
                 "make them in separate statements",
             )
         fixed = {TAPE: TAPE, SWITCH: str(switched != {False})}
+        for node, name in interfaces.replaced(part.nodes).items():
+            fixed |= {name: self.text_of(Link(node))} if node in self._parameters else {}
         part.arguments = {n: part.arguments.get(n) or fixed.get(n, "None") for n in interfaces.of[part.segment].inputs}
         for occurrence in part.occurrences:
             for write in occurrence.writes:
@@ -148,7 +151,7 @@ class Wiring:
     def text_of(self, link: Link, is_used: bool = True) -> str:
         """The step's expression for a linked value, at this point of its body."""
         value = link.value
-        if isinstance(value, Node) and value in self._parameters and (value.role is not Role.INPUT or not link.writes):
+        if value in self._parameters and not (has_role(value, Role.INPUT) and link.writes):
             name = self._parameters[value]
             if name in self._replaced:  # the code has given its name to another tensor since
                 if name not in self.body.saved:
@@ -169,8 +172,9 @@ class Wiring:
             return _literal(value.kind, {key: self.text_of(part, is_used) for key, part in link.parts.items()})
         if isinstance(value, Const):
             return repr(value.value)
-        if isinstance(value, Node) and value.role is Role.INPUT and is_used:
-            if (default := literal_default(value.expr)) and value.name.endswith("default"):
+        if has_role(value, Role.INPUT) and is_used:
+            node, *others = nodes_in(value)
+            if not others and node.name == WITH_DEFAULT and (default := literal_default(node.expr)):
                 return f"tf.constant({default.value!r})"
             return f"tf2_support.unfed({self._spec_of(self.place, value)})"
         return "None"

@@ -62,6 +62,8 @@ def _array_feeder(spec: tf.TensorSpec, name: str) -> Callable[[Any], Any]:
 
 
 def _feeder(spec: Any, name: str) -> Callable[[Any], Any]:
+    if isinstance(spec, tuple) and not spec:  # an input that this model was built without
+        return lambda _: ()
     """A function that converts a value to what `spec` describes."""
     if isinstance(spec, tf.TensorSpec):
         return _array_feeder(spec, name)

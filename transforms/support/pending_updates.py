@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .replay import recorded
+from .replay import _following_record, recorded
 from .scopes import variable_scope
 from .store import TraceValue, current_store
 from .traces import _open_traces, _trace_notes
@@ -84,5 +84,6 @@ def assign_moving_average(
     variable: tf.Variable, value: Any, decay: Any, zero_debias: bool = True, name: str | None = None
 ) -> tf.Tensor:
     """Moves `variable` towards `value` by `1 - decay` of the way, and returns its new value."""
-    PendingUpdate(variable, value, decay, zero_debias).apply()
+    with _following_record(None):  # some calls of a shared function may skip the update
+        PendingUpdate(variable, value, decay, zero_debias).apply()
     return variable.read_value()

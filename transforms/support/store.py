@@ -230,6 +230,8 @@ def _belongs_to_trace(value: Any) -> bool:
         value = list(value.values())
     if isinstance(value, list | tuple):
         return any(_belongs_to_trace(part) for part in value)
+    if isinstance(value, tf.Variable):  # the result of an assignment is a new object on each trace
+        return recomputed and all(value is not known for known in current_store().variables.values())
     return isinstance(value, TraceValue) or (
         recomputed and isinstance(value, tf.Tensor | tf.Operation | tf.SparseTensor | tf.IndexedSlices)
     )
