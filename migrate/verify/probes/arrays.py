@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from typing import Any
 
 import numpy as np
@@ -92,3 +93,17 @@ def fingerprints(values: Any) -> list[list[float]]:
 def sample_of(array: np.ndarray) -> np.ndarray:
     """Returns at most 4096 evenly spread elements."""
     return np.ravel(array)[:: 1 + array.size // 4096].copy()
+
+
+def describe_start(value: np.ndarray, wanted: np.ndarray, equal: bool, converted: bool) -> dict[str, Any]:
+    """Sums up a variable's first value in the migrated program, and the recorded one."""
+    if value.shape != wanted.shape or not value.size:
+        return {"apart": 0.0 if equal else float("inf"), "size": 0.0, "count": 0, "converted": converted}
+    return {
+        "apart": 0.0 if equal else distance(value, wanted),
+        "size": length(wanted),
+        "count": int(value.size),
+        "converted": converted,
+        "moments": [moments(wanted), moments(value)],
+        "checksums": [zlib.crc32(np.ascontiguousarray(array).data) for array in (wanted, value)],
+    }

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import enum
-import zlib
 from typing import Any
 
 import numpy as np
 
-from .arrays import ArrayReader, distance, length, moments
+from .arrays import ArrayReader, describe_start, distance, length
 from .limits import UPDATE_ROUNDING, WEIGHT_ROUNDING
 from .links import Link
 
@@ -45,7 +44,7 @@ class Shadow:
             value = link.read()
             equal = value.shape == wanted.shape and np.array_equal(value, wanted)
             if self._measuring and held is None:
-                seen["start"][name] = _describe_start(value, wanted, equal, link.converted)
+                seen["start"][name] = describe_start(value, wanted, equal, link.converted)
             elif self._measuring and held is not None and not equal:
                 seen["between"][name] = _measure(self._arrays[held], wanted, value, link.converted)
             if not equal or held != before[name]:
@@ -116,16 +115,3 @@ def _measure(before: np.ndarray, expected: np.ndarray, value: np.ndarray, conver
     if np.array_equal(value, expected):
         return [change, change, 0.0, size]
     return [change, distance(value, before), distance(value, expected), size]
-
-
-def _describe_start(value: np.ndarray, wanted: np.ndarray, equal: bool, converted: bool) -> dict[str, Any]:
-    if value.shape != wanted.shape or not value.size:
-        return {"apart": 0.0 if equal else float("inf"), "size": 0.0, "count": 0, "converted": converted}
-    return {
-        "apart": 0.0 if equal else distance(value, wanted),
-        "size": length(wanted),
-        "count": int(value.size),
-        "converted": converted,
-        "moments": [moments(wanted), moments(value)],
-        "checksums": [zlib.crc32(np.ascontiguousarray(array).data) for array in (wanted, value)],
-    }

@@ -1,0 +1,94 @@
+"""Whole verifications, under real TF 1.15 and TF 2."""
+
+import os
+import zipfile
+
+import pytest
+
+from migrate import api
+from tests.verify.conftest import PROGRAMS, edit
+
+
+def test_a_faithful_migration_by_hand_is_equivalent(faithful):
+    result, _ = faithful
+    assert (result.exit_code, result.report["verdict"]) == (0, "equivalent"), result.output
+    (phase,) = result.report["phases"]
+    assert phase["steps_compared"] == 8
+    (curve,) = phase["curves"]
+    assert curve["migrated"] == pytest.approx(curve["original"], rel=1e-4)
+    assert len(set(curve["original"])) == 8
+    assert "each update of 5 weights and 3 other variables" in result.report["compared"]
+    assert any("shuffled" in item for item in result.report["not_compared"])
+    assert result.report["sides"]["original"]["versions"]["tensorflow"] == "1.15.5"
+    assert "* both" in result.output
+
+
+def test_the_programs_leave_the_users_folder_as_it_was(faithful):
+    assert sorted(os.listdir(faithful[1] / "project")) == sorted(os.listdir(PROGRAMS))
+
+
+def test_the_page_holds_curves_and_variables_and_loads_nothing(faithful):
+    page = (faithful[1] / "page.html").read_text()
+    assert page.count("<svg") == 2
+    assert "batch_normalization/moving_mean" in page
+    assert not any(word in page for word in ("<script", "src=", "href="))
+
+
+def test_a_recording_holds_only_json_arrays_and_graphs(recording):
+    names = zipfile.ZipFile(recording).namelist()
+    assert {name.rsplit(".")[-1] for name in names} == {"json", "bin", "pb"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause", "step"),
+    [
+        ("epsilon=1e-8", "epsilon=1e-7", "optimizer", 1),
+        ("0.01 * tf.nn", "0.0101 * tf.nn", "loss", 1),
+        ("Dropout(0.25)", "Dropout(0.3)", "forward", 1),
+        ("momentum=0.9", "momentum=0.901", "state", 1),
+        ("(x / 2, y)", "(x, y)", "input", 1),
+        ("RandomNormal(0, 0.3)", "RandomNormal(0, 0.31)", "initializer", 1),
+    ],
+)
+def test_a_slip_is_caught_and_named(verify, project, old, new, cause, step):
+    edit(project / "migrated.py", old, new)
+    result = verify("original.py", "migrated.py", "--", "3")
+    found = [result.report[key] for key in ("verdict", "cause", "step")]
+    assert (result.exit_code, found) == (1, ["diverged", cause, step]), result.output
+    assert result.report["original_line"].startswith("original.py:")
+    assert result.report["migrated_line"].startswith("migrated.py:")
+
+
+def test_a_recording_needs_no_tf1_and_its_graph_is_trained_again(verify, project, recording, monkeypatch):
+    monkeypatch.setenv("TFLIFT_TF1_PYTHON", str(project / "nowhere"))
+    edit(project / "migrated.py", "0.01, 5, 0.5", "0.01, 6, 0.5")
+    result = verify(recording, "migrated.py")
+    assert [result.report[key] for key in ("verdict", "cause", "step")] == ["diverged", "schedule", 6]
+    replayed = result.report["sides"]["original, replayed"]
+    assert replayed["versions"]["tensorflow"].startswith("2.")
+    assert replayed["device"] == result.report["sides"]["migrated"]["device"] is not None
+
+
+def test_stock_rnn_layers_fit_eager_accumulation_and_two_optimizers(verify):
+    result = verify("phases_original.py", "phases_migrated.py")
+    assert result.exit_code == 0, result.output
+    assert [phase["steps_compared"] for phase in result.report["phases"]] == [4, 12]
+    assert [row["matched_by"] for row in result.report["matches"] if row["phase"] == 1] == ["layout"] * 6
+
+
+def test_one_file_is_migrated_in_a_scratch_copy_and_an_endless_run_is_cut(verify, project):
+    result = verify("line.py", "--steps", "5")
+    assert result.exit_code == 0, result.output
+    assert result.report["phases"][0]["steps_compared"] == 5
+    assert any("cut off" in item for item in result.report["not_compared"])
+    assert any("evaluations" in item for item in result.report["compared"])
+    assert sorted(os.listdir(project)) == sorted(os.listdir(PROGRAMS))
+
+
+def test_an_applied_file_is_compared_with_its_original_in_the_journal(verify, project):
+    edit(project / "line.py", "while True", "for _ in range(3)")
+    api.plan("line.py").apply()
+    edit(project / "line.py", "0.05", "0.06")
+    result = verify("line.py")
+    assert (result.exit_code, result.report["cause"]) == (1, "schedule"), result.output
+    assert "1.2 times" in result.report["reason"]
