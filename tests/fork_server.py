@@ -4,6 +4,7 @@ It is started as a script, by either TensorFlow's interpreter, so it keeps to Py
 no op itself: TensorFlow's thread pools do not survive a fork.
 """
 
+import faulthandler
 import importlib
 import json
 import os
@@ -21,6 +22,7 @@ def preload():
 
 def run_script(request):
     """Does what `python script arguments` would do in the folder, and returns the exit status."""
+    faulthandler.register(signal.SIGALRM, chain=True)  # a program that hangs says where
     signal.alarm(request["timeout"])
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for descriptor, name in ((1, "stdout"), (2, "stderr")):
