@@ -38,6 +38,10 @@ class Frame:
             yield frame
             frame = frame.parent
 
+    def callers(self) -> list[Frame]:
+        """Itself, and the frames that it was called from."""
+        return [self, *(site.frame for site in self.caller.stack())] if self.caller else [self]
+
     def all_sites(self) -> Iterator[Site]:
         """Its own sites, and those of everything that it called."""
         for site in self.sites:
@@ -153,7 +157,7 @@ class Facts:
     control_blocks: list[ControlBlock] = field(default_factory=list)
     values: dict[ast.AST, list[tuple[Site, Value]]] = field(default_factory=lambda: defaultdict(list))
     tested: set[Value] = field(default_factory=set)  # used in a condition, or otherwise needed as an object
-    switched: set[ast.withitem] = field(default_factory=set)  # these make another graph the default
+    switched: set[ast.AST] = field(default_factory=set)  # `with` items and calls that name another graph
     branches: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
     decided: list[tuple[Site, ast.If | ast.IfExp]] = field(default_factory=list)
     uncalled: set[ast.AST] = field(default_factory=set)  # functions that nothing was seen to call

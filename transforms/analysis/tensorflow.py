@@ -33,6 +33,9 @@ def call(machine: Machine, callee: External, arguments: Arguments, expr: ast.AST
     row = callee.row or Row(callee.canonical, Kind.OP if nodes_in(*arguments.all()) else Kind.PYTHON)
     name = row.name
     given = scopes.defaults_for(machine, callee) | arguments.named(row.params)
+    for value in arguments.all():
+        if isinstance(value, Node) and value.role is Role.GRAPH and value.graph is not machine.graph:
+            machine.facts.switched.add(expr)
     match row.kind:
         case Kind.STRUCTURE:
             return _structure(machine, name, given, arguments, expr)

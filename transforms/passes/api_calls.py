@@ -176,6 +176,8 @@ class ApiPass:
         source = getattr(statement, "module", None) or ""
         for alias in statement.names:
             name = self._imported.get(alias) or (f"{source}.{alias.name}" if source else alias.name)
+            if alias in editor.dropped:
+                continue
             if getattr(statement, "level", 0) and alias not in self._imported or not api.is_tensorflow(name):
                 kept.append(alias)
             elif api.canonical(name) == "tf" and ".python" not in name and (alias.asname or alias.name == "tensorflow"):

@@ -38,6 +38,12 @@ class DefinitionWriter:
                 editor.moved.add(unit.statement)
                 for block in plan.segmenter.blocks_around[unit]:
                     editor.rewrites[block] = functools.partial(blocks.spell_with, block, self._binds_for_outside(block))
+        conditional = {part.segment for body in self._bodies() for part in body.parts if part.is_conditional and "." not in part.function}
+        for segment in sorted(conditional, key=lambda segment: segment.stop.after.lineno):
+            stop = segment.stop
+            inside = itertools.takewhile(lambda node, stop=stop: node is not stop.scope, stop.module.ancestors(stop.after))
+            if branches := [node for node in inside if isinstance(node, ast.If | ast.Try)]:
+                self.context.editors[stop.module].insert_before(branches[-1], f"{plan.interfaces.of[segment].definition.name} = None\n")
         for link, definition in plan.specs.values():
             site = link.writes[-1].site
             if not plan.layout.step_occurrence(site):
@@ -164,9 +170,16 @@ class DefinitionWriter:
         call = f"{part.function}({', '.join(part.arguments.values())})"
         names = [part.results.get(name, "_") for name in self.plan.interfaces.results(segment)]
         targets = ", ".join(name if name in body.mentioned else "_" for name in names)
-        if targets == returned:
+        if targets == returned and not part.is_conditional:
             return f"return {call}\n", True
-        return (f"{targets} = {call}\n" if targets.strip("_, ") else f"{call}\n"), False
+        line = f"{targets} = {call}\n" if targets.strip("_, ") else f"{call}\n"
+        if not part.is_conditional:
+            return line, False
+        known = {*body.parameters, *(name for other in body.parts[: body.parts.index(part)] for name in other.results.values())}
+        unset = "".join(f"{name} = " for name in names if name in body.mentioned - known)
+        owner, _, name = part.function.rpartition(".")
+        exists = f'hasattr({owner}, "{name}")' if owner else name
+        return f"{unset and unset + 'None' + chr(10)}if {exists}:\n{editor.indented(line)}", False
 
     def _step(self, editor: Editor, step: Step) -> str:
         body = step.body

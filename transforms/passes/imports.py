@@ -39,6 +39,8 @@ def finish_imports(path: str, before: ast.Module, text: str, support_import: str
     editor = Editor(module)
     leading = _leading_imports(module.tree)
     tensorflow = next((n for n in imports if any(alias in aliases for alias in n.names)), None)
+    first_use = min(n.lineno for n in ast.walk(module.tree) if isinstance(n, ast.Name) and n.id in missing & {*RESERVED})
+    tensorflow = tensorflow if tensorflow and tensorflow.lineno < first_use else None
     ordinary = [node for node in leading if getattr(node, "module", "") != "__future__"]
     support = f"{support_import}\n" * (SUPPORT in missing)
     if not ordinary and not tensorflow:

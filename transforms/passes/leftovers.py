@@ -21,6 +21,8 @@ def remove_dead_names(context: Context, plan: Plan) -> None:
                 for frame, expr in liveness.arguments[node]:
                     assert frame.caller
                     context.editor(frame.caller).dropped.add(expr)
+            elif liveness.is_dead(node) and isinstance(node, ast.alias):
+                editor.dropped.add(node)
             elif liveness.is_dead(node) and isinstance(node, ast.stmt) and not _is_in_steps(plan, node):
                 editor.delete(node)
 

@@ -7,7 +7,7 @@ import functools
 
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import GRAPH_ROLES, SHAPE, Container, Node, Role, has_role, options_of
+from transforms.analysis.values import GRAPH_ROLES, SHAPE, Container, Node, Role, has_role, nodes_in, options_of
 from transforms.editing import Editor, Renderer
 from transforms.findings import Code
 from transforms.passes.api_calls import drop_session_arguments
@@ -26,6 +26,9 @@ def rewrite_methods(context: Context) -> None:
         for node in ast.walk(module.tree):
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
                 _attribute(context, module, node)
+            elif isinstance(node, ast.Call) and ast.unparse(node.func) == "set":
+                if any(held.role is not Role.VARIABLE for held in nodes_in(*context.facts.values_of(node))):
+                    context.editors[module].replace(node.func, "tf2_support.TensorSet")
             elif isinstance(node, ast.Compare) and len(node.ops) == 1 and isinstance(node.ops[0], ast.Eq | ast.NotEq):
                 _identity_test(context, module, node)
     for module, call in context.calls_of("tf.data.make_one_shot_iterator"):

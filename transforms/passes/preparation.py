@@ -12,7 +12,7 @@ from transforms.analysis import graphs
 from transforms.analysis.facts import Facts, Site
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Node, Role, has_role, nodes_in
+from transforms.analysis.values import Const, External, Instance, Node, Role, has_role, nodes_in
 from transforms.api import all_rows, is_tensorflow
 from transforms.api.structure import CONTRIB_CREATE_TRAIN_OP, CREATE_TRAIN_OP, WITH_DEPENDENCIES
 from transforms.editing import Editor, blocks_of
@@ -74,8 +74,27 @@ class _Hoister:
         mine.add(name)
         text = editor.source(expr)
         text = f"({text})" if "\n" in text and not isinstance(expr, ast.Call | ast.List) else text
-        editor.insert_before(statement, f"{name} = {wrap.format(editor.dedented(text, statement))}\n")
+        editor.insert_before(self._outside_loops(site, expr, statement), f"{name} = {wrap.format(editor.dedented(text, statement))}\n")
         editor.replace(expr, use.format(name))
+
+
+    def _outside_loops(self, site: Site, expr: ast.expr, statement: ast.stmt) -> ast.stmt:
+        """An op that is the same on every turn of a loop is made, and so traced, once before it."""
+        inside = set(ast.walk(expr))
+        reads = [read for read in site.reads if read.expr in inside]
+        is_pure = not site.callees and not any(node.creates for node in site.nodes if node.expr in inside)
+        calls = (node.func for node in inside if isinstance(node, ast.Call))
+        if not is_pure or not site.is_root or not all(map(self.context.symbol, calls)):
+            return statement
+        for outer in site.frame.module.ancestors(statement):
+            if not isinstance(outer, ast.For | ast.While | ast.If):
+                break
+            changed = {ast.unparse(n) for n in ast.walk(outer) if isinstance(getattr(n, "ctx", None), ast.Store)}
+            is_fixed = all(isinstance(read.value, Node | External | Const | Instance) for read in reads)
+            if not is_fixed or not changed.isdisjoint(ast.unparse(read.expr) for read in reads):
+                break
+            statement = statement if isinstance(outer, ast.If) else outer
+        return statement
 
 
 def hoist_expressions(context: Context) -> None:

@@ -33,6 +33,9 @@ def rewrite_sessions(context: Context, plan: Plan) -> None:
             context.take(module, call, lambda _: "None")
         elif name in structure.SWITCHES:
             context.take(module, call, lambda _: "None")
+        elif call in context.facts.switched and name not in (structure.SLIM_TRAIN, "tf.summary.FileWriter"):
+            statement = module.statement_of(call)
+            context.editors[module].rewrites[statement] = functools.partial(_in_store, context, call, statement)
         if isinstance(statement := module.parents[call], ast.Expr) and name in (*structure.SESSIONS, *structure.SWITCHES):
             context.editors[module].delete(statement)
     for module, call, method, receivers in context.method_calls():
@@ -46,6 +49,17 @@ def rewrite_sessions(context: Context, plan: Plan) -> None:
             expr = route.invocations[0].request.run.fetch_expr
             editor.dropped.update([expr] if expr else [])
             editor.appended[call]["summary_step"] = lambda render, route=route: f"summary_step={step_of(route, render)}"  # type: ignore[misc]
+
+
+def graph_argument(context: Context, call: ast.Call) -> ast.expr:
+    given = (*call.args, *(keyword.value for keyword in call.keywords))
+    return next(expr for expr in given if context.is_always(expr, Role.GRAPH))
+
+
+def _in_store(context: Context, call: ast.Call, statement: ast.stmt, render: Renderer) -> str:
+    """tf2_support takes no graph arguments: it works in the store that is current."""
+    text = render.editor.dedented(render.unchanged(statement), statement).rstrip("\n")
+    return f"with {render(graph_argument(context, call))}:\n" + render.editor.indented(f"{text}\n")
 
 
 def _is_needed(context: Context, expr: ast.AST) -> bool:

@@ -13,6 +13,7 @@ from transforms.editing import Renderer
 from transforms.passes.api_calls import bind, drop_session_arguments
 from transforms.passes.context import Context
 from transforms.passes.runs import step_of
+from transforms.passes.session import graph_argument
 from transforms.plan.planner import Plan
 from transforms.plan.routes import Route
 
@@ -26,20 +27,21 @@ def rewrite_slim_loops(context: Context, plan: Plan) -> None:
         editor = context.editor(route.invocations[0].request.run.site)
         statement = editor.module.statement_of(call)
         loop = naming.fresh("loop", naming.identifiers(editor.module.tree))
+        store = graph_argument(context, call) if call in context.facts.switched else None
         drop_session_arguments(context, editor, call)
         editor.dropped.update(k.value for k in call.keywords if k.arg in _INITIALIZER_ARGUMENTS and context.is_always(k.value, Role.INITIALIZER))
         context.take(editor.module, call, lambda _, loop=loop: f"{loop}.last_loss")  # type: ignore[misc]
-        editor.before[statement].append(functools.partial(_loop, route, call, loop))
+        editor.before[statement].append(functools.partial(_loop, route, call, loop, store))
         if isinstance(statement, ast.Expr) and statement.value is call:
             editor.delete(statement)
 
 
-def _loop(route: Route, call: ast.Call, loop: str, render: Renderer) -> str:
+def _loop(route: Route, call: ast.Call, loop: str, store: ast.expr | None, render: Renderer) -> str:
     editor = render.editor
     bound = bind(render, call, all_rows()[SLIM_TRAIN].params)
     settings = {name: text for name, text in bound.arguments.items() if name != "train_op"}
     arguments = [settings.pop("logdir", "None"), *(f"{name}={text}" for name, text in settings.items())]
     arguments += [*render.added(call), *bound.extra]
-    opening = f"with tf2_support.TrainingLoop({', '.join(arguments)}) as {loop}:\n"
+    opening = f"with {f'{render(store)}, ' if store else ''}tf2_support.TrainingLoop({', '.join(arguments)}) as {loop}:\n"
     body = f"while not {loop}.should_stop():\n" + editor.indented(f"{loop}.run({step_of(route, render)})\n")
     return editor.dedented(opening, editor.module.statement_of(call)) + editor.indented(body)

@@ -5,25 +5,42 @@ from __future__ import annotations
 import ast
 
 from transforms.analysis.values import Role
+from transforms.editing import blocks_of
 from transforms.passes.context import Context
 
 _STATE_FIELDS = {"c": 0, "h": 1}
 _LAYER = "layer"
 Path = tuple[object, ...]  # the text of a nest, and the steps from it to one of its parts
+_Feed = tuple[str, ast.expr, object]  # the dict, the key and the value
 
 
 def feed_whole_states(context: Context) -> None:
     for module in context.modules:
-        for loop in ast.walk(module.tree):
-            if isinstance(loop, ast.For) and not loop.orelse and (found := _whole_feed(loop)):
-                feed, nest, values = found
-                if context.is_always(nest, Role.TENSOR):
-                    editor = context.editors[module]
-                    comments = "".join(f"{comment}\n" for comment in editor.comments_between(*editor.span(loop)))
-                    editor.replace(loop, f"{comments}{feed}[{editor.source(nest)}] = {values}\n")
+        editor = context.editors[module]
+        for block in (block for node in ast.walk(module.tree) for block in blocks_of(node)):
+            for index, first in enumerate(block):
+                is_loop = isinstance(first, ast.For) and not first.orelse
+                found = _loop_over_layers(first) if is_loop else _unpacked_state(block[index : index + 3])
+                if found and context.is_always(found[1], Role.TENSOR):
+                    feed, nest, values = found
+                    comments = "".join(f"{comment}\n" for comment in editor.comments_between(*editor.span(first)))
+                    editor.replace(first, f"{comments}{feed}[{editor.source(nest)}] = {values}\n")
+                    for statement in () if is_loop else block[index + 1 : index + 3]:
+                        editor.delete(statement)
 
 
-def _whole_feed(loop: ast.For) -> tuple[str, ast.expr, object] | None:
+def _unpacked_state(statements: list[ast.stmt]) -> _Feed | None:
+    """`c, h = state`, and a feed of each."""
+    match statements:
+        case [ast.Assign([ast.Tuple([_, _]) as target], nest), _, _]:
+            names: dict[str, Path] = {}
+            _bind(names, target, (ast.unparse(nest),))
+            return _whole_feed(names, nest, statements[1:], [{(0,), (1,)}])
+    return None
+
+
+def _loop_over_layers(loop: ast.stmt) -> _Feed | None:
+    assert isinstance(loop, ast.For)
     names: dict[str, Path] = {}
     match loop.iter, loop.target:
         case ast.Call(ast.Name("zip"), [nest, other]), ast.Tuple([left, right]):
@@ -34,8 +51,13 @@ def _whole_feed(loop: ast.For) -> tuple[str, ast.expr, object] | None:
             _bind(names, part, (ast.unparse(nest), _LAYER))
         case _:
             return None
+    return _whole_feed(names, nest, loop.body, [{(_LAYER,)}, {(_LAYER, 0), (_LAYER, 1)}])
+
+
+def _whole_feed(names: dict[str, Path], nest: ast.expr, body: list[ast.stmt], wholes: list[set[Path]]) -> _Feed | None:
+    """Matches statements that feed each part of `nest` with the same part of one other value."""
     feeds, sources, parts = set(), set(), set()
-    for statement in loop.body:
+    for statement in body:
         match statement:
             case ast.Assign([ast.Subscript(ast.Name(feed), key)], value):
                 fed, given = _path(names, key), _path(names, value)
@@ -46,8 +68,7 @@ def _whole_feed(loop: ast.For) -> tuple[str, ast.expr, object] | None:
                 parts.add(fed[1:])
             case _:
                 return None
-    is_whole = parts in ({(_LAYER,)}, {(_LAYER, 0), (_LAYER, 1)})
-    return (feeds.pop(), nest, sources.pop()) if is_whole and len(feeds) == len(sources) == 1 else None
+    return (feeds.pop(), nest, sources.pop()) if parts in wholes and len(feeds) == len(sources) == 1 else None
 
 
 def _bind(names: dict[str, Path], target: ast.expr, path: Path) -> None:
@@ -61,10 +82,10 @@ def _path(names: dict[str, Path], expr: ast.expr) -> Path:
     match expr:
         case ast.Name(name) if name in names:
             return names[name]
-        case ast.Attribute(owner, field) if field in _STATE_FIELDS and len(inner := _path(names, owner)) > 1:
-            return (*inner, _STATE_FIELDS[field])
+        case ast.Attribute(owner, field) if field in _STATE_FIELDS:
+            return (*_path(names, owner), _STATE_FIELDS[field])
         case ast.Subscript(owner, ast.Name(index)) if names.get(index) == (_LAYER,):
             return (*_path(names, owner), _LAYER)
-        case ast.Subscript(owner, ast.Constant(index)) if len(inner := _path(names, owner)) > 1:
+        case ast.Subscript(owner, ast.Constant(index)) if len(inner := _path(names, owner)) > 1 or len(names) == 2 and index in (0, 1) and all(_LAYER not in path for path in names.values()):
             return (*inner, index)
     return (ast.unparse(expr),)

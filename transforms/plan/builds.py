@@ -13,11 +13,11 @@ from transforms.analysis.values import FOREVER, Guard, Node, Role, Value, conten
 from transforms.plan.access import end_of
 from transforms.plan.links import Link
 from transforms.plan.liveness import needs_real_value
-from transforms.plan.needs import WITH_DEFAULT, Slicer
+from transforms.plan.needs import WITH_DEFAULT, Needs, Slicer
 from transforms.plan.segments import Segment, Stop
 from transforms.plan.steps import Step
-from transforms.plan.units import upstream
-from transforms.plan.wiring import Body, Wiring
+from transforms.plan.units import Occurrence, upstream
+from transforms.plan.wiring import Body, Wiring, merged
 
 if TYPE_CHECKING:
     from transforms.plan.planner import Plan
@@ -81,6 +81,7 @@ def _exports(plan: Plan, stop: Stop, frame: Frame) -> dict[str, Link]:
 def _add_build(plan: Plan, stop: Stop) -> None:
     occurrences = [o for segment in stop.segments for unit in segment.units for o in unit.occurrences]
     frames = list(dict.fromkeys(occurrence.frame for occurrence in occurrences))
+    bodies: list[Body] = []
     for frame in frames:  # each caller of the function has to hand down what the build uses
         exports = _exports(plan, stop, frame)
         unbuilt = _unbuilt(plan, stop, bool(exports))
@@ -91,7 +92,7 @@ def _add_build(plan: Plan, stop: Stop) -> None:
         if any(layout_frame is not frame for link in links if (layout_frame := getattr(plan.layout.occurrence(link.writes[-1].site), "frame", None))):
             continue  # a spec is worked out from one execution of the function
         wanted = [first[unit] for segment in unbuilt for unit in segment.units if unit in first]
-        needs = Slicer(plan.linker, None).slice([], links, wanted)
+        needs = _whole_segments(plan, frame, links, wanted)
         needs.reached = upstream(node for occurrence in needs.occurrences for node in occurrence.nodes)
         place = end_of(frame, stop.after, max(occurrence.site.time for occurrence in first.values()))
         parameters: dict[Value, str] = {}
@@ -103,7 +104,26 @@ def _add_build(plan: Plan, stop: Stop) -> None:
         wiring = Wiring(plan.interfaces, plan.access, place, needs, parameters, plan.spec_of)
         wiring.body.last_lines += [f"return {', '.join(map(wiring.text_of, links))}"] if links else []
         exported = {link.writes[0].target for name, link in exports.items() if name == ast.unparse(link.writes[0].target)}
-        plan.builds[stop] = Build(wiring.body, list(exports), exported)
+        bodies.append(wiring.body)
+        plan.builds[stop] = Build(merged(bodies, place), list(exports), exported)
+
+
+def _whole_segments(plan: Plan, frame: Frame, links: list[Link], wanted: list[Occurrence]) -> Needs:
+    """A segment runs all its statements, so a build needs whatever any of them needs."""
+    segment_of = plan.segmenter.segment_of
+    while True:
+        needs = Slicer(plan.linker, None, frame).slice([], links, wanted)
+        present = {(occurrence.frame, occurrence.unit) for occurrence in needs.occurrences}
+        rest = {
+            (other.frame, unit): other
+            for occurrence in needs.occurrences
+            for unit in segment_of[occurrence.unit].units
+            for other in reversed(unit.occurrences)
+            if other.frame is occurrence.frame and (other.frame, unit) not in present
+        }
+        if not rest:
+            return needs
+        wanted = [*needs.occurrences, *rest.values()]
 
 
 def _unbuilt(plan: Plan, stop: Stop, has_exports: bool) -> list[Segment]:

@@ -61,6 +61,8 @@ class Liveness:
                 continue
             if isinstance(target, ast.arg):
                 self._add_parameter(target, [write.site.frame for write in writes], all(map(is_plain_session, values)))
+            elif isinstance(target, ast.alias):
+                self.droppable.add(target)
             elif isinstance(site.statement, ast.Assign) and target in site.statement.targets and len(site.statement.targets) == 1:
                 makes_it = all(isinstance(v, Node) and v.role is not Role.INPUT and v.expr is site.statement.value for v in values)
                 if is_plumbing(site.statement) or makes_it:
@@ -106,7 +108,8 @@ class Liveness:
                 self._mark(write.target)
         if occurrence and occurrence.unit.moved:
             return
-        ancestors = (read.expr, *site.frame.module.ancestors(read.expr))
+        imported = (alias for alias in getattr(site.statement, "names", ()) if alias.name == getattr(read.expr, "id", None))
+        ancestors = (read.expr, *imported, *site.frame.module.ancestors(read.expr))
         owner = next((self._owner_of.get(n, n) for n in ancestors if n in self._owner_of or n in self.droppable), None)
         owner = occurrence.unit.statement if occurrence else owner
         if owner is None or owner in self.live:

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from transforms.analysis.facts import Site
+from transforms.analysis.facts import Frame, Site
 from transforms.analysis.values import Choice, Node, Role, Value, certain_effects, contents, has_role, nodes_in, options_of
 from transforms.findings import Code
 from transforms.plan.decisions import Refusal, Retry, decide
@@ -27,7 +27,8 @@ class Needs:
 class Slicer:
     """With `fed` None, the slice is only traced to create variables, so it has every input and any effect."""
 
-    def __init__(self, linker: Linker, fed: list[Node] | None) -> None:
+    def __init__(self, linker: Linker, fed: list[Node] | None, frame: Frame | None = None) -> None:
+        self.frame = frame  # of a build, which has no use for what other calls of the same code collected
         self.linker = linker
         self.layout = linker.layout
         self.is_build = fed is None
@@ -57,7 +58,7 @@ class Slicer:
     def _members(self, node: Node) -> list[Node]:
         """A member that lacks an input was not there, or filtered out: TF1 would have failed otherwise."""
         if self.is_build or not node.members:
-            return node.members
+            return [m for m in node.members if not (self.frame and m.site and is_other_instance(m.site.frame, self.frame))]
         fed = self.needs.fed
 
         def can_run(member: Node) -> bool:
@@ -113,10 +114,20 @@ class Slicer:
                 self._include(filler)
 
 
+def is_other_instance(other: Frame, frame: Frame) -> bool:
+    """Whether `other` belongs to another call of a function that `frame` is running in."""
+    own = {outer.node: outer for outer in frame.callers()}
+    return any(own.get(outer.node, outer) is not outer for outer in other.callers())
+
+
 def check_effects(linker: Linker, needs: Needs, fetched: list[Value], site: Site) -> None:
     """Makes sure that the step runs the effects that its fetches reach, and no others."""
     layout = linker.layout
     for node in needs.fed:
+        users = (user for user in needs.reached if node.whole in user.inputs and user not in needs.fed)
+        if node.whole in needs.reached and any(user.whole is not node.whole or user.site is not node.site for user in users):
+            message = f"this feeds a part of what line {_line(node.whole)} makes, while the graph uses the whole"
+            raise Refusal(site, Code.UNRESOLVED_FEED, message, "feed the whole value, under one key")
         if (occurrence := layout.step_occurrence(node.site)) in needs.occurrences and node.expr not in layout.decisions.replaced:
             assert occurrence and node.site
             # The statement that computes the fed tensor is needed for something else.
@@ -187,5 +198,5 @@ def _can_be_switched_off(effect: Node, built: list[Node]) -> bool:
     return isinstance(effect.expr, ast.Call) and effect.name != "get_next" and not (makes_state or is_operand)
 
 
-def _line(node: Node) -> int:
-    return getattr(node.expr, "lineno", 0)
+def _line(node: Value | None) -> int:
+    return getattr(getattr(node, "expr", None), "lineno", 0)

@@ -34,7 +34,7 @@ from transforms.plan.steps import (
     spell_structure,
 )
 from transforms.plan.units import Layout
-from transforms.plan.wiring import Body, Wiring
+from transforms.plan.wiring import Wiring, merged
 
 _MAX_VARIANTS = 16
 RunKey = tuple[ast.Call, str]  # one call may start several kinds of run
@@ -64,6 +64,8 @@ class Plan:
         """Names the spec of a placeholder or fed tensor."""
         is_placeholder = has_role(fed, Role.INPUT)
         if is_placeholder and (found := self.access.reach(place, fed)):
+            if _may_be_unset(place, fed) and "." in found:
+                return 'getattr({}, "{}", ())'.format(*found.rsplit(".", 1))
             return f"{found} or ()" if any(map(is_none, options_of(fed))) else found  # () takes no value
         node = nodes_in(fed)[-1]
         if is_placeholder:
@@ -78,6 +80,11 @@ class Plan:
         occurrence = self.layout.occurrence(holder.site)
         assert occurrence
         return self.access.anywhere(place, occurrence.frame, self.specs[holder.target, link.path][1])
+
+
+def _may_be_unset(place: Place, fed: Value) -> bool:
+    guards = fed.site.guards if isinstance(fed, Node) and fed.site else ()
+    return any(guard.since > 0 and guard not in place.site.guards for guard in guards)
 
 
 def _end_of_unit(layout: Layout, node: Node) -> int:
@@ -212,13 +219,7 @@ def _wire(plan: Plan, step: Step) -> None:
         if invocation.request.form is not Form.DISCARDED or step.invocations[0].request.form is Form.DISCARDED:
             _finish(plan, wiring, invocation)
             bodies.append(wiring.body)
-    step.body = bodies[0]
-    if any(body.outline() != step.body.outline() for body in bodies):
-        raise unsupported_shape(
-            step.invocations[0].place.site,
-            "this code is connected to the rest of the graph differently each time that it runs",
-            "give each use its own function",
-        )
+    step.body = merged(bodies, step.invocations[0].place)
 
 
 def _finish(plan: Plan, wiring: Wiring, invocation: Invocation) -> None:

@@ -109,14 +109,14 @@ def _caller_before(layout: Layout, frame: Frame, run: Site) -> Occurrence | None
 
 def _can_host(linker: Linker, frame: Frame, invocation: Invocation) -> bool:
     def belongs(other: Frame) -> bool:
-        callers = [other, *(site.frame for site in other.caller.stack())] if other.caller else [other]
-        return frame in callers or (frame.receiver is not None and other.receiver is frame.receiver)
+        return frame in other.callers() or (frame.receiver is not None and other.receiver is frame.receiver)
 
     needs = invocation.needs
     own = [occurrence for occurrence in needs.occurrences if belongs(occurrence.frame)]
     upstream = Slicer(linker, needs.fed).slice([], [], own)
     inputs_are_known = all(n in upstream.inputs or (n.site and belongs(n.site.frame)) for n in nodes_in(*invocation.parameters))
-    return needs.occurrences <= upstream.occurrences and inputs_are_known
+    needs_twin = any(occurrence.frame.node is frame.node and occurrence.frame is not frame for occurrence in needs.occurrences)
+    return needs.occurrences <= upstream.occurrences and inputs_are_known and not needs_twin
 
 
 def choose_outputs(invocation: Invocation) -> None:

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from transforms import naming
-from transforms.analysis.facts import Frame, Slot
+from transforms.analysis.facts import Frame, Slot, Write
 from transforms.analysis.tensorflow import literal_default
-from transforms.analysis.values import Const, Container, Node, Role, Value, has_role, nodes_in
+from transforms.analysis.values import Choice, Const, Container, Node, Role, Value, has_role, is_none, nodes_in
 from transforms.findings import Code
 from transforms.plan.access import Access, Place
 from transforms.plan.decisions import Refusal, unsupported_shape
@@ -28,6 +28,7 @@ class Part:
     frame: Frame
     occurrences: list[Occurrence] = field(default_factory=list)
     function: str = ""
+    is_conditional: bool = False  # its segment is defined in a branch that may not have been taken
     arguments: dict[str, str] = field(default_factory=dict)
     results: dict[str, str] = field(default_factory=dict)  # the segment's name for a result, and the step's
 
@@ -46,9 +47,25 @@ class Body:
     mentioned: set[str] = field(default_factory=set)  # the step's variables that something reads
     last_lines: list[str] = field(default_factory=list)
 
-    def outline(self) -> object:
-        parts = [(part.segment, part.function, part.arguments, part.results) for part in self.parts]
-        return self.parameters, parts, self.last_lines
+
+def merged(bodies: list[Body], place: Place) -> Body:
+    """One text for every execution of a function. An argument that one of them never uses may be anything."""
+    body = max(bodies, key=lambda candidate: len(candidate.parts))
+    for other in bodies:
+        is_alike = [(p.segment, p.function) for p in other.parts] == [(p.segment, p.function) for p in body.parts]
+        for part, twin in zip(body.parts, other.parts, strict=False):
+            for name, text in twin.arguments.items() if is_alike else ():
+                is_alike &= text in ("None", part.arguments[name]) or part.arguments[name] == "None"
+                part.arguments[name] = text if text != "None" else part.arguments[name]
+        is_alike &= all(body.parameters.setdefault(name, spec) == spec for name, spec in other.parameters.items())
+        if not is_alike or other.last_lines != body.last_lines:
+            raise unsupported_shape(
+                place.site,
+                "this code is connected to the rest of the graph differently each time that it runs",
+                "give each use its own function",
+            )
+        body.mentioned |= other.mentioned
+    return body
 
 
 def parts_of(interfaces: Interfaces, needs: Needs, place: Place) -> list[Part]:
@@ -98,6 +115,8 @@ class Wiring:
         self.body.parts = parts_of(interfaces, needs, place)
         for part in self.body.parts:
             part.function = access.anywhere(place, part.frame, interfaces.of[part.segment].definition)
+            guards = part.occurrences[0].site.guards
+            part.is_conditional = any(guard.since > 0 and guard not in place.site.guards for guard in guards)
         own_units = (u for part in self.body.parts if part.frame is place.frame for u in part.segment.units)
         self._taken = {TAPE, *parameters.values(), *(n for unit in own_units for n in naming.variables(unit.statement))}
         self._taken |= {name for part in self.body.parts for name in naming.variables(ast.parse(part.function))}
@@ -158,6 +177,12 @@ class Wiring:
                     self.body.saved[name] = naming.fresh(f"{name}_input", self._taken)
                 return self.body.saved[name]
             return name
+        if isinstance(value, Choice) and link.writes and any(self._is_set_elsewhere(write) for write in value.writes):
+            raise unsupported_shape(
+                link.writes[0].site,
+                "this name is a placeholder on one side of a condition, and a computed tensor on the other",
+                "build the two variants in separate functions",
+            )
         for write in link.writes:
             if self.interfaces.linker.is_pinned(write):
                 owner = write.slot[0]
@@ -178,6 +203,12 @@ class Wiring:
                 return f"tf.constant({default.value!r})"
             return f"tf2_support.unfed({self._spec_of(self.place, value)})"
         return "None"
+
+    def _is_set_elsewhere(self, write: Write) -> bool:
+        """Set in one branch of an `if` that stays where it is."""
+        layout = self.interfaces.layout
+        is_in_branch = any(guard.since > 0 and guard not in self.place.site.guards for guard in write.site.guards)
+        return is_in_branch and not layout.step_occurrence(write.site) and not is_none(write.value)
 
     def _place_tape(self) -> None:
         parts = self.body.parts

@@ -20,7 +20,7 @@ OPTIMIZERS = {
 def neuron_layer(X, n_neurons, name, activation=None):
     with tf.name_scope(name):
         n_inputs = int(X.get_shape()[1])
-        W = tf.Variable(rnd.randn(n_inputs, n_neurons).astype('f') * (1 / np.sqrt(n_inputs)), name="kernel")
+        W = tf.Variable(rnd.randn(n_inputs, n_neurons).astype('f') * float(1 / np.sqrt(n_inputs)), name="kernel")
         b = tf.Variable(tf.zeros([n_neurons]), name="bias")
         Z = tf.matmul(X, W) + b
         return Z if activation is None else activation(Z)
