@@ -37,9 +37,9 @@ _DRAWS = frozenset(
 )
 
 
-def note_side_effect(machine: Machine, expr: ast.AST) -> None:
-    if isinstance(expr, ast.Call):
-        machine.site.side_effects.append(expr)
+def note_side_effect(machine: Machine, expr: ast.AST, generator: Value | None = None) -> None:
+    if isinstance(expr, ast.Call) and not machine.detached:
+        machine.site.side_effects.append((expr, generator))
 
 
 def call_external(machine: Machine, name: str, arguments: Arguments, expr: ast.AST) -> Value:
@@ -54,9 +54,9 @@ def call_external(machine: Machine, name: str, arguments: Arguments, expr: ast.A
 
 
 def call_opaque_method(machine: Machine, receiver: Container, name: str, arguments: Arguments, expr: ast.AST) -> Value:
-    is_seeded_here = receiver.site is not None and receiver.site.frame is machine.frame
-    if name in _DRAWS and not (is_seeded_here and receiver.origin.endswith("RandomState")):
-        note_side_effect(machine, expr)
+    is_generator = receiver.origin.endswith(("RandomState", "Random", "default_rng"))
+    if name in _DRAWS or is_generator:
+        note_side_effect(machine, expr, receiver if is_generator else None)
     if name == "format":
         machine.inspect(*arguments.all())
         return machine.opaque()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
-from transforms.analysis import graphs, scopes, sessions, tensors
+from transforms.analysis import graphs, outside, scopes, sessions, tensors
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
     GRAPH_ROLES,
@@ -67,8 +67,8 @@ def _python(machine: Machine, row: Row, arguments: Arguments, expr: ast.AST) -> 
         return machine.node(Role.REGULARIZER, expr, name=row.name)
     if row.name.endswith(("Hook", "Scaffold")):  # they keep tensors for a session to fetch
         return machine.opaque(arguments.all(), row.name)
-    if row.name.startswith("tf.logging.") and isinstance(expr, ast.Call):
-        machine.site.side_effects.append(expr)
+    if row.name.startswith("tf.logging."):
+        outside.note_side_effect(machine, expr)
     machine.site.needs_variables |= row.kind is Kind.SETTING
     machine.inspect(*arguments.all())
     if row.name.endswith("StateTuple"):

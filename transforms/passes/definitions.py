@@ -38,7 +38,7 @@ class DefinitionWriter:
                 editor.moved.add(unit.statement)
                 for block in plan.segmenter.blocks_around[unit]:
                     editor.rewrites[block] = functools.partial(blocks.spell_with, block, self._binds_for_outside(block))
-        conditional = {part.segment for body in self._bodies() for part in body.parts if part.is_conditional and "." not in part.function}
+        conditional = {part.segment for body in self.plan.bodies() for part in body.parts if part.is_conditional and "." not in part.function}
         for segment in sorted(conditional, key=lambda segment: segment.stop.after.lineno):
             stop = segment.stop
             inside = itertools.takewhile(lambda node, stop=stop: node is not stop.scope, stop.module.ancestors(stop.after))
@@ -130,7 +130,7 @@ class DefinitionWriter:
         code, returns = self._code(editor, segment, results)
         if not has_code(code):
             return code
-        if not results and not any(segment is part.segment for body in self._bodies() for part in body.parts):
+        if not results and not any(segment is part.segment for body in self.plan.bodies() for part in body.parts):
             last = [w for w in segment.units[-1].occurrences[0].writes if w.site.frame is segment.units[-1].occurrences[0].frame]
             results = ", ".join(dict.fromkeys(map(self.plan.interfaces.name_of, last))) if segment.units[-1].statement not in editor.rewrites else ""
             code, returns = self._code(editor, segment, results)
@@ -139,9 +139,6 @@ class DefinitionWriter:
         decorator = "@tf2_support.shared\n" if self._is_shared(segment) else ""
         head = f"{decorator}def {interface.definition.name}({', '.join(parameters)}):\n"
         return f"{SPACE}{head}{editor.indented(code)}{SPACE}{_exposed(interface.definition)}"
-
-    def _bodies(self) -> list[Body]:
-        return [step.body for step in self.plan.steps] + [build.body for build in self.plan.builds.values()]
 
     def _body(self, editor: Editor, body: Body) -> str:
         texts = []

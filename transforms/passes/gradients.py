@@ -47,8 +47,7 @@ def _is_plain(plan: Plan, node: Node) -> bool:
     if node.name != "tf.gradients" or not isinstance(call, ast.Call) or len(call.args) != 2 or call.keywords:
         return False
     sources = plan.layout.facts.values_of(call.args[1])
-    bodies = [step.body for step in plan.steps] + [build.body for build in plan.builds.values()]
-    is_taped = any(node in part.nodes for body in bodies for part in body.parts[: body.taped])
+    is_taped = any(node in part.nodes for body in plan.bodies() for part in body.parts[: body.taped])
     is_trainable = all(isinstance(source, Node) and source.name.endswith("trainable_variables") for source in sources)
     return is_trainable and not is_taped and plan.layout.is_moved(node.site)
 

@@ -6,36 +6,39 @@ import ast
 import functools
 from collections import Counter
 
-from transforms.analysis.values import Role
+from transforms.analysis.facts import Site
+from transforms.analysis.project import Module
+from transforms.analysis.values import Role, nodes_in
 from transforms.editing import Renderer
 from transforms.passes.context import Context
 from transforms.plan.planner import Plan
 from transforms.plan.units import upstream
 
+_AS_LAMBDA = "tf2_support.once(lambda: {})"
+
 
 def keep_to_once(context: Context, plan: Plan) -> None:
-    bodies = [step.body for step in plan.steps] + [build.body for build in plan.builds.values()]
-    traces = Counter(part.segment for body in bodies for part in body.parts)
-    eager: dict[ast.AST, object] = {}
+    traces = Counter(part.segment for body in plan.bodies() for part in body.parts)
+    eager: dict[ast.AST, Module] = {}
+    repeated: dict[ast.Call, Site] = {}
     for unit, segment in plan.segmenter.segment_of.items():
-        for site in unit.sites if traces[segment] > 1 else ():
-            for call in site.side_effects if not site.frame.detached else ():
-                context.editor(site).rewrites.setdefault(call, functools.partial(_once, call))
+        for occurrence in unit.occurrences if traces[segment] > 1 else ():
+            repeated |= {call: site for site, call in occurrence.side_effects}
         # An iterator lasts across steps, so its dataset is made outside the trace.
         iterators = [node for node in unit.nodes if node.role is Role.ITERATOR]
-        datasets = upstream(source for node in iterators for source in plan_sources(node))
+        datasets = upstream(nodes_in(*(node.whole for node in iterators if node.whole)))
         for node in (*iterators, *datasets):
-            if node.site and plan.layout.step_occurrence(node.site) and isinstance(node.expr, ast.Call | ast.BinOp | ast.Subscript):
+            is_op = isinstance(node.expr, ast.Call | ast.BinOp | ast.Subscript)
+            if node.site and is_op and plan.layout.step_occurrence(node.site):
                 eager[node.expr] = node.site.frame.module
+    for call, site in repeated.items():
+        if call in context.editor(site).rewrites:
+            context.wrap(site.frame.module, call, _AS_LAMBDA)
+        else:
+            context.editor(site).rewrites[call] = functools.partial(_once, call)
     for expr, module in eager.items():
-        if not any(outer in eager for outer in module.ancestors(expr)):  # type: ignore[attr-defined]
-            context.wrap(module, expr, "tf2_support.once(lambda: {})")  # type: ignore[arg-type]
-
-
-def plan_sources(iterator: object) -> list:
-    from transforms.analysis.values import nodes_in
-
-    return nodes_in(iterator.whole) if iterator.whole else []  # type: ignore[attr-defined]
+        if not any(outer in eager for outer in module.ancestors(expr)):
+            context.wrap(module, expr, _AS_LAMBDA)
 
 
 def _once(call: ast.Call, render: Renderer) -> str:

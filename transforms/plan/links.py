@@ -157,6 +157,8 @@ class Linker:
         provided = sorted((w for w in outside if layout.step_occurrence(w.site)), key=lambda write: write.time)
         if provided and leaves_no_value(read.value):
             return Link(read.value)
+        if provided and self._is_built_earlier(read, provided, occurrence):
+            return None
         if provided:
             return self.with_fillers(Link(read.value, provided), read.time, outer)
         value = read.value
@@ -166,6 +168,14 @@ class Linker:
         if is_remade or (layout.is_symbolic(value, read.time) and not (outer and isinstance(value, Container))):
             return self.by_value(value, read.time, read.site, outer)
         return None
+
+    def _is_built_earlier(self, read: Read, provided: list[Write], occurrence: Occurrence) -> bool:
+        """Variables that another function's steps create are kept from its build, not created again."""
+        providers = [self.layout.step_occurrence(write.site) for write in provided]
+        is_elsewhere = all(p and p.unit.moved and p.frame is not occurrence.frame for p in providers)
+        is_filled_here = any(self.layout.occurrence(site) is occurrence for site, _ in self.layout.mutators.get(read.value, ()))
+        is_plain = not self.layout.is_symbolic(read.value) and not any(map(self.is_pinned, provided))
+        return is_elsewhere and is_plain and not is_filled_here and has_role(read.value, Role.VARIABLE)
 
     def with_fillers(self, link: Link, time: int, outer: Read | None) -> Link:
         for container in contents(link.value, time):

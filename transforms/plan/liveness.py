@@ -103,9 +103,10 @@ class Liveness:
         if is_unneeded or has_role(read.value, Role.SESSION_CONFIG):
             return  # spelled None wherever it is left
         if occurrence and read.expr not in linked:
-            outside = (write for write in read.writes if not self.layout.step_occurrence(write.site))
-            for write in outside:
-                self._mark(write.target)
+            for write in read.writes:
+                provider = self.layout.step_occurrence(write.site)
+                if not provider or (provider.frame is not occurrence.frame and has_role(read.value, Role.VARIABLE)):
+                    self._mark(write.target)
         if occurrence and occurrence.unit.moved:
             return
         imported = (alias for alias in getattr(site.statement, "names", ()) if alias.name == getattr(read.expr, "id", None))

@@ -34,7 +34,7 @@ from transforms.plan.steps import (
     spell_structure,
 )
 from transforms.plan.units import Layout
-from transforms.plan.wiring import Wiring, merged
+from transforms.plan.wiring import Body, Wiring, merged
 
 _MAX_VARIANTS = 16
 RunKey = tuple[ast.Call, str]  # one call may start several kinds of run
@@ -56,6 +56,9 @@ class Plan:
     specs: dict[tuple[ast.AST, str], tuple[Link, Definition]] = field(default_factory=dict)  # second names for inputs
     builds: dict[Stop, builds.Build] = field(default_factory=dict)
     liveness: Liveness = field(init=False)
+
+    def bodies(self) -> list[Body]:
+        return [step.body for step in self.steps] + [build.body for build in self.builds.values()]
 
     def input_name(self, node: Value) -> str:
         return name_given_to(self.layout, (nodes_in(node) or [node])[-1], "inputs")

@@ -60,7 +60,7 @@ class Unit:
 
     @functools.cached_property
     def has_side_effects(self) -> bool:
-        return any(site.side_effects and not site.frame.detached for site in self.sites)
+        return any(any(occurrence.side_effects) for occurrence in self.occurrences)
 
     def __repr__(self) -> str:
         return f"<unit {self.module.path}:{self.statement.lineno}>"
@@ -84,6 +84,14 @@ class Occurrence:
     @property
     def nodes(self) -> Iterator[Node]:
         return (node for site in self.sites for node in site.nodes)
+
+    @property
+    def side_effects(self) -> Iterator[tuple[Site, ast.Call]]:
+        """A draw from a generator that the unit itself seeds comes out the same each time, and is not one."""
+        for site in self.sites:
+            for call, generator in site.side_effects:
+                if generator is None or generator.site not in self.sites:
+                    yield site, call
 
     @property
     def reads(self) -> Iterator[Read]:
