@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Sequence
 
 from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from migrate.verify.report import Curve, Outcome, Report, Side, Verdict
@@ -29,25 +28,25 @@ def show(report: Report, console: Console) -> None:
     if len(curves) > _MOST_PLOTS:
         console.print(f"{len(curves) - _MOST_PLOTS} more curves are in the --html and --json reports.\n")
 
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="bold", no_wrap=True)
-    table.add_column(overflow="fold")
-    for name, side in report.sides.items():
-        table.add_row(name.capitalize(), Text(describe_side(side)))
+    rows = [(name.capitalize(), describe_side(side)) for name, side in report.sides.items()]
     for number, phase in enumerate(report.phases, 1):
         text = f"{phase.steps_compared:,} of {phase.steps_run:,} steps compared"
         if phase.deviations:
-            text += f"; the largest difference is {max(phase.deviations):.3g} times its threshold"
-        table.add_row(f"Phase {number}", text)
+            text += f"; largest difference {max(phase.deviations):.2g} x its threshold"
+        rows.append((f"Phase {number}", text))
     for title, items in (("Compared", report.compared), ("Not compared", report.not_compared)):
-        for index, item in enumerate(items):
-            table.add_row("" if index else title, Text(item))
-    if table.row_count:
-        console.print(table, "", sep="\n")
+        rows += [("" if index else title, item) for index, item in enumerate(items)]
+    indent = max((len(label) + 2 for label, _ in rows), default=0)
+    for label, text in rows:
+        lines = textwrap.wrap(text, max(30, console.width - indent), subsequent_indent="  ")
+        body = ("\n" + " " * indent).join(lines)
+        console.print(Text.assemble((label.ljust(indent), "bold"), body), soft_wrap=True)
+    if rows:
+        console.print()
 
     outcome = report.outcome
     if outcome.log:
-        console.print(Padding(Text(outcome.log, "dim"), (0, 0, 1, 2), expand=False))
+        console.print(Text(textwrap.indent(outcome.log, "  ") + "\n", "dim"), soft_wrap=True)
     colour = _COLOURS.get(outcome.verdict, "red")
     console.print(Text.assemble((headline(outcome), f"bold {colour}"), ": ", outcome.reason), soft_wrap=True)
     for side_name, line in (("original", outcome.original_line), ("migrated", outcome.migrated_line)):

@@ -31,6 +31,10 @@ def main(host: Host) -> None:
     choose(host)
 
 
+def has_gpu() -> bool:
+    return not tf.__version__.startswith("1.") and bool(tf.config.get_visible_devices("GPU"))
+
+
 def kind_of(device: str) -> str:
     return tf.DeviceSpec.from_string(device).device_type or "CPU"
 

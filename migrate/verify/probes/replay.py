@@ -59,6 +59,8 @@ class Replica:
             self._access = {name: _access(self._graph.get_operation_by_name(name)) for name in names}
         config = v1.ConfigProto(allow_soft_placement=True)
         config.gpu_options.allow_growth = True
+        # On the CPU, optimizing a large graph takes longer than the few steps that it would speed up.
+        config.graph_options.rewrite_options.disable_meta_optimizer = not devices.has_gpu()
         self.session = v1.Session(graph=self._graph, config=config)
 
     def _cut_off_sources(self, definition: Any, nodes: dict[str, Any], fed: dict[str, int]) -> dict[str, str]:
@@ -105,16 +107,17 @@ class Replica:
         self._callbacks.append(answer)  # the registry holds it weakly
         return script_ops._py_funcs.insert(answer)
 
-    def write(self, name: str, value: np.ndarray) -> None:
-        _, placeholder, assign = self._access[name]
-        self.session.run(assign, {placeholder: value})
+    # Each new set of fetches costs a pass over the whole graph, so variables are never moved one by one.
 
-    def read(self, name: str) -> np.ndarray:
-        return self.session.run(self._access[name][0])
+    def write(self, values: dict[str, np.ndarray]) -> None:
+        feeds = {self._access[name][1]: value for name, value in values.items()}
+        self.session.run([self._access[name][2] for name in values], feeds)
+
+    def read(self, names: list[str]) -> dict[str, np.ndarray]:
+        return self.session.run({name: self._access[name][0] for name in names})
 
     def load(self, state: dict[str, int]) -> None:
-        for name, number in state.items():
-            self.write(name, self._arrays[number])
+        self.write({name: self._arrays[number] for name, number in state.items()})
 
     def step(self, position: int, **options: Any) -> list[float]:
         """Takes a recorded step from the present state, and returns its losses."""
@@ -153,6 +156,16 @@ def _access(op: Any) -> tuple[Any, Any, Any]:
     return handle, value, tf.raw_ops.Assign(ref=handle, value=value, validate_shape=False).op
 
 
+def _nudge(value: np.ndarray, pattern: np.ndarray, sign: int) -> None:
+    """Moves `value` in place by an amount that its type holds exactly, so both twins are equally far off."""
+    offset = np.resize(pattern, value.size).reshape(value.shape).astype(value.dtype, copy=False)
+    offset *= value
+    offset += value
+    offset -= value
+    offset *= sign
+    value += offset
+
+
 class Replay:
     def __init__(self, host: Host) -> None:
         self.host, self.folder = host, host.job["recording"]
@@ -170,38 +183,31 @@ class Replay:
         twins = [Replica(self.folder, self.recording, phase) for _ in range(2)]
         random = np.random.RandomState(self.host.job["seed"])
         pattern = random.uniform(-nudge, nudge, 100_003).astype(np.float32)
+        smooth = _ROUNDING / nudge / 2
         found = {}
         for position, step in self._steps(phase):
-            shifts = {name: random.randint(len(pattern)) for name in sorted(step["before"])}
-
-            def offset(name: str, value: np.ndarray, shifts: dict[str, int] = shifts) -> np.ndarray:
-                """A nudge that is exact in the variable's type, so that both twins are equally far off."""
-                if not (variables[name]["trainable"] and variables[name]["float"]):
-                    return np.zeros((), value.dtype)
-                result = np.resize(np.roll(pattern, shifts[name]), value.shape).astype(
-                    value.dtype, copy=False
-                )
-                result *= value
-                result += value
-                result -= value
-                return result
-
-            for twin in twins:
+            weights = [
+                name for name in step["before"] if variables[name]["trainable"] and variables[name]["float"]
+            ]
+            shifts = {name: random.randint(len(pattern)) for name in weights}
+            for twin, sign in zip(twins, (1, -1)):
                 twin.load(step.get("private", {}))
-            for name, number in step["before"].items():
-                value = self.arrays[number]
-                shift = offset(name, value) if variables[name]["float"] else None
-                twins[0].write(name, value if shift is None else value + shift)
-                twins[1].write(name, value if shift is None else value - shift)
+                state = {name: self.arrays[number] for name, number in step["before"].items()}
+                for name, shift in shifts.items():
+                    _nudge(state[name], np.roll(pattern, shift), sign)
+                twin.write(state)
+                del state
             up, down = (twin.step(position) for twin in twins)
-            smooth = _ROUNDING / nudge / 2
             losses = [abs(a + b - 2 * c) + smooth * abs(a - b) for a, b, c in zip(up, down, step["losses"])]
+            written = [
+                name for name in self.recording["kinds"][step["kind"]]["written"] if variables[name]["float"]
+            ]
+            first, second = (twin.read(written) for twin in twins)
             updates = {}
-            for name in self.recording["kinds"][step["kind"]]["written"]:
-                if variables[name]["float"]:
-                    a, b = (twin.read(name) for twin in twins)
-                    rough = norm((-2, self.arrays[step["after"][name]]), (1, a), (1, b))
-                    updates[name] = rough + smooth * norm((-1, b), (1, a))
+            for name in written:
+                a, b = first.pop(name), second.pop(name)
+                rough = norm((-2, self.arrays[step["after"][name]]), (1, a), (1, b))
+                updates[name] = rough + smooth * norm((-1, b), (1, a))
             found[position] = {"losses": losses, "updates": updates}
             self.host.progress(position)
         for twin in twins:
@@ -218,7 +224,7 @@ class Replay:
         for position, step in steps:
             replica.load({**step.get("private", {}), **step["before"]})
             replica.step(position)
-            values = {name: replica.read(name) for name in self.recording["kinds"][step["kind"]]["written"]}
+            values = replica.read(self.recording["kinds"][step["kind"]]["written"])
             found[position] = {
                 name: output.add(value)
                 for name, value in values.items()
