@@ -79,7 +79,9 @@ class Editor:
         self.trailers: dict[ast.stmt, dict[str, Rewrite]] = defaultdict(dict)  # code that follows it there
         self.raw_edits: dict[tuple[int, int], str] = {}  # by offsets; not to be mixed with other edits
         self.dropped: set[ast.AST] = set()  # arguments, parameters and `with` items
-        self.appended: dict[ast.AST, dict[str, Rewrite]] = defaultdict(dict)  # keyword arguments and parameters
+        self.appended: dict[ast.AST, dict[str, Rewrite]] = defaultdict(
+            dict
+        )  # keyword arguments and parameters
 
         text = module.text if module.text.endswith("\n") else module.text + "\n"
         self._source_lines = _lines(text)
@@ -113,7 +115,9 @@ class Editor:
         return start, self._offset(node.end_lineno, node.end_col_offset)  # type: ignore[attr-defined]
 
     def _offset(self, line: int, column: int) -> int:
-        return self._starts[line - 1] + len(self._source_lines[line - 1].encode()[:column].decode(errors="ignore"))
+        return self._starts[line - 1] + len(
+            self._source_lines[line - 1].encode()[:column].decode(errors="ignore")
+        )
 
     def source(self, node: ast.AST) -> str:
         return self.text[slice(*self.span(node))]
@@ -210,7 +214,10 @@ class Renderer:
         if isinstance(node, ast.Call):
             return self.call(node)
         start, end = self.editor.span(node)
-        if isinstance(node, ast.FunctionDef | ast.Lambda) and (signature := self._signature(node)) is not None:
+        if (
+            isinstance(node, ast.FunctionDef | ast.Lambda)
+            and (signature := self._signature(node)) is not None
+        ):
             first, last, text = signature
             children = [c for c in _children(node) if not first <= self.editor.span(c)[0] < last]
             heads = [c for c in children if self.editor.span(c)[0] < first]
@@ -225,7 +232,11 @@ class Renderer:
             if isinstance(child, ast.stmt) and editor.owns_lines(child):
                 first, _, last = editor.line_span(child)
                 text = self._in_place(child)
-                block = next(b for b in blocks_of(editor.module.parents[child]) if child in b) if not has_code(text) else []
+                block = (
+                    next(b for b in blocks_of(editor.module.parents[child]) if child in b)
+                    if not has_code(text)
+                    else []
+                )
                 empty_blocks.add(child) if block else None
                 if block and child is block[-1] and empty_blocks.issuperset(block) and child.col_offset:
                     else_line = _ELSE_AT_END.search(editor.text, position, first) if len(block) == 1 else None
@@ -248,10 +259,19 @@ class Renderer:
         editor = self.editor
         top, first, _ = editor.line_span(statement)
         prefix = editor.indentation(statement)
-        before, after = ("".join(r(self) for r in rs.get(statement, ())) for rs in (editor.before, editor.after))
+        before, after = (
+            "".join(r(self) for r in rs.get(statement, ())) for rs in (editor.before, editor.after)
+        )
         if statement in editor.moved:
-            return editor.text[top:first] * (statement in editor.comments_stay) + indent(before + after, prefix)
-        return editor.text[top:first] + indent(before, prefix) + self._own_lines(statement) + indent(after, prefix)
+            return editor.text[top:first] * (statement in editor.comments_stay) + indent(
+                before + after, prefix
+            )
+        return (
+            editor.text[top:first]
+            + indent(before, prefix)
+            + self._own_lines(statement)
+            + indent(after, prefix)
+        )
 
     def _own_lines(self, statement: ast.stmt) -> str:
         editor = self.editor
@@ -265,25 +285,39 @@ class Renderer:
                 text = text[:-1] + remark
         else:
             text = prefix + self.unchanged(statement)
-            ends_in_block = any(editor.owns_lines(block[-1]) and editor.span(block[-1])[1] == end for block in blocks_of(statement))
+            ends_in_block = any(
+                editor.owns_lines(block[-1]) and editor.span(block[-1])[1] == end
+                for block in blocks_of(statement)
+            )
             text += "" if ends_in_block else editor.text[end:last]
-        text += indent("".join(trailer(self) for trailer in editor.trailers.get(statement, {}).values()), prefix)
+        text += indent(
+            "".join(trailer(self) for trailer in editor.trailers.get(statement, {}).values()), prefix
+        )
         if blocks := blocks_of(statement):
             last = editor.line_span(blocks[0][0])[0] if editor.starts_line(blocks[0][0]) else last
         lost = [comment for comment in editor.comments_between(first, last) if comment not in text]
-        return indent("".join([*(f"{comment}\n" for comment in lost), *editor.notes.get(statement, ())]), prefix) + text
+        return (
+            indent("".join([*(f"{comment}\n" for comment in lost), *editor.notes.get(statement, ())]), prefix)
+            + text
+        )
 
     def statement(self, statement: ast.stmt, with_comments: bool = True) -> str:
         """The statement's lines with no indentation, to be put somewhere else."""
         top, first, _ = self.editor.line_span(statement)
-        comments = "".join(line.lstrip() for line in _lines(self.editor.text[top:first])) if with_comments and statement not in self.editor.comments_stay else ""
+        comments = (
+            "".join(line.lstrip() for line in _lines(self.editor.text[top:first]))
+            if with_comments and statement not in self.editor.comments_stay
+            else ""
+        )
         return comments + dedent(self._own_lines(statement), self.editor.indentation(statement))
 
     def block(self, statements: list[ast.stmt]) -> str:
         """A block as it stands in place, with no indentation. It may hold no code."""
         editor = self.editor
         start = editor.line_span(statements[0])[0]
-        while (above := editor.text[editor.line_start(start - 1) : start].strip()) == "" or above.startswith("#"):
+        while (above := editor.text[editor.line_start(start - 1) : start].strip()) == "" or above.startswith(
+            "#"
+        ):
             start = editor.line_start(start - 1)
         prefix = editor.indentation(statements[0])
         text = dedent(self.splice(start, editor.line_span(statements[-1])[2], statements), prefix)
@@ -292,7 +326,11 @@ class Renderer:
 
     def arguments(self, call: ast.Call) -> list[ast.expr | ast.keyword]:
         given: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
-        kept = (a for a in given if a not in self.editor.dropped and getattr(a, "value", None) not in self.editor.dropped)
+        kept = (
+            a
+            for a in given
+            if a not in self.editor.dropped and getattr(a, "value", None) not in self.editor.dropped
+        )
         return sorted(kept, key=self.editor.span)
 
     def added(self, node: ast.AST) -> list[str]:
@@ -321,7 +359,9 @@ class Renderer:
         """Where the parameters start and end, and their new text; None if they stay as they are."""
         editor, spec = self.editor, function.args
         positional = [*spec.posonlyargs, *spec.args]
-        if function not in editor.appended and not editor.dropped.intersection([*positional, *spec.kwonlyargs]):
+        if function not in editor.appended and not editor.dropped.intersection(
+            [*positional, *spec.kwonlyargs]
+        ):
             return None
         defaults = dict(zip(reversed(positional), reversed(spec.defaults), strict=False))
         defaults |= {p: d for p, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if d}
@@ -340,7 +380,12 @@ class Renderer:
         if isinstance(function, ast.Lambda):
             first = editor.span(function)[0] + len("lambda")
             return first, editor.text.rindex(":", first, editor.span(function.body)[0]), f" {text}".rstrip()
-        first = editor.text.index("(", editor.text.index("def", editor._offset(function.lineno, function.col_offset))) + 1
+        first = (
+            editor.text.index(
+                "(", editor.text.index("def", editor._offset(function.lineno, function.col_offset))
+            )
+            + 1
+        )
         last = max([first, *(editor.span(child)[1] for child in _children(spec))])
         closing = re.compile(r"\)\s*(->|:)").search(editor.text, last)
         return first, closing.start() if closing else last, text
@@ -362,7 +407,9 @@ def _children(node: ast.AST) -> list[ast.AST]:
         for child in ast.iter_child_nodes(parent):
             if isinstance(parent, ast.JoinedStr) and isinstance(child, ast.Constant):
                 continue
-            is_format = isinstance(child, ast.FormattedValue) or (isinstance(parent, ast.FormattedValue) and child is parent.format_spec)
+            is_format = isinstance(child, ast.FormattedValue) or (
+                isinstance(parent, ast.FormattedValue) and child is parent.format_spec
+            )
             if hasattr(child, "lineno") and not is_format:
                 yield child
             else:

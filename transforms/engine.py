@@ -49,12 +49,18 @@ def _parse(path: str, text: str, migration: Migration) -> Module | None:
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         line, column = getattr(error, "lineno", None) or 1, getattr(error, "offset", None) or 1
         message = f"this is not valid Python 3: {getattr(error, 'msg', None) or error}"
-        migration.findings.append(Finding(path, line, column, Code.SYNTAX, message, "mend it, and run tflift again"))
+        migration.findings.append(
+            Finding(path, line, column, Code.SYNTAX, message, "mend it, and run tflift again")
+        )
         return None
 
 
 def _migrate_program(
-    program: Project, library: Library | None, unreadable: set[str], migration: Migration, needs: dict[str, set[str]]
+    program: Project,
+    library: Library | None,
+    unreadable: set[str],
+    migration: Migration,
+    needs: dict[str, set[str]],
 ) -> None:
     modules = list(program.modules.values())
     result = Rewritten()
@@ -63,7 +69,11 @@ def _migrate_program(
     elif is_tf1(modules):
         result = _rewrite_what_can_be(program, library, unreadable)
         texts = _finished(program, result, needs)
-        migration.outputs |= {p: text for p, text in texts.items() if p not in program.modules or text != program.modules[p].text}
+        migration.outputs |= {
+            p: text
+            for p, text in texts.items()
+            if p not in program.modules or text != program.modules[p].text
+        }
     else:
         return
     migration.findings += result.findings
@@ -77,10 +87,16 @@ def _migrate_program(
 
 def _rewrite_what_can_be(program: Project, library: Library | None, unreadable: set[str]) -> Rewritten:
     """An entry module that cannot be migrated is set aside, with its own files, and the others go on."""
-    clean = program.with_texts({p: todos.without_todos(m.text) for p, m in program.modules.items() if todos.open_todos(m)})
+    clean = program.with_texts(
+        {p: todos.without_todos(m.text) for p, m in program.modules.items() if todos.open_todos(m)}
+    )
     refusals: list[Finding] = []
     styles: dict[str, set[str]] = {}
-    entries = [entry for entry in clean.entry_modules() if unreadable.isdisjoint(m.path for m in clean.closure(entry))]
+    entries = [
+        entry
+        for entry in clean.entry_modules()
+        if unreadable.isdisjoint(m.path for m in clean.closure(entry))
+    ]
     result = Rewritten()
     while entries:
         part = Project(dict.fromkeys(module for entry in entries for module in clean.closure(entry)))
@@ -121,16 +137,24 @@ def _failure(entry: Module, error: Exception) -> Finding:
         message = "this program has too many paths, or too deep a nesting, to analyse"
         return Finding(entry.path, 1, 1, Code.UNSUPPORTED_SHAPE, message, "migrate it in parts")
     message = f"tflift failed on this program ({type(error).__name__}: {error}), and left it as it was"
-    return Finding(entry.path, 1, 1, Code.INTERNAL, message, f"report it, with the output under {DEBUG_VARIABLE}=1")
+    return Finding(
+        entry.path, 1, 1, Code.INTERNAL, message, f"report it, with the output under {DEBUG_VARIABLE}=1"
+    )
 
 
 def _finished(program: Project, result: Rewritten, needs: dict[str, set[str]]) -> dict[str, str]:
     """Adds the imports, and notes which parts of tf2_support go into which folder."""
     texts = dict(result.texts)
-    rewritten = {p: t for p, t in texts.items() if p not in program.modules or todos.without_todos(t) != todos.without_todos(program.modules[p].text)}
+    rewritten = {
+        p: t
+        for p, t in texts.items()
+        if p not in program.modules or todos.without_todos(t) != todos.without_todos(program.modules[p].text)
+    }
     for path, text in rewritten.items():
         original = program.modules.get(path) or parse(path, "")
-        texts[path] = wrap_long_lines(finish_imports(path, original.tree, text, f"import {SUPPORT}"), original.text)
+        texts[path] = wrap_long_lines(
+            finish_imports(path, original.tree, text, f"import {SUPPORT}"), original.text
+        )
     # Python looks beside the script that it starts, so each entry module's folder gets the file.
     names = {name for text in rewritten.values() for name in support_names(text)} & set(bundle.public_names())
     for entry in program.entry_modules() if names else ():

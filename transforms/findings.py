@@ -53,4 +53,6 @@ class Finding:
 
 def finding_at(path: str, node: object, code: Code, message: str, advice: str) -> Finding:
     """A finding at the start of a syntax node."""
-    return Finding(path, getattr(node, "lineno", 1), getattr(node, "col_offset", 0) + 1, code, message, advice)
+    return Finding(
+        path, getattr(node, "lineno", 1), getattr(node, "col_offset", 0) + 1, code, message, advice
+    )

@@ -13,7 +13,13 @@ def identifiers(tree: ast.AST) -> set[str]:
     found: set[str] = set()
     for node in ast.walk(tree):
         match node:
-            case ast.Name(name) | ast.Attribute(_, name) | ast.arg(name) | ast.FunctionDef(name) | ast.ClassDef(name):
+            case (
+                ast.Name(name)
+                | ast.Attribute(_, name)
+                | ast.arg(name)
+                | ast.FunctionDef(name)
+                | ast.ClassDef(name)
+            ):
                 found.add(name)
             case ast.alias(name, asname):
                 found.add(asname or name.partition(".")[0])

@@ -95,7 +95,9 @@ def _prepare_and_plan(context: Context) -> tuple[Plan, list[schedules.Schedule]]
         facts = context.facts
         found_schedules = schedules.find_schedules(facts)
         dissolved = control_dependencies.dissolved_expressions(context)
-        dissolved.update(node for schedule in found_schedules for rate in schedule.rates for node in ast.walk(rate))
+        dissolved.update(
+            node for schedule in found_schedules for rate in schedule.rates for node in ast.walk(rate)
+        )
         try:
             plan = make_plan(facts, dissolved, context.decisions)
         except Refusal:
@@ -105,7 +107,11 @@ def _prepare_and_plan(context: Context) -> tuple[Plan, list[schedules.Schedule]]
             continue
         # A condition that steps hold is followed both ways, so that one text serves every caller.
         layout = plan.layout
-        decided = {node for site, node in facts.decided if layout.is_open(site.frame) and layout.step_occurrence(site)}
+        decided = {
+            node
+            for site, node in facts.decided
+            if layout.is_open(site.frame) and layout.step_occurrence(site)
+        }
         if decided <= undecided:
             break
         undecided |= decided
@@ -138,7 +144,9 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
 def _in_original(finding: Finding, original: Project, prepared: Project) -> Finding:
     """Preparation adds lines; users know their file's own."""
     old, new = (project.modules[finding.path].text.split("\n") for project in (original, prepared))
-    for kind, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
+    for kind, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(
+        None, old, new, False
+    ).get_opcodes():
         if new_start < finding.line <= new_end:
             line = min(old_start + finding.line - new_start, max(old_end, old_start + 1))
             return replace(finding, line=line, column=finding.column if kind == "equal" else 1)

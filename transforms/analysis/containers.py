@@ -24,8 +24,7 @@ from transforms.analysis.values import (
 )
 
 METHODS = frozenset(
-    "append extend insert add update setdefault appendleft remove pop popitem clear sort reverse "
-    "get items keys values copy index count _asdict _replace".split()
+    ["append", "extend", "insert", "add", "update", "setdefault", "appendleft", "remove", "pop", "popitem", "clear", "sort", "reverse", "get", "items", "keys", "values", "copy", "index", "count", "_asdict", "_replace"]
 )
 _ADDERS = ("insert", "add", "appendleft", "setdefault")
 _REARRANGERS = ("remove", "pop", "popitem", "clear", "sort", "reverse")
@@ -101,7 +100,9 @@ def any_element(machine: Machine, value: Value, expr: ast.AST) -> Value:
 
 def subscript(machine: Machine, value: Value, index: Value, expr: ast.AST) -> Value:
     if isinstance(value, Choice):
-        return machine.choice([subscript(machine, option, index, expr) for option in value.options], value.since)
+        return machine.choice(
+            [subscript(machine, option, index, expr) for option in value.options], value.since
+        )
     if isinstance(value, Node):
         if value.role is Role.LOOP_CONDITION:
             return value
@@ -162,20 +163,31 @@ def extend(machine: Machine, container: Container, source: Value, expr: ast.AST)
         # Keep the guards, which say under what condition each item is there.
         add(machine, container, [], exact=False)
         for item in source.items:
-            container.items.append(Item(item.value, machine.site, (*machine.guards, *source.new_guards(item))))
+            container.items.append(
+                Item(item.value, machine.site, (*machine.guards, *source.new_guards(item)))
+            )
     else:
-        add(machine, container, [any_element(machine, source, expr)] if known is None else known, known is not None)
+        add(
+            machine,
+            container,
+            [any_element(machine, source, expr)] if known is None else known,
+            known is not None,
+        )
 
 
 def update(machine: Machine, container: Container, source: Value, expr: ast.AST) -> None:
     if isinstance(source, Choice):
-        machine.fork([lambda o=option: update(machine, container, o, expr) or True for option in source.options])  # type: ignore[misc, func-returns-value]
+        machine.fork(
+            [lambda o=option: update(machine, container, o, expr) or True for option in source.options]
+        )  # type: ignore[misc, func-returns-value]
     elif isinstance(source, Container) and source.kind == "dict":
         for item in source.items:
             guards = (*machine.guards, *source.new_guards(item))
             container.items.append(Item(item.value, machine.site, guards, item.key, item.key_expr))
         if not source.is_exact() or machine.guards != container.guards:
-            container.exact_until = min(container.exact_until, container.items[-1].time if source.items else 0)
+            container.exact_until = min(
+                container.exact_until, container.items[-1].time if source.items else 0
+            )
     elif not is_none(source):
         pairs = elements(machine, source)
         for pair in [any_element(machine, source, expr)] if pairs is None else pairs:
@@ -195,7 +207,9 @@ def unpack(machine: Machine, value: Value, count: int, expr: ast.AST) -> list[Va
     return [any_element(machine, value, expr) for _ in range(count)]
 
 
-def call_method(machine: Machine, container: Container, name: str, arguments: Arguments, expr: ast.AST) -> Value:
+def call_method(
+    machine: Machine, container: Container, name: str, arguments: Arguments, expr: ast.AST
+) -> Value:
     args = arguments.args
     if name in ("append", "extend", "update", *_ADDERS, *_REARRANGERS):
         machine.site.mutated.append((container, expr))
@@ -234,7 +248,11 @@ def _query(machine: Machine, container: Container, name: str, arguments: Argumen
         (update if container.kind == "dict" else extend)(machine, result, container, expr)
         return result
     if container.kind == "dict" and name in ("items", "keys", "values"):
-        pairs = [(item.key or machine.opaque(), item.value) for items in entries(container).values() for item in items]
+        pairs = [
+            (item.key or machine.opaque(), item.value)
+            for items in entries(container).values()
+            for item in items
+        ]
         rows = [
             machine.container("tuple", pair) if name == "items" else pair[name == "values"] for pair in pairs
         ]

@@ -20,7 +20,12 @@ def analyse(project: Project, undecided: set[ast.AST]) -> Facts:
         facts = _explore(project, undecided)
         unseen = {node for _, node in facts.decided if _hides_code(node, facts.branches[node])}
         # Steps are written once for all callers, so they need every input that some caller declares.
-        declaring = {a for site in facts.sites if _declares_input(site) for a in site.frame.module.ancestors(site.statement)}
+        declaring = {
+            a
+            for site in facts.sites
+            if _declares_input(site)
+            for a in site.frame.module.ancestors(site.statement)
+        }
         unseen |= {node for site, node in facts.decided if node in declaring and site.frame.parent}
         if not unseen:
             break

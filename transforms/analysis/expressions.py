@@ -36,7 +36,10 @@ from transforms.analysis.values import (
 )
 
 _MAX_UNROLLED = 24
-_FOLDED: dict[type[ast.operator], Callable[[Any, Any], object]] = {ast.Add: operator.add, ast.Sub: operator.sub}
+_FOLDED: dict[type[ast.operator], Callable[[Any, Any], object]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+}
 
 
 def evaluate(machine: Machine, expr: ast.expr) -> Value:
@@ -96,7 +99,9 @@ def make_function(machine: Machine, node: ast.FunctionDef | ast.Lambda) -> Funct
     spec = node.args
     positional = [*spec.posonlyargs, *spec.args]
     pairs = [*zip(reversed(positional), reversed(spec.defaults), strict=False)]
-    pairs += [(arg, default) for arg, default in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if default]
+    pairs += [
+        (arg, default) for arg, default in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if default
+    ]
     defaults = {parameter.arg: machine.evaluate(default) for parameter, default in pairs}
     scope: Frame = next(f for f in machine.frame.lexical_chain() if not isinstance(f.node, ast.ClassDef))
     return machine.made(Function(node, scope, defaults, dict(machine.temporaries)))
@@ -108,7 +113,9 @@ def _arguments(machine: Machine, call: ast.Call) -> Arguments:
         if isinstance(argument, ast.Starred):
             value = machine.evaluate(argument.value)
             known = containers.elements(machine, value)
-            (arguments.spread if known is None else arguments.args).extend([value] if known is None else known)
+            (arguments.spread if known is None else arguments.args).extend(
+                [value] if known is None else known
+            )
         else:
             (arguments.spread or arguments.args).append(machine.evaluate(argument))
     for keyword in call.keywords:
@@ -116,7 +123,9 @@ def _arguments(machine: Machine, call: ast.Call) -> Arguments:
         if keyword.arg:
             arguments.keywords[keyword.arg] = value
         elif isinstance(value, Container) and value.kind == "dict" and value.is_exact():
-            arguments.keywords |= {str(key): items[-1].value for key, items in containers.entries(value).items()}
+            arguments.keywords |= {
+                str(key): items[-1].value for key, items in containers.entries(value).items()
+            }
         else:
             arguments.spread.append(value)
     return arguments
@@ -128,7 +137,9 @@ def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, d
         case Function():
             return objects.call_function(machine, callee, arguments, expr if direct else None)  # type: ignore[arg-type]
         case Bound(function, args, keywords):
-            merged = Arguments([*args, *arguments.args], keywords | arguments.keywords, list(arguments.spread))
+            merged = Arguments(
+                [*args, *arguments.args], keywords | arguments.keywords, list(arguments.spread)
+            )
             return call(machine, function, merged, expr, direct)
         case Class():
             return objects.instantiate(machine, callee, arguments, expr, direct)
@@ -159,7 +170,9 @@ def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, d
             return machine.opaque()
         case Choice(options):
             branches = [o for o in options if not is_none(o)]
-            return _each_way(machine, [lambda o=o: call(machine, o, arguments, expr, direct) for o in branches])  # type: ignore[misc]
+            return _each_way(
+                machine, [lambda o=o: call(machine, o, arguments, expr, direct) for o in branches]
+            )  # type: ignore[misc]
     return outside.call_unresolved(machine, arguments, expr)
 
 
@@ -201,7 +214,9 @@ def iterations(machine: Machine, source: Value) -> list[Value] | None:
     return None if plain and len(known) > 4 else known
 
 
-def _comprehension(machine: Machine, expr: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
+def _comprehension(
+    machine: Machine, expr: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+) -> Value:
     result = machine.container("dict" if isinstance(expr, ast.DictComp) else "list")
 
     def each(generators: list[ast.comprehension]) -> Iterator[None]:
@@ -225,7 +240,9 @@ def _comprehension(machine: Machine, expr: ast.ListComp | ast.SetComp | ast.Gene
     outer = dict(machine.temporaries)
     for _ in each(expr.generators):
         if isinstance(expr, ast.DictComp):
-            containers.put(machine, result, machine.evaluate(expr.key), machine.evaluate(expr.value), expr.key)
+            containers.put(
+                machine, result, machine.evaluate(expr.key), machine.evaluate(expr.value), expr.key
+            )
         else:
             containers.add(machine, result, [machine.evaluate(expr.elt)])
     machine.temporaries = outer
@@ -238,7 +255,9 @@ def _bind_temporary(machine: Machine, target: ast.expr, value: Value) -> None:
     elif isinstance(target, ast.Starred):
         _bind_temporary(machine, target.value, machine.opaque([value]))
     elif isinstance(target, ast.Tuple | ast.List):
-        for part, inner in zip(target.elts, containers.unpack(machine, value, len(target.elts), target), strict=True):
+        for part, inner in zip(
+            target.elts, containers.unpack(machine, value, len(target.elts), target), strict=True
+        ):
             _bind_temporary(machine, part, inner)
 
 
@@ -275,7 +294,11 @@ def _boolean(machine: Machine, expr: ast.BoolOp) -> Value:
     for value in values[:-1]:
         taken = truth(machine, value)
         if taken is deciding:
-            return value if isinstance(value, Const) or not possible else machine.choice([*possible, value], since)
+            return (
+                value
+                if isinstance(value, Const) or not possible
+                else machine.choice([*possible, value], since)
+            )
         if taken is None:
             possible += [option for option in options_of(value) if not (deciding and is_none(option))]
     last = values[-1]
@@ -301,7 +324,9 @@ def _compare(machine: Machine, expr: ast.Compare) -> Value:
 def _equal(machine: Machine, left: Value, right: Value) -> bool | None:
     if is_none(right):
         machine.facts.tested.update(options_of(left))
-        unknown = isinstance(left, Choice | Method | External) or (isinstance(left, Container) and left.kind == "opaque")
+        unknown = isinstance(left, Choice | Method | External) or (
+            isinstance(left, Container) and left.kind == "opaque"
+        )
         is_part = isinstance(left, Node) and left.whole is not None  # a gradient may be None
         return None if unknown or is_part else is_none(left)
     if isinstance(left, Const) and isinstance(right, Const):
@@ -333,7 +358,11 @@ def binary(machine: Machine, op: ast.operator, left: Value, right: Value, expr: 
         containers.extend(machine, result, left, expr)
         containers.extend(machine, result, right, expr)
         return result
-    if len(lists) == 1 and isinstance(op, ast.Mult) and not any(isinstance(side, Node) for side in (left, right)):
+    if (
+        len(lists) == 1
+        and isinstance(op, ast.Mult)
+        and not any(isinstance(side, Node) for side in (left, right))
+    ):
         return machine.container(lists[0].kind, [item.value for item in lists[0].items], exact=False)
     if isinstance(op, ast.Add) and all(tensors.is_variable_list(side) for side in (left, right)):
         return graphs.variable_list(machine, expr, [left, right])

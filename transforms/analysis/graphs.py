@@ -70,7 +70,9 @@ def variable(machine: Machine, name: str, given: dict[str, Value], expr: ast.AST
         result.creates |= Creates.UNNAMED
     if isinstance(label, Const) and label.value == "global_step":
         result.whole = global_step(machine, expr)
-    note_regularizers(machine, [*given.values(), *(v for scope in machine.scopes for v in scope.arguments.values())])
+    note_regularizers(
+        machine, [*given.values(), *(v for scope in machine.scopes for v in scope.arguments.values())]
+    )
     return result
 
 
@@ -120,7 +122,11 @@ def add_to_collection(machine: Machine, key: object, value: Value, expr: ast.AST
 def members(graph: Graph, key: object, scope: Value | None = None) -> list[Node]:
     """What the collection may hold."""
     is_custom = key not in COLLECTION_KEYS.values()
-    keys = [k for k in graph.collections if k is None or k == key or (key is None and k not in COLLECTION_KEYS.values())]
+    keys = [
+        k
+        for k in graph.collections
+        if k is None or k == key or (key is None and k not in COLLECTION_KEYS.values())
+    ]
     found = [node for k in keys for node in graph.collections[k]]
     if not is_custom:  # only a call that was not followed can add to a standard collection unnoticed
         found = [node for node in found if node in graph.collections[key] or node.name == "unresolved"]
@@ -132,7 +138,11 @@ def members(graph: Graph, key: object, scope: Value | None = None) -> list[Node]
         return found
     prefix = re.sub(r"_\d+\b", "", prefix)  # TF numbers a scope that is opened again
     known = (re.sub(r"_\d+\b", "", node.scope.partition(UNKNOWN_SCOPE)[0]) for node in found)
-    return [node for node, name in zip(found, known, strict=True) if name.startswith(prefix) or prefix.startswith(name)]
+    return [
+        node
+        for node, name in zip(found, known, strict=True)
+        if name.startswith(prefix) or prefix.startswith(name)
+    ]
 
 
 def read_collection(machine: Machine, key: object, scope: Value | None, expr: ast.AST) -> Node:

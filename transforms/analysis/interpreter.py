@@ -125,7 +125,9 @@ class Interpreter(Machine):
                 return False
             case ast.Match(subject, cases):
                 self.evaluate(subject)
-                return self.fork([functools.partial(self.block, self.frame, c.body) for c in cases] + [lambda: True])
+                return self.fork(
+                    [functools.partial(self.block, self.frame, c.body) for c in cases] + [lambda: True]
+                )
             case _:
                 for child in ast.iter_child_nodes(statement):
                     if isinstance(child, ast.expr):
@@ -167,7 +169,9 @@ class Interpreter(Machine):
         taken = expressions.decide(self, statement)
         if taken is not None:
             return self.block(frame, statement.body if taken else statement.orelse)
-        return self.fork([functools.partial(self.block, frame, body) for body in (statement.body, statement.orelse)])
+        return self.fork(
+            [functools.partial(self.block, frame, body) for body in (statement.body, statement.orelse)]
+        )
 
     def _loop(self, statement: ast.For | ast.While) -> None:
         site, frame, outer_loops = self.site, self.frame, self.loops
@@ -239,7 +243,9 @@ class Interpreter(Machine):
             return self.block(frame, handler.body)
 
         self.site = site
-        falls_through = self.fork([lambda: falls_through, *(functools.partial(handle, h) for h in statement.handlers)])
+        falls_through = self.fork(
+            [lambda: falls_through, *(functools.partial(handle, h) for h in statement.handlers)]
+        )
         return self.block(frame, statement.finalbody) and falls_through
 
     def _define_function(self, node: ast.FunctionDef) -> None:
@@ -253,7 +259,9 @@ class Interpreter(Machine):
             if not isinstance(decorator, External | Container):
                 result = self.call(decorator, Arguments([result]), node)
             elif isinstance(decorator, External):  # outside decorators are taken to keep the meaning
-                function.decorators += tuple(name for name in _PLAIN_DECORATORS if decorator.name.endswith(name))
+                function.decorators += tuple(
+                    name for name in _PLAIN_DECORATORS if decorator.name.endswith(name)
+                )
         self.store(self.frame, node.name, result, node)
 
     def _define_class(self, node: ast.ClassDef) -> None:
@@ -274,7 +282,12 @@ class Interpreter(Machine):
             if isinstance(statement, ast.Import):
                 full = self._find_module(alias.name, 0)
                 top = alias.name.partition(".")[0]
-                self.store(self.frame, alias.asname or top, full if alias.asname else self._find_module(top, 0), alias)
+                self.store(
+                    self.frame,
+                    alias.asname or top,
+                    full if alias.asname else self._find_module(top, 0),
+                    alias,
+                )
                 continue
             source = self._find_module(statement.module or "", statement.level)
             if alias.name != "*":

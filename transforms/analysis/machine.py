@@ -208,7 +208,9 @@ class Machine(abc.ABC):
         any_falls = any(falls for falls, _ in outcomes)
         for owner, key in dict.fromkeys(slot for _, changed in outcomes for slot in changed):
             # A branch that returned leaves its mark on objects, but not on this frame's variables.
-            paths = [changed for falls, changed in outcomes if falls or not any_falls or owner is not site.frame]
+            paths = [
+                changed for falls, changed in outcomes if falls or not any_falls or owner is not site.frame
+            ]
             found = (changed.get((owner, key), owner.attributes.get(key)) for changed in paths)
             if bindings := [binding for binding in found if binding]:
                 value = self.choice((binding.value for binding in bindings), since)

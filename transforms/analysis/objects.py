@@ -47,7 +47,9 @@ def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value
         cls = value.receiver if isinstance(value.receiver, Class) else _class_of(value.receiver)
         lineage = cls.lineage() if cls else []
         after = lineage[lineage.index(value.after) + 1 :] if value.after in lineage else []
-        return _inherited(machine, value.receiver, after, name, expr) or machine.made(Method(value.receiver, name))
+        return _inherited(machine, value.receiver, after, name, expr) or machine.made(
+            Method(value.receiver, name)
+        )
     if isinstance(value, Class):
         return _inherited(machine, value, value.lineage(), name, expr) or machine.opaque()
     if cls := _class_of(value):
@@ -59,8 +61,18 @@ def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value
             return cls if name == "__class__" else _as_dict(machine, value.attributes)
         if found := _inherited(machine, value, cls.lineage(), name, expr):
             return found
-    if isinstance(value, Container) and value.kind == "opaque" and value.items and name not in containers.METHODS and not value.origin.startswith("tf."):
-        inner = [attribute(machine, item.value, name, expr) for item in value.items if not isinstance(item.value, Const)]
+    if (
+        isinstance(value, Container)
+        and value.kind == "opaque"
+        and value.items
+        and name not in containers.METHODS
+        and not value.origin.startswith("tf.")
+    ):
+        inner = [
+            attribute(machine, item.value, name, expr)
+            for item in value.items
+            if not isinstance(item.value, Const)
+        ]
         return machine.choice(inner, value.time)
     if name == "shape" and isinstance(value, Container):
         return machine.opaque(origin=SHAPE)
@@ -89,7 +101,9 @@ def _fields(cls: Class) -> tuple[str, ...] | None:
     return next((base.fields for base in cls.lineage() if base.fields is not None), None)
 
 
-def _inherited(machine: Machine, receiver: Value, lineage: list[Class], name: str, expr: ast.AST) -> Value | None:
+def _inherited(
+    machine: Machine, receiver: Value, lineage: list[Class], name: str, expr: ast.AST
+) -> Value | None:
     cls = next((cls for cls in lineage if name in cls.attributes), None)
     if cls is None:
         return None
@@ -108,7 +122,9 @@ def _inherited(machine: Machine, receiver: Value, lineage: list[Class], name: st
 def _read_property(machine: Machine, receiver: Value, getter: Function, expr: ast.AST) -> Value:
     """A property that only returns an attribute is read as that attribute."""
     assert isinstance(getter.node, ast.FunctionDef)
-    match [s for s in getter.node.body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))]:
+    match [
+        s for s in getter.node.body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))
+    ]:
         case [ast.Return(ast.Attribute(ast.Name(owner), name))] if owner == getter.node.args.args[0].arg:
             return attribute(machine, receiver, name, expr)
     return call_function(machine, getter, Arguments([receiver]), None)
@@ -117,7 +133,9 @@ def _read_property(machine: Machine, receiver: Value, getter: Function, expr: as
 def instantiate(machine: Machine, cls: Class, arguments: Arguments, expr: ast.AST, direct: bool) -> Value:
     if (fields := _fields(cls)) is not None:
         given = arguments.named(fields)
-        row = machine.container("tuple", [given.get(name) or machine.opaque(arguments.spread) for name in fields])
+        row = machine.container(
+            "tuple", [given.get(name) or machine.opaque(arguments.spread) for name in fields]
+        )
         row.cls = cls
         return row
     instance = machine.made(Instance(cls))
@@ -157,13 +175,17 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
 
 def _may_touch_graph(machine: Machine, function: Function, arguments: Arguments) -> bool:
     """Plain Python that is handed nothing of TensorFlow's is not worth following."""
-    if machine.facts.project.uses_tensorflow(function.scope.module) or getattr(function.node, "name", "") == "__init__":
+    if (
+        machine.facts.project.uses_tensorflow(function.scope.module)
+        or getattr(function.node, "name", "") == "__init__"
+    ):
         return True
     if function.scope.parent is not None:
         return True
     values = [binding.value for value in arguments.all() for binding in value.attributes.values()]
     return any(
-        isinstance(inner, Node | Function | Bound | Class) or (isinstance(inner, Instance) and inner in values)
+        isinstance(inner, Node | Function | Bound | Class)
+        or (isinstance(inner, Instance) and inner in values)
         for value in (*arguments.all(), *values)
         for inner in contents(value)
     ) or any(isinstance(value, Instance) for value in arguments.all()[bool(function.owner) :])
@@ -184,7 +206,9 @@ def _bind_parameters(machine: Machine, function: Function, arguments: Arguments)
         value = value or function.defaults.get(parameter.arg) or machine.opaque()
         machine.store(machine.frame, parameter.arg, value, parameter)
     if spec.vararg:
-        rest = machine.container("tuple", [*arguments.args[len(positional) :], *arguments.spread], not arguments.spread)
+        rest = machine.container(
+            "tuple", [*arguments.args[len(positional) :], *arguments.spread], not arguments.spread
+        )
         machine.store(machine.frame, spec.vararg.arg, rest, spec.vararg)
     if spec.kwarg:
         keywords = machine.container("dict", exact=not arguments.spread)

@@ -27,13 +27,12 @@ from transforms.analysis.values import (
 
 _MAX_UNROLLED_RANGE = 4
 # These tell something about their argument without holding on to it.
-_DESCRIBERS = frozenset("len str repr int float bool type id hash print format range xrange open".split())
+_DESCRIBERS = frozenset(["len", "str", "repr", "int", "float", "bool", "type", "id", "hash", "print", "format", "range", "xrange", "open"])
 _SIDE_EFFECT = re.compile(
     r"builtins\.(print|next)$|(numpy\.)?random\.(?!RandomState$|Random$|default_rng$)|(absl\.)?logging\.|sys\.std"
 )
 _DRAWS = frozenset(
-    "rand randn randint random random_sample normal standard_normal uniform choice shuffle permutation "
-    "binomial integers gauss rvs".split()
+    ["rand", "randn", "randint", "random", "random_sample", "normal", "standard_normal", "uniform", "choice", "shuffle", "permutation", "binomial", "integers", "gauss", "rvs"]
 )
 
 
@@ -53,7 +52,9 @@ def call_external(machine: Machine, name: str, arguments: Arguments, expr: ast.A
     return call_unknown(machine, arguments, expr, name)
 
 
-def call_opaque_method(machine: Machine, receiver: Container, name: str, arguments: Arguments, expr: ast.AST) -> Value:
+def call_opaque_method(
+    machine: Machine, receiver: Container, name: str, arguments: Arguments, expr: ast.AST
+) -> Value:
     is_generator = receiver.origin.endswith(("RandomState", "Random", "default_rng"))
     if name in _DRAWS or is_generator:
         note_side_effect(machine, expr, receiver if is_generator else None)
@@ -69,7 +70,11 @@ def call_unknown(machine: Machine, arguments: Arguments, expr: ast.AST, origin: 
     values = arguments.all()
     machine.inspect(*values)
     data = [value for value in values if not isinstance(value, Function | Bound)]
-    held = [value for value in data if any(not isinstance(v, Const | Container | External) for v in contents(value))]
+    held = [
+        value
+        for value in data
+        if any(not isinstance(v, Const | Container | External) for v in contents(value))
+    ]
     for callback in (value for value in values if isinstance(value, Function | Bound)):
         held.append(machine.call(callback, Arguments(spread=[machine.opaque(held)]), expr))
     return machine.opaque(held, origin)
@@ -187,7 +192,9 @@ def _zip(machine: Machine, arguments: Arguments, expr: ast.AST) -> Value:
     if arguments.spread:
         row = containers.any_element(machine, arguments.spread[0], expr)
         if isinstance(row, Container) and row.is_exact():  # zip(*pairs) gives one list for each column
-            return machine.container("list", [machine.container("tuple", [i.value], False) for i in row.items])
+            return machine.container(
+                "list", [machine.container("tuple", [i.value], False) for i in row.items]
+            )
         column = machine.container("tuple", [containers.any_element(machine, row, expr)], exact=False)
         return machine.container("list", [column], exact=False)
     known = [containers.elements(machine, source) for source in arguments.args]
@@ -195,7 +202,9 @@ def _zip(machine: Machine, arguments: Arguments, expr: ast.AST) -> Value:
     # A list of known length beside one of unknown length is taken to set the length.
     count = min(lengths, default=1)
     columns = [
-        values if values is not None else [containers.any_element(machine, source, expr) for _ in range(count)]
+        values
+        if values is not None
+        else [containers.any_element(machine, source, expr) for _ in range(count)]
         for source, values in zip(arguments.args, known, strict=True)
     ]
     rows = [machine.container("tuple", row) for row in zip(*columns, strict=False)]
@@ -205,4 +214,6 @@ def _zip(machine: Machine, arguments: Arguments, expr: ast.AST) -> Value:
 def _field_names(machine: Machine, names: Value) -> tuple[str, ...]:
     if isinstance(names, Const):
         return tuple(str(names.value).replace(",", " ").split())
-    return tuple(str(name.value) for name in containers.elements(machine, names) or [] if isinstance(name, Const))
+    return tuple(
+        str(name.value) for name in containers.elements(machine, names) or [] if isinstance(name, Const)
+    )

@@ -83,7 +83,9 @@ class Project:
                 if not is_importer and (self.module_at(candidate) or not _is_standard(name)):
                     return candidate
         # Programs often extend sys.path by hand; a name that only one file has is that file.
-        matches = [path for path in self.modules if path.endswith(f"/{relative}.py") and path != importer.path]
+        matches = [
+            path for path in self.modules if path.endswith(f"/{relative}.py") and path != importer.path
+        ]
         extends_path = "sys.path" in importer.text and not _is_standard(name)
         return matches[0].removesuffix(".py") if extends_path and len(matches) == 1 else None
 

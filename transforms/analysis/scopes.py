@@ -9,14 +9,26 @@ from collections.abc import Iterator
 from transforms.analysis import graphs
 from transforms.analysis.facts import ControlBlock
 from transforms.analysis.machine import Arguments, Machine
-from transforms.analysis.values import Const, Creates, External, Instance, Node, Role, Value, contents, is_none
+from transforms.analysis.values import (
+    Const,
+    Creates,
+    External,
+    Instance,
+    Node,
+    Role,
+    Value,
+    contents,
+    is_none,
+)
 
 ARG_SCOPE = "tf.contrib.framework.arg_scope"
 CONTROL_DEPENDENCIES = "tf.control_dependencies"
 NAMING_SCOPES = ("tf.variable_scope", "tf.name_scope")
 
 
-def make_scope(machine: Machine, name: str, given: dict[str, Value], arguments: Arguments, expr: ast.AST) -> Node:
+def make_scope(
+    machine: Machine, name: str, given: dict[str, Value], arguments: Arguments, expr: ast.AST
+) -> Node:
     first = next(iter(given.values()), None)
     if name == ARG_SCOPE:
         scope = machine.node(Role.SCOPE, expr, [*arguments.keywords.values(), *arguments.spread], name)
@@ -38,7 +50,12 @@ def _arg_scope_defaults(machine: Machine, targets: Value | None, arguments: Argu
     """Keys are `function:parameter`."""
     if isinstance(targets, Node):
         return targets.arguments
-    defaults = {key: value for scope in machine.scopes if scope.name == ARG_SCOPE for key, value in scope.arguments.items()}
+    defaults = {
+        key: value
+        for scope in machine.scopes
+        if scope.name == ARG_SCOPE
+        for key, value in scope.arguments.items()
+    }
     for target in contents(targets) if targets else ():
         if isinstance(target, External) and target.row:
             defaults |= {f"{target.row.target}:{key}": value for key, value in arguments.keywords.items()}
@@ -68,7 +85,11 @@ def entered(machine: Machine, manager: Value, item: ast.withitem) -> Iterator[Va
             pass
         elif manager.name == CONTROL_DEPENDENCIES:
             dependencies = manager.arguments.get("control_inputs")
-            block = None if dependencies is None or is_none(dependencies) else ControlBlock(machine.site, item, dependencies)
+            block = (
+                None
+                if dependencies is None or is_none(dependencies)
+                else ControlBlock(machine.site, item, dependencies)
+            )
             machine.facts.control_blocks += [block] if block else []
             push(machine.control_blocks, block)
         elif manager.role is Role.SCOPE:

@@ -63,8 +63,14 @@ def record(machine: Machine, call: ast.AST, style: str, fetch_expr: ast.expr | N
 def run(machine: Machine, session: Node | None, arguments: Arguments, expr: ast.AST) -> Value:
     params = ("fetches", "feed_dict")
     given = arguments.named(params)
-    found = record(machine, expr, "session", argument(expr, params, "fetches"), given.get("fetches", machine.opaque()))
-    found.feed_expr, found.feed, found.session = argument(expr, params, "feed_dict"), given.get("feed_dict"), session
+    found = record(
+        machine, expr, "session", argument(expr, params, "fetches"), given.get("fetches", machine.opaque())
+    )
+    found.feed_expr, found.feed, found.session = (
+        argument(expr, params, "feed_dict"),
+        given.get("feed_dict"),
+        session,
+    )
     found.watched = session.members if session else []
     return machine.opaque()
 
@@ -75,7 +81,10 @@ def evaluate(machine: Machine, fetch: Value, arguments: Arguments, expr: ast.AST
     params = ("session",) if takes_no_feed else ("feed_dict", "session")
     method = expr.func if isinstance(expr, ast.Call) else None
     found = record(machine, expr, "eval", method.value if isinstance(method, ast.Attribute) else None, fetch)
-    found.feed_expr, found.feed = argument(expr, params, "feed_dict"), arguments.named(params).get("feed_dict")
+    found.feed_expr, found.feed = (
+        argument(expr, params, "feed_dict"),
+        arguments.named(params).get("feed_dict"),
+    )
     return machine.opaque()
 
 
@@ -136,7 +145,9 @@ def _merged_summaries(machine: Machine, graph: Graph, expr: ast.AST) -> Node | N
     return merged
 
 
-def _start_services(machine: Machine, name: str, given: dict[str, Value], graph: Graph, expr: ast.AST) -> None:
+def _start_services(
+    machine: Machine, name: str, given: dict[str, Value], graph: Graph, expr: ast.AST
+) -> None:
     if not is_none(given.get("logdir")):
         fetch = given.get("summary_op") or _merged_summaries(machine, graph, expr)
         if fetch and nodes_in(fetch):
@@ -184,7 +195,9 @@ def _monitored_session(machine: Machine, given: dict[str, Value], graph: Graph, 
                 machine.call(init_fn, Arguments([machine.opaque(), raw]), expr)
     session.members = [node for node in nodes_in(*wanted) if node.role in GRAPH_ROLES - {Role.VARIABLE}]
     has_folder = not is_none(given.get("checkpoint_dir")) or not is_none(given.get("summary_dir"))
-    is_off = all(key in given and is_none(given[key]) for key in ("save_summaries_steps", "save_summaries_secs"))
+    is_off = all(
+        key in given and is_none(given[key]) for key in ("save_summaries_steps", "save_summaries_secs")
+    )
     if has_folder and not is_off and (merged := _merged_summaries(machine, graph, expr)):
         session.members.append(merged)
     return session
@@ -199,7 +212,9 @@ def call_method(machine: Machine, node: Node, name: str, arguments: Arguments, e
         return node
     if node.role is Role.GRAPH and name == "get_collection":
         given = arguments.named(("name", "scope"))
-        return graphs.read_collection(machine, graphs.collection_key(given.get("name")), given.get("scope"), expr)
+        return graphs.read_collection(
+            machine, graphs.collection_key(given.get("name")), given.get("scope"), expr
+        )
     mark_root(machine)
     if node.role is Role.SUPERVISOR and name in ("managed_session", "prepare_or_wait_for_session"):
         return _session(machine, "tf.Session", node.graph, expr)

@@ -76,7 +76,9 @@ def _python(machine: Machine, row: Row, arguments: Arguments, expr: ast.AST) -> 
     return machine.opaque(nodes_in(*arguments.all()), row.name)
 
 
-def _operation(machine: Machine, row: Row, given: dict[str, Value], arguments: Arguments, expr: ast.AST) -> Node:
+def _operation(
+    machine: Machine, row: Row, given: dict[str, Value], arguments: Arguments, expr: ast.AST
+) -> Node:
     operands = [*arguments.all(), *given.values()]
     if row.kind is Kind.LAYER:
         operands += [node for scope in machine.scopes for node in scope.inputs]
@@ -93,7 +95,13 @@ def _operation(machine: Machine, row: Row, given: dict[str, Value], arguments: A
     if row.kind is Kind.LAYER:
         result.creates = Creates.NAME if _WITHOUT_VARIABLES.search(row.name) else Creates.LAYER
     if result.creates & Creates.STATE:
-        graphs.note_regularizers(machine, [*operands, *(v for s in machine.scopes if s.name != scopes.ARG_SCOPE for v in s.arguments.values())])
+        graphs.note_regularizers(
+            machine,
+            [
+                *operands,
+                *(v for s in machine.scopes if s.name != scopes.ARG_SCOPE for v in s.arguments.values()),
+            ],
+        )
     for key in row.reads:
         graphs.join(result, key, graphs.members(result.graph, key, given.get("scope")))
     for key in row.adds_to:
@@ -143,7 +151,9 @@ def follow_callbacks(
             else:
                 results.append(machine.call(callback, Arguments(spread=[machine.op(expr, data)]), expr))
         if isinstance(value, External) and value.row and value.row.kind is Kind.LAYER:
-            settings = Arguments([machine.op(expr, data)], tensors.keywords_in(given.get("normalizer_params")))
+            settings = Arguments(
+                [machine.op(expr, data)], tensors.keywords_in(given.get("normalizer_params"))
+            )
             results.append(machine.call(value, settings, expr))
         results += [
             tensors.call_method(machine, cell, "__call__", Arguments(list(data)), expr)
@@ -153,7 +163,9 @@ def follow_callbacks(
     return results
 
 
-def _structure(machine: Machine, name: str, given: dict[str, Value], arguments: Arguments, expr: ast.AST) -> Value:
+def _structure(
+    machine: Machine, name: str, given: dict[str, Value], arguments: Arguments, expr: ast.AST
+) -> Value:
     values = arguments.all()
     match name.removeprefix("tf."):
         case "placeholder_with_default" if literal_default(expr) is None:
@@ -189,14 +201,20 @@ def _structure(machine: Machine, name: str, given: dict[str, Value], arguments: 
             graphs.add_to_collection(machine, key, given["value"], expr)
             return machine.const(None)
         case "get_collection" | "get_collection_ref":
-            return graphs.read_collection(machine, graphs.collection_key(given.get("key")), given.get("scope"), expr)
+            return graphs.read_collection(
+                machine, graphs.collection_key(given.get("key")), given.get("scope"), expr
+            )
         case "train.ExponentialMovingAverage":
             average = machine.node(Role.AVERAGE, expr, values, name)
             average.creates = Creates.NAME
             return average
         case "contrib.layers.repeat" | "contrib.layers.stack" if "layer" in given and "inputs" in given:
-            keywords = {key: value for key, value in arguments.keywords.items() if key not in ("inputs", "layer")}
-            layer = machine.call(given["layer"], Arguments([given["inputs"]], keywords, [machine.opaque()]), expr)
+            keywords = {
+                key: value for key, value in arguments.keywords.items() if key not in ("inputs", "layer")
+            }
+            layer = machine.call(
+                given["layer"], Arguments([given["inputs"]], keywords, [machine.opaque()]), expr
+            )
             result = machine.op(expr, [layer, *values], name)
             result.varies, result.creates = True, Creates.LAYER
             return result
@@ -210,7 +228,11 @@ def _structure(machine: Machine, name: str, given: dict[str, Value], arguments: 
             if is_none(main) and (binding := list(machine.frame.lexical_chain())[-1].attributes.get("main")):
                 main = binding.value
             return machine.call(main or machine.opaque(), Arguments([machine.opaque()]), expr)
-    if name in (structure.CREATE_TRAIN_OP, structure.CONTRIB_CREATE_TRAIN_OP, "tf.contrib.layers.optimize_loss"):
+    if name in (
+        structure.CREATE_TRAIN_OP,
+        structure.CONTRIB_CREATE_TRAIN_OP,
+        "tf.contrib.layers.optimize_loss",
+    ):
         return _train_op(machine, name, given, arguments, expr)
     return sessions.call(machine, name, given, arguments, expr)
 
@@ -221,20 +243,26 @@ def literal_default(placeholder: ast.AST) -> ast.Constant | None:
     return default if isinstance(default, ast.Constant) else None
 
 
-def _train_op(machine: Machine, name: str, given: dict[str, Value], arguments: Arguments, expr: ast.AST) -> Node:
+def _train_op(
+    machine: Machine, name: str, given: dict[str, Value], arguments: Arguments, expr: ast.AST
+) -> Node:
     operands = [*arguments.all(), *follow_callbacks(machine, name, given, arguments, expr)]
     if is_none(given.get("update_ops")):
         operands.append(graphs.read_collection(machine, graphs.UPDATE_OPS, None, expr))
     result = machine.effect(expr, operands, name)
     graphs.applying(result, given.get("global_step") or graphs.global_step(machine, expr))
     summarizes = given.get("summarize_gradients")
-    if name.endswith("optimize_loss") or (summarizes and not (isinstance(summarizes, Const) and not summarizes.value)):
+    if name.endswith("optimize_loss") or (
+        summarizes and not (isinstance(summarizes, Const) and not summarizes.value)
+    ):
         result.graph.collections["summaries"].append(result)
     loss = given.get("total_loss") or given.get("loss")
     return graphs.differentiate(result, loss, given.get("variables_to_train"))
 
 
-def call_inherited(machine: Machine, receiver: Instance, name: str, arguments: Arguments, expr: ast.AST) -> Value:
+def call_inherited(
+    machine: Machine, receiver: Instance, name: str, arguments: Arguments, expr: ast.AST
+) -> Value:
     """A method that a class of the project takes from a base class outside it."""
     bases = [base.row for base in receiver.cls.external_bases() if base.row]
     if name == "__init__" or not any(row.kind is Kind.CELL for row in bases):

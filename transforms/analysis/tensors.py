@@ -22,20 +22,21 @@ from transforms.analysis.values import (
 )
 
 _DESCRIPTIONS = frozenset(
-    "shape dtype name device trainable state_size output_size output_types output_shapes output_classes "
-    "element_spec original_name_scope reuse".split()
+    ["shape", "dtype", "name", "device", "trainable", "state_size", "output_size", "output_types", "output_shapes", "output_classes", "element_spec", "original_name_scope", "reuse"]
 )
-_VARIABLE_LISTS = frozenset("variables weights trainable_variables trainable_weights".split())
+_VARIABLE_LISTS = frozenset(["variables", "weights", "trainable_variables", "trainable_weights"])
 _ASSIGNMENTS = re.compile(r"assign|scatter_")
 _TENSOR_METHODS = frozenset(
-    "eval run get_shape set_shape load initialized_value read_value value consumers append extend".split()
+    ["eval", "run", "get_shape", "set_shape", "load", "initialized_value", "read_value", "value", "consumers", "append", "extend"]
 )
 _SESSION_NAME = re.compile(r"sess(ion)?$", re.IGNORECASE)
 
 
 def is_tensor(value: Value) -> bool:
     """One tensor for sure, as opposed to something that may be a list of them."""
-    return isinstance(value, Node) and (value.role is Role.INPUT or (value.role is Role.VARIABLE and not value.is_list))
+    return isinstance(value, Node) and (
+        value.role is Role.INPUT or (value.role is Role.VARIABLE and not value.is_list)
+    )
 
 
 def is_variable_list(value: Value) -> bool:
@@ -141,11 +142,15 @@ def _optimizer(machine: Machine, optimizer: Value, name: str, arguments: Argumen
     operands = [optimizer, *arguments.all()]
     if name == "minimize":
         given = arguments.named(["loss", "global_step", "var_list"])
-        update = graphs.applying(machine.effect(expr, operands, name, Role.OPERATION), given.get("global_step"))
+        update = graphs.applying(
+            machine.effect(expr, operands, name, Role.OPERATION), given.get("global_step")
+        )
         return graphs.differentiate(update, given.get("loss"), given.get("var_list"))
     if name == "compute_gradients":
         given = arguments.named(["loss", "var_list"])
-        return graphs.differentiate(machine.op(expr, operands, name), given.get("loss"), given.get("var_list"))
+        return graphs.differentiate(
+            machine.op(expr, operands, name), given.get("loss"), given.get("var_list")
+        )
     if name == "apply_gradients":
         given = arguments.named(["grads_and_vars", "global_step"])
         return graphs.applying(machine.effect(expr, operands, name, Role.OPERATION), given.get("global_step"))
@@ -178,14 +183,22 @@ def _cell(machine: Machine, cell: Node, name: str, arguments: Arguments, expr: a
         inner_cells = [node for node in cell.inputs if node.role is Role.CELL]
         for callback in graphs.callbacks(v for c in (cell, *inner_cells) for v in c.arguments.values()):
             spread = Arguments(spread=[machine.op(expr, arguments.all())])
-            results.append(machine.call(callback, arguments if cell.name == "tf.make_template" else spread, expr))
+            results.append(
+                machine.call(callback, arguments if cell.name == "tf.make_template" else spread, expr)
+            )
     result = machine.op(expr, [cell, *arguments.all(), *results], name)
     result.varies = True
     if name != "zero_state":
         result.creates = Creates.LAYER
         row = api.all_rows().get(cell.name)
-        if row and graphs.UPDATE_OPS in row.adds_to and not graphs.is_false(arguments.keywords.get("training")):
-            result.graph.collections[graphs.UPDATE_OPS].append(machine.node(Role.UPDATE, expr, [result], cell.name))
+        if (
+            row
+            and graphs.UPDATE_OPS in row.adds_to
+            and not graphs.is_false(arguments.keywords.get("training"))
+        ):
+            result.graph.collections[graphs.UPDATE_OPS].append(
+                machine.node(Role.UPDATE, expr, [result], cell.name)
+            )
     return result
 
 

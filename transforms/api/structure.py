@@ -43,7 +43,9 @@ COLLECTION_KEYS = {
         )
     },
 }
-VARIABLE_COLLECTIONS = frozenset(key for key in COLLECTION_KEYS.values() if "variables" in key) | {"global_step"}
+VARIABLE_COLLECTIONS = frozenset(key for key in COLLECTION_KEYS.values() if "variables" in key) | {
+    "global_step"
+}
 
 
 def _row(name: str, params: str = "", target: str | None = None, **more: tuple[str, ...]) -> Row:
@@ -118,12 +120,20 @@ ROWS = [
     _row("tf.app.run", "main argv", "tf2_support.run_app"),
     _row("tf.data.make_one_shot_iterator", "dataset"),
     _row("tf.data.make_initializable_iterator", "dataset shared_name"),
-    _row("tf.data.Iterator.from_structure", "output_types output_shapes", "tf2_support.Iterator.from_structure"),
+    _row(
+        "tf.data.Iterator.from_structure", "output_types output_shapes", "tf2_support.Iterator.from_structure"
+    ),
     *(
-        Row(name, Kind.PYTHON, advice="Estimator programs are not migrated; write a training loop for the model_fn")
+        Row(
+            name,
+            Kind.PYTHON,
+            advice="Estimator programs are not migrated; write a training loop for the model_fn",
+        )
         for name in ("tf.estimator", "tf.contrib.estimator")
     ),
-    Row("tf.enable_eager_execution", Kind.PYTHON, advice="tflift migrates graph code; port eager code by hand"),
+    Row(
+        "tf.enable_eager_execution", Kind.PYTHON, advice="tflift migrates graph code; port eager code by hand"
+    ),
 ]
 
 ALIASES = {

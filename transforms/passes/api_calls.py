@@ -66,7 +66,9 @@ class ApiPass:
             for read in site.reads:
                 self._reads[read.expr].append(read)
         # Targets of assignments that some use of the name may or may not have come from.
-        sources = ({write.target for read in reads for write in read.writes} for reads in self._reads.values())
+        sources = (
+            {write.target for read in reads for write in read.writes} for reads in self._reads.values()
+        )
         self._merged = {target for targets in sources if len(targets) > 1 for target in targets}
         self._imported = {
             write.target: write.value.name
@@ -82,9 +84,15 @@ class ApiPass:
     def _visit(self, module: Module, node: ast.AST) -> None:
         if isinstance(node, ast.Import | ast.ImportFrom):
             self._import(module, node)
-        elif isinstance(node, ast.Assign) and all(self._is_dropped_alias(module, target) for target in node.targets):
+        elif isinstance(node, ast.Assign) and all(
+            self._is_dropped_alias(module, target) for target in node.targets
+        ):
             self.context.editors[module].delete(node)
-        elif isinstance(node, _CHAIN) and isinstance(node.ctx, ast.Load) and (found := self._resolve(module, node)):
+        elif (
+            isinstance(node, _CHAIN)
+            and isinstance(node.ctx, ast.Load)
+            and (found := self._resolve(module, node))
+        ):
             self._symbol(module, node, *found)
         else:
             for child in ast.iter_child_nodes(node):
@@ -93,7 +101,11 @@ class ApiPass:
     def _is_dropped_alias(self, module: Module, target: ast.AST) -> bool:
         """`slim = tf.contrib.slim`: a name for something that TF2 has no one name for."""
         statement = module.parents.get(target)
-        if not isinstance(target, ast.Name) or target not in self._imported or not isinstance(statement, ast.Assign):
+        if (
+            not isinstance(target, ast.Name)
+            or target not in self._imported
+            or not isinstance(statement, ast.Assign)
+        ):
             return False
         if target in self._merged or not isinstance(statement.value, _CHAIN):
             return False
@@ -109,7 +121,9 @@ class ApiPass:
         names = {self._imported.get(write.target) for write in writes}
         if len(names) == 1 and (name := names.pop()):
             write = next(iter(writes))
-            if isinstance(write.target, ast.alias) or self._is_dropped_alias(write.site.frame.module, write.target):
+            if isinstance(write.target, ast.alias) or self._is_dropped_alias(
+                write.site.frame.module, write.target
+            ):
                 return name, None
             if isinstance(write.site.statement, ast.Assign) and isinstance(write.target, ast.Name):
                 return name, name
@@ -119,7 +133,9 @@ class ApiPass:
 
     def _module_writes(self, module: Module, name: str) -> set[Write]:
         frames = (frame for frame in self.context.facts.frames if frame.node is module.tree)
-        return {write for frame in frames if name in frame.attributes for write in frame.attributes[name].writes}
+        return {
+            write for frame in frames if name in frame.attributes for write in frame.attributes[name].writes
+        }
 
     def _symbol(self, module: Module, expr: ast.expr, name: str, alias: str | None) -> None:
         editor, row = self.context.editors[module], api.find(name)
@@ -135,7 +151,11 @@ class ApiPass:
                 self._refuse(module, expr, name, row)
             return
         function = row.target
-        if alias and (alias_row := api.find(alias)) and f"{alias_row.target}{name.removeprefix(alias)}" == row.target:
+        if (
+            alias
+            and (alias_row := api.find(alias))
+            and f"{alias_row.target}{name.removeprefix(alias)}" == row.target
+        ):
             function = None  # the alias gives it already
         elif function:
             editor.replace(expr, function)
@@ -153,18 +173,27 @@ class ApiPass:
         try:
             text = row.rewrite(bound)
         except Unsupported as reason:
-            self.context.report(module, call, Code.UNSUPPORTED_ARGUMENT, f"{row.name}: {reason.reason}", reason.advice)
+            self.context.report(
+                module, call, Code.UNSUPPORTED_ARGUMENT, f"{row.name}: {reason.reason}", reason.advice
+            )
             return render.call(call, row.name)
         function = text.partition("(")[0]
         if text == spell(function, bound):  # only the name changes, so the layout can stay
             return render.call(call, None if function == row.target else function)
-        return text if isinstance(expression(text), ast.Call | ast.Name | ast.Attribute | ast.Subscript) else f"({text})"
+        return (
+            text
+            if isinstance(expression(text), ast.Call | ast.Name | ast.Attribute | ast.Subscript)
+            else f"({text})"
+        )
 
     def _refuse(self, module: Module, expr: ast.expr, name: str, row: Row | None) -> None:
         spelled = "tf" + name.removeprefix("tensorflow").removeprefix(".compat.v1")
         self.context.editors[module].replace(expr, spelled)
         if row and (row.rewrite or row.kind is Kind.STRUCTURE):
-            message, advice = f"{spelled} is used in a way that tflift cannot follow", "call it directly, by this name"
+            message, advice = (
+                f"{spelled} is used in a way that tflift cannot follow",
+                "call it directly, by this name",
+            )
         else:
             message = f"{spelled} has no faithful TF2 translation in tflift"
             advice = row.advice if row and row.advice else "port this use by hand"
@@ -178,9 +207,13 @@ class ApiPass:
             name = self._imported.get(alias) or (f"{source}.{alias.name}" if source else alias.name)
             if alias in editor.dropped:
                 continue
-            if getattr(statement, "level", 0) and alias not in self._imported or not api.is_tensorflow(name):
+            if (getattr(statement, "level", 0) and alias not in self._imported) or not api.is_tensorflow(name):
                 kept.append(alias)
-            elif api.canonical(name) == "tf" and ".python" not in name and (alias.asname or alias.name == "tensorflow"):
+            elif (
+                api.canonical(name) == "tf"
+                and ".python" not in name
+                and (alias.asname or alias.name == "tensorflow")
+            ):
                 lines.append("import tensorflow" + (f" as {alias.asname}" if alias.asname else "") + "\n")
         if len(kept) < len(statement.names):
             remainder = type(statement)(**{**vars(statement), "names": kept})
@@ -198,4 +231,6 @@ def _is_type_position(module: Module, expr: ast.AST) -> bool:
     if isinstance(parent, ast.Tuple | ast.Subscript):
         return _is_type_position(module, parent)
     is_annotation = expr in (getattr(parent, "annotation", None), getattr(parent, "returns", None))
-    return is_annotation or (isinstance(parent, ast.Call) and expr is not parent.func and ast.unparse(parent.func) in _TYPE_TESTS)
+    return is_annotation or (
+        isinstance(parent, ast.Call) and expr is not parent.func and ast.unparse(parent.func) in _TYPE_TESTS
+    )

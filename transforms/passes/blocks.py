@@ -19,7 +19,11 @@ def header(render: Renderer, statement: ast.With) -> str:
     """Empty if no item is left."""
     items = [
         render.expression(item.context_expr, statement)
-        + (f" as {render(item.optional_vars)}" if item.optional_vars and item.optional_vars not in render.editor.dropped else "")
+        + (
+            f" as {render(item.optional_vars)}"
+            if item.optional_vars and item.optional_vars not in render.editor.dropped
+            else ""
+        )
         for item in statement.items
         if item not in render.editor.dropped
     ]

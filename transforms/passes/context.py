@@ -72,7 +72,9 @@ class Context:
 
     def symbol(self, expr: ast.AST) -> str | None:
         """The canonical name of the TensorFlow symbol that an expression always gives."""
-        names = {value.canonical if isinstance(value, External) else "" for value in self.facts.values_of(expr)}
+        names = {
+            value.canonical if isinstance(value, External) else "" for value in self.facts.values_of(expr)
+        }
         name = names.pop() if len(names) == 1 else ""
         return name if name.startswith("tf.") else None
 
@@ -87,7 +89,9 @@ class Context:
         for module in self.modules:
             for node in ast.walk(module.tree):
                 if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-                    callees = [option for value in self.facts.values_of(node.func) for option in options_of(value)]
+                    callees = [
+                        option for value in self.facts.values_of(node.func) for option in options_of(value)
+                    ]
                     if receivers := [callee.receiver for callee in callees if isinstance(callee, Method)]:
                         yield module, node, node.func, receivers
 

@@ -35,12 +35,18 @@ def _holds_updates(context: Context, expr: ast.expr) -> bool:
 
 
 def _groups(context: Context) -> list[tuple]:
-    return [(m, call) for m, call in context.calls_of("tf.group") if not context.is_always(call, Role.INITIALIZER)]
+    return [
+        (m, call) for m, call in context.calls_of("tf.group") if not context.is_always(call, Role.INITIALIZER)
+    ]
 
 
 def _members(context: Context, group: ast.Call) -> list[ast.expr]:
     """The arguments of a group that still do something: they make an op, or hold updates to apply."""
-    given = [part for expr in group.args for part in (expr.elts if isinstance(expr, ast.List | ast.Tuple) else [expr])]
+    given = [
+        part
+        for expr in group.args
+        for part in (expr.elts if isinstance(expr, ast.List | ast.Tuple) else [expr])
+    ]
     return [expr for expr in given if has_calls(expr) or _holds_updates(context, expr)]
 
 
@@ -51,7 +57,9 @@ def dissolved_expressions(context: Context) -> set[ast.AST]:
         kept = {node for expr in _members(context, call) for node in ast.walk(expr)}
         found.update(node for expr in call.args for node in ast.walk(expr) if node not in kept)
     for _, call, name in context.calls:
-        if name in _EDGE_PARAMETERS and (expr := argument(call, all_rows()[name].params, _EDGE_PARAMETERS[name])):
+        if name in _EDGE_PARAMETERS and (
+            expr := argument(call, all_rows()[name].params, _EDGE_PARAMETERS[name])
+        ):
             found.update(ast.walk(expr))
     return found
 
@@ -63,7 +71,13 @@ def rewrite_control_edges(context: Context, plan: Plan) -> None:
         params = all_rows()[name].params
         edges, parent = argument(call, params, _EDGE_PARAMETERS[name]), module.parents[call]
         if edges is not None and _holds_updates(context, edges):
-            context.report(module, call, Code.ENTANGLED_EFFECT, "update ops are made a dependency inside an expression", "give them a `with` block")
+            context.report(
+                module,
+                call,
+                Code.ENTANGLED_EFFECT,
+                "update ops are made a dependency inside an expression",
+                "give them a `with` block",
+            )
         elif isinstance(parent, ast.withitem):
             context.take(module, call, lambda _: "")
             blocks.drop_item(context.editors[module], parent)
@@ -81,12 +95,25 @@ def rewrite_control_edges(context: Context, plan: Plan) -> None:
 def _wait_for_input(context: Context) -> None:
     """tf.function orders effects only by the variables they touch, and input may run out part-way."""
     for node in context.nodes:
-        if node.site and node.controls and "assign" in node.name.rpartition(".")[2][:6] and isinstance(node.expr, ast.Call):
-            value = argument(node.expr, ("ref", "value") if node.name.startswith("tf.") else ("value",), "value")
+        if (
+            node.site
+            and node.controls
+            and "assign" in node.name.rpartition(".")[2][:6]
+            and isinstance(node.expr, ast.Call)
+        ):
+            value = argument(
+                node.expr, ("ref", "value") if node.name.startswith("tf.") else ("value",), "value"
+            )
             data = upstream(source for source in node.inputs if source not in node.controls)
-            variable = argument(node.expr, ("ref",), "ref") if node.name.startswith("tf.") else getattr(node.expr.func, "value", None)
+            variable = (
+                argument(node.expr, ("ref",), "ref")
+                if node.name.startswith("tf.")
+                else getattr(node.expr.func, "value", None)
+            )
             if value and variable and any(n.name == "get_next" for n in upstream(node.controls) - data):
-                context.wrap(node.site.frame.module, value, f"tf2_support.after_input({{}}, {ast.unparse(variable)})")
+                context.wrap(
+                    node.site.frame.module, value, f"tf2_support.after_input({{}}, {ast.unparse(variable)})"
+                )
 
 
 def _formatted(template: str, expr: ast.expr, render: Renderer) -> str:
@@ -104,21 +131,31 @@ def _drop_unused_targets(context: Context, plan: Plan) -> None:
     layout, candidates, mentioned = plan.layout, {}, set(plan.interfaces.used)
     for site in context.facts.sites:
         statement = site.statement
-        if not layout.is_moved(site) or not isinstance(statement, ast.Assign | ast.Expr) or site.frame.detached:
+        if (
+            not layout.is_moved(site)
+            or not isinstance(statement, ast.Assign | ast.Expr)
+            or site.frame.detached
+        ):
             continue
-        acts = any(node.is_effect and node.name != "get_next" or node.role is Role.OPERATION for node in site.nodes)
+        acts = any(
+            (node.is_effect and node.name != "get_next") or node.role is Role.OPERATION for node in site.nodes
+        )
         if acts or any(leaves_no_value(write.value) for write in site.writes):
             candidates[statement] = site
         for write in site.writes:
             is_kept_on_object = write.slot[0] is not site.frame and plan.linker.is_pinned(write)
             readers = (read for read in layout.readers[write] if read.expr not in plan.linker.dissolved)
-            if is_kept_on_object or any(layout.occurrence(read.site) is layout.occurrence(site) for read in readers):
+            if is_kept_on_object or any(
+                layout.occurrence(read.site) is layout.occurrence(site) for read in readers
+            ):
                 mentioned.add(write.target)
     for statement, site in candidates.items():
         targets = getattr(statement, "targets", [])
         if all(isinstance(t, ast.Name | ast.Attribute) and t not in mentioned for t in targets):
             editor = context.editor(site)
-            if statement not in editor.rewrites and (targets or context.symbol(getattr(statement.value, "func", statement)) == "tf.group"):
+            if statement not in editor.rewrites and (
+                targets or context.symbol(getattr(statement.value, "func", statement)) == "tf.group"
+            ):
                 editor.rewrites[statement] = functools.partial(_as_statements, context, statement.value)
 
 
@@ -134,7 +171,10 @@ def _as_statements(context: Context, expr: ast.expr, render: Renderer) -> str:
     if name == "tf.no_op" or not has_calls(expr):
         return ""
     if isinstance(expr, ast.List):
-        return "".join(_as_statements(context, getattr(e, "value", e) if isinstance(e, ast.Starred) else e, render) for e in expr.elts)
+        return "".join(
+            _as_statements(context, getattr(e, "value", e) if isinstance(e, ast.Starred) else e, render)
+            for e in expr.elts
+        )
     if isinstance(expr, ast.ListComp) and len(expr.generators) == 1 and not expr.generators[0].ifs:
         loop = expr.generators[0]
         if not _leaks(render, expr, loop.target):
@@ -148,5 +188,11 @@ def _leaks(render: Renderer, comprehension: ast.AST, target: ast.expr) -> bool:
     module = render.editor.module
     scope = next((n for n in module.ancestors(comprehension) if isinstance(n, ast.FunctionDef)), module.tree)
     names = {node.id for node in ast.walk(target) if isinstance(node, ast.Name)} - {"_"}
-    in_comprehensions = {n for c in ast.walk(scope) if isinstance(c, ast.ListComp | ast.GeneratorExp) for n in ast.walk(c)}
-    return any(getattr(node, "id", None) in names or getattr(node, "arg", None) in names for node in ast.walk(scope) if node not in in_comprehensions)
+    in_comprehensions = {
+        n for c in ast.walk(scope) if isinstance(c, ast.ListComp | ast.GeneratorExp) for n in ast.walk(c)
+    }
+    return any(
+        getattr(node, "id", None) in names or getattr(node, "arg", None) in names
+        for node in ast.walk(scope)
+        if node not in in_comprehensions
+    )

@@ -37,13 +37,24 @@ class DefinitionWriter:
             for unit in (*(u for segment in stop.segments for u in segment.units), *stop.deferred):
                 editor.moved.add(unit.statement)
                 for block in plan.segmenter.blocks_around[unit]:
-                    editor.rewrites[block] = functools.partial(blocks.spell_with, block, self._binds_for_outside(block))
-        conditional = {part.segment for body in self.plan.bodies() for part in body.parts if part.is_conditional and "." not in part.function}
+                    editor.rewrites[block] = functools.partial(
+                        blocks.spell_with, block, self._binds_for_outside(block)
+                    )
+        conditional = {
+            part.segment
+            for body in self.plan.bodies()
+            for part in body.parts
+            if part.is_conditional and "." not in part.function
+        }
         for segment in sorted(conditional, key=lambda segment: segment.stop.after.lineno):
             stop = segment.stop
-            inside = itertools.takewhile(lambda node, stop=stop: node is not stop.scope, stop.module.ancestors(stop.after))
+            inside = itertools.takewhile(
+                lambda node, stop=stop: node is not stop.scope, stop.module.ancestors(stop.after)
+            )
             if branches := [node for node in inside if isinstance(node, ast.If | ast.Try)]:
-                self.context.editors[stop.module].insert_before(branches[-1], f"{plan.interfaces.of[segment].definition.name} = None\n")
+                self.context.editors[stop.module].insert_before(
+                    branches[-1], f"{plan.interfaces.of[segment].definition.name} = None\n"
+                )
         for link, definition in plan.specs.values():
             site = link.writes[-1].site
             if not plan.layout.step_occurrence(site):
@@ -58,7 +69,9 @@ class DefinitionWriter:
 
     def _stop(self, stop: Stop, render: Renderer) -> str:
         editor, plan = render.editor, self.plan
-        texts = [self._segment_function(editor, segment) for segment in stop.segments if not segment.is_inlined]
+        texts = [
+            self._segment_function(editor, segment) for segment in stop.segments if not segment.is_inlined
+        ]
         if stop in plan.builds:
             texts.append(self._build(editor, stop, plan.builds[stop]))
         texts += [self._step(editor, step) for step in plan.steps if step.stop is stop]
@@ -72,8 +85,12 @@ class DefinitionWriter:
 
     def _renderer(self, editor: Editor, segment: Segment, unit: Unit) -> Renderer:
         spellings = dict(self.plan.interfaces.of[segment].spellings[unit])
-        spellings |= {self.helper_inputs.key(name): text for name, text in self.helper_inputs.given[unit].items()}
-        overrides: dict[ast.AST, Rewrite] = {node: (lambda _, text=text: text) for node, text in spellings.items()}  # type: ignore[misc]
+        spellings |= {
+            self.helper_inputs.key(name): text for name, text in self.helper_inputs.given[unit].items()
+        }
+        overrides: dict[ast.AST, Rewrite] = {
+            node: (lambda _, text=text: text) for node, text in spellings.items()
+        }  # type: ignore[misc]
         return Renderer(editor, overrides)
 
     def _code(self, editor: Editor, segment: Segment, returned: str | None = None) -> tuple[str, bool]:
@@ -82,13 +99,19 @@ class DefinitionWriter:
         for unit in segment.units:
             render, statement = self._renderer(editor, segment, unit), unit.statement
             texts[unit] = render.statement(statement)
-            if unit is segment.units[-1] and isinstance(statement, ast.Assign) and statement not in (*editor.rewrites, *editor.trailers):
+            if (
+                unit is segment.units[-1]
+                and isinstance(statement, ast.Assign)
+                and statement not in (*editor.rewrites, *editor.trailers)
+            ):
                 if [render(target) for target in statement.targets] == [returned]:
                     overrides = {**render.overrides, statement: functools.partial(_return, statement)}
                     texts[unit], returns = Renderer(editor, overrides).statement(statement), True
         return self._nested(editor, segment, segment.units, texts, 0), returns
 
-    def _nested(self, editor: Editor, segment: Segment, units: list[Unit], texts: dict[Unit, str], depth: int) -> str:
+    def _nested(
+        self, editor: Editor, segment: Segment, units: list[Unit], texts: dict[Unit, str], depth: int
+    ) -> str:
         around = self.plan.segmenter.blocks_around
         found = []
         for block, group in itertools.groupby(units, lambda unit: around[unit][depth : depth + 1]):
@@ -97,25 +120,46 @@ class DefinitionWriter:
                 found += [texts[unit] for unit in members]
                 continue
             body = self._nested(editor, segment, members, texts, depth + 1)
-            opening = self._opening(editor, block[0], members[0]) if has_code(body) and self._needs(block[0], members) else ""
+            opening = (
+                self._opening(editor, block[0], members[0])
+                if has_code(body) and self._needs(block[0], members)
+                else ""
+            )
             found.append(opening + editor.indented(body) if opening else body)
         return "".join(found)
 
     def _needs(self, block: ast.With, units: list[Unit]) -> bool:
         """A name scope means nothing to code that makes no names."""
-        names_only = all(self.context.symbol(getattr(i.context_expr, "func", i)) != "tf.device" for i in block.items)
-        bound = {name for item in block.items if item.optional_vars for name in naming.variables(item.optional_vars)}
-        return not names_only or any(unit.creates or bound & naming.variables(unit.statement) for unit in units)
+        names_only = all(
+            self.context.symbol(getattr(i.context_expr, "func", i)) != "tf.device" for i in block.items
+        )
+        bound = {
+            name
+            for item in block.items
+            if item.optional_vars
+            for name in naming.variables(item.optional_vars)
+        }
+        return not names_only or any(
+            unit.creates or bound & naming.variables(unit.statement) for unit in units
+        )
 
     def _opening(self, editor: Editor, block: ast.With, first: Unit) -> str:
         layout = self.plan.layout
-        inside = [layout.units[node] for node in ast.walk(block) if node in layout.units and node is not block]
-        earlier = [u for u in inside if u.in_steps and u.statement.lineno < first.statement.lineno and self._needs(block, [u])]
+        inside = [
+            layout.units[node] for node in ast.walk(block) if node in layout.units and node is not block
+        ]
+        earlier = [
+            u
+            for u in inside
+            if u.in_steps and u.statement.lineno < first.statement.lineno and self._needs(block, [u])
+        ]
         was_opened = earlier or self._binds_for_outside(block) or has_code(Renderer(editor).block(block.body))
         overrides: dict[ast.AST, Rewrite] = {
             item.context_expr: functools.partial(_resumed, item.context_expr)
             for item in block.items
-            if was_opened and isinstance(item.context_expr, ast.Call) and self.context.symbol(item.context_expr.func) in NAMING_SCOPES
+            if was_opened
+            and isinstance(item.context_expr, ast.Call)
+            and self.context.symbol(item.context_expr.func) in NAMING_SCOPES
         }
         return blocks.header(Renderer(editor, overrides), block)
 
@@ -130,9 +174,19 @@ class DefinitionWriter:
         code, returns = self._code(editor, segment, results)
         if not has_code(code):
             return code
-        if not results and not any(segment is part.segment for body in self.plan.bodies() for part in body.parts):
-            last = [w for w in segment.units[-1].occurrences[0].writes if w.site.frame is segment.units[-1].occurrences[0].frame]
-            results = ", ".join(dict.fromkeys(map(self.plan.interfaces.name_of, last))) if segment.units[-1].statement not in editor.rewrites else ""
+        if not results and not any(
+            segment is part.segment for body in self.plan.bodies() for part in body.parts
+        ):
+            last = [
+                w
+                for w in segment.units[-1].occurrences[0].writes
+                if w.site.frame is segment.units[-1].occurrences[0].frame
+            ]
+            results = (
+                ", ".join(dict.fromkeys(map(self.plan.interfaces.name_of, last)))
+                if segment.units[-1].statement not in editor.rewrites
+                else ""
+            )
             code, returns = self._code(editor, segment, results)
         code += f"return {results}\n" if results and not returns else ""
         parameters = [*interface.inputs, *(f"{name}={name}" for name in interface.defaults)]
@@ -161,7 +215,9 @@ class DefinitionWriter:
         if segment.is_inlined:
             aliases = {name: text for name, text in part.arguments.items() if name != text}
             code, returns = self._code(editor, segment, returned)
-            return (f"{', '.join(aliases)} = {', '.join(aliases.values())}\n" if aliases else "") + code, returns
+            return (
+                f"{', '.join(aliases)} = {', '.join(aliases.values())}\n" if aliases else ""
+            ) + code, returns
         if not has_code(self._code(self.context.editors[segment.stop.module], segment)[0]):
             return "", False
         call = f"{part.function}({', '.join(part.arguments.values())})"
@@ -172,7 +228,10 @@ class DefinitionWriter:
         line = f"{targets} = {call}\n" if targets.strip("_, ") else f"{call}\n"
         if not part.is_conditional:
             return line, False
-        known = {*body.parameters, *(name for other in body.parts[: body.parts.index(part)] for name in other.results.values())}
+        known = {
+            *body.parameters,
+            *(name for other in body.parts[: body.parts.index(part)] for name in other.results.values()),
+        }
         unset = "".join(f"{name} = " for name in names if name in body.mentioned - known)
         owner, _, name = part.function.rpartition(".")
         exists = f'hasattr({owner}, "{name}")' if owner else name
@@ -180,8 +239,12 @@ class DefinitionWriter:
 
     def _step(self, editor: Editor, step: Step) -> str:
         body = step.body
-        signature = f"@tf.function(input_signature=[{', '.join(body.parameters.values())}], autograph=False)\n"
-        head = f"@tf2_support.numpy_step\n{signature}def {step.definition.name}({', '.join(body.parameters)}):\n"
+        signature = (
+            f"@tf.function(input_signature=[{', '.join(body.parameters.values())}], autograph=False)\n"
+        )
+        head = (
+            f"@tf2_support.numpy_step\n{signature}def {step.definition.name}({', '.join(body.parameters)}):\n"
+        )
         return f"{SPACE}{head}{editor.indented(self._body(editor, body))}{SPACE}{_exposed(step.definition)}"
 
     def _build(self, editor: Editor, stop: Stop, build: Build) -> str:
@@ -192,14 +255,20 @@ class DefinitionWriter:
         returned = [line.removeprefix("return ").split(", ") for line in body.last_lines] or [[]]
         target_of = dict(zip(returned[0], build.targets, strict=False))
         results = [only.results.get(name) for name in self.plan.interfaces.results(only.segment)]
-        is_direct = all(text in (*body.parameters, "None", "True", "False") for text in only.arguments.values())
+        is_direct = all(
+            text in (*body.parameters, "None", "True", "False") for text in only.arguments.values()
+        )
         if len(body.parts) == 1 and is_direct and set(target_of) <= set(results):
-            unpacked = f"{', '.join(target_of.get(name or '', '_') for name in results)} = " if target_of else ""
+            unpacked = (
+                f"{', '.join(target_of.get(name or '', '_') for name in results)} = " if target_of else ""
+            )
             arguments = [body.parameters.get(text, text) for text in only.arguments.values()]
             return f"{unpacked}tf2_support.build({', '.join([only.function, *arguments])})\n{exposed}"
         name = naming.fresh("create_variables", naming.identifiers(stop.module.tree))
         function = f"{SPACE}def {name}({', '.join(body.parameters)}):\n{editor.indented(self._body(editor, body))}{SPACE}"
-        return f"{function}{targets}tf2_support.build({', '.join([name, *body.parameters.values()])})\n{exposed}"
+        return (
+            f"{function}{targets}tf2_support.build({', '.join([name, *body.parameters.values()])})\n{exposed}"
+        )
 
     def _handles(self, stop: Stop) -> list[str]:
         """Names of tensors that code outside the steps still passes around."""
@@ -213,7 +282,11 @@ class DefinitionWriter:
                 if plan.layout.is_open(write.site.frame):
                     lines[ast.unparse(write.target)] = self._stand_in(write)
         lines = {target: text for target, text in lines.items() if target not in step_names}
-        lines |= {ast.unparse(target): step.definition.name for target, step in plan.router.carried.items() if target in targets}
+        lines |= {
+            ast.unparse(target): step.definition.name
+            for target, step in plan.router.carried.items()
+            if target in targets
+        }
         return [f"{target} = {text}\n" for target, text in lines.items() if target != text]
 
     def _stand_in(self, write: Write) -> str:

@@ -41,7 +41,11 @@ def inline_fetch_variables(context: Context) -> None:
     done: set[ast.AST] = set()
     for run in context.facts.runs:
         editor = context.editor(run.site)
-        if run.style != "session" or run.call in done or not isinstance(run.site.frame.node, ast.FunctionDef | ast.Module):
+        if (
+            run.style != "session"
+            or run.call in done
+            or not isinstance(run.site.frame.node, ast.FunctionDef | ast.Module)
+        ):
             continue
         try:
             if isinstance(run.fetch_expr, ast.Name):
@@ -56,26 +60,45 @@ def inline_fetch_variables(context: Context) -> None:
 def _inline(context: Context, editor: Editor, run: Run, name: str) -> set[ast.AST]:
     scope, module = run.site.frame.node, editor.module
     mentions = [node for node in ast.walk(scope) if isinstance(node, ast.Name) and node.id == name]
-    runs = {other.call: other for other in context.facts.runs if other.fetch_expr in mentions and other.style == "session"}
+    runs = {
+        other.call: other
+        for other in context.facts.runs
+        if other.fetch_expr in mentions and other.style == "session"
+    }
     fetched = {other.fetch_expr for other in runs.values()}
     building = sorted((node for node in mentions if node not in fetched), key=editor.span)
     if not building or any(editor.span(building[-1]) > editor.span(expr) for expr in fetched if expr):
         raise _NotSimple
     # The statements that build it are those of the innermost block that holds the runs too.
     around = [set(module.ancestors(node)) for node in mentions]
-    owner = next(node for node in module.ancestors(building[0]) if blocks_of(node) and all(node in a for a in around))
-    statements = [s for block in blocks_of(owner) for s in block if any(node in building for node in ast.walk(s))]
+    owner = next(
+        node for node in module.ancestors(building[0]) if blocks_of(node) and all(node in a for a in around)
+    )
+    statements = [
+        s for block in blocks_of(owner) for s in block if any(node in building for node in ast.walk(s))
+    ]
     if not {node for statement in statements for node in ast.walk(statement)}.issuperset(building):
         raise _NotSimple
     builders: list[ast.stmt] = []
     fetches = _follow(editor, statements, name, None, builders)
     last_run = max(editor.span(call)[1] for call in runs)
     inputs = {n for s in statements for part in _inputs(s, builders) for n in naming.variables(part)} - {name}
-    stored = (n for n in ast.walk(owner) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store) and n.id in inputs)
+    stored = (
+        n
+        for n in ast.walk(owner)
+        if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store) and n.id in inputs
+    )
     first = editor.span(statements[0])[0]
-    loops = [n for call in runs for n in module.ancestors(call) if isinstance(n, ast.For | ast.While) and editor.span(n)[0] > first]
+    loops = [
+        n
+        for call in runs
+        for n in module.ancestors(call)
+        if isinstance(n, ast.For | ast.While) and editor.span(n)[0] > first
+    ]
     end = max([last_run, *(editor.span(loop)[1] for loop in loops)])
-    own_targets = {node for call in runs for node in ast.walk(module.statement_of(call))} if not loops else set()
+    own_targets = (
+        {node for call in runs for node in ast.walk(module.statement_of(call))} if not loops else set()
+    )
     if not isinstance(fetches, _Fork) and not (fetches and fetches.brackets):
         raise _NotSimple
     if any(first < editor.span(node)[0] < end and node not in own_targets for node in stored):
@@ -90,11 +113,17 @@ def _inline(context: Context, editor: Editor, run: Run, name: str) -> set[ast.AS
 
 
 def _inputs(statement: ast.stmt, builders: list[ast.stmt]) -> list[ast.AST]:
-    return [n.test if isinstance(n, ast.If) else n for n in ast.walk(statement) if isinstance(n, ast.If) or n in builders]
+    return [
+        n.test if isinstance(n, ast.If) else n
+        for n in ast.walk(statement)
+        if isinstance(n, ast.If) or n in builders
+    ]
 
 
 def _remove(editor: Editor, statement: ast.stmt, builders: list[ast.stmt]) -> None:
-    leaves = [node for node in ast.walk(statement) if isinstance(node, ast.stmt) and not isinstance(node, ast.If)]
+    leaves = [
+        node for node in ast.walk(statement) if isinstance(node, ast.stmt) and not isinstance(node, ast.If)
+    ]
     if all(leaf in builders for leaf in leaves):
         comments = editor.comments_between(*editor.span(statement))
         editor.replace(statement, "".join(f"{comment}\n" for comment in comments))
@@ -104,7 +133,9 @@ def _remove(editor: Editor, statement: ast.stmt, builders: list[ast.stmt]) -> No
                 editor.delete(leaf)
 
 
-def _follow(editor: Editor, block: list[ast.stmt], name: str, fetches: _Fetches, builders: list[ast.stmt]) -> _Fetches:
+def _follow(
+    editor: Editor, block: list[ast.stmt], name: str, fetches: _Fetches, builders: list[ast.stmt]
+) -> _Fetches:
     for statement in block:
         if name not in naming.variables(statement):
             continue
@@ -113,9 +144,13 @@ def _follow(editor: Editor, block: list[ast.stmt], name: str, fetches: _Fetches,
                 branches = [_follow(editor, branch, name, fetches, builders) for branch in (body, orelse)]
                 fetches = _Fork(editor.source(test), *branches)
                 continue
-            case ast.Assign([ast.Name()], ast.BinOp(ast.Name(left), ast.Add(), ast.List(parts))) if left == name:
+            case ast.Assign([ast.Name()], ast.BinOp(ast.Name(left), ast.Add(), ast.List(parts))) if (
+                left == name
+            ):
                 fetches = _extended(fetches, [_entry(editor, part) for part in parts])
-            case ast.Assign([ast.Name(target)], value) if target == name and name not in naming.variables(value):
+            case ast.Assign([ast.Name(target)], value) if target == name and name not in naming.variables(
+                value
+            ):
                 fetches = _read(editor, value)
             case ast.Assign([ast.Subscript(ast.Name(), ast.Constant(str()) as key)], value):
                 fetches = _extended(fetches, [f"{editor.source(key)}: {_entry(editor, value)}"])
@@ -134,7 +169,10 @@ def _follow(editor: Editor, block: list[ast.stmt], name: str, fetches: _Fetches,
 
 
 def _entry(editor: Editor, expr: ast.expr) -> str:
-    if not all(isinstance(n, ast.Name | ast.Attribute | ast.Subscript | ast.Constant | ast.expr_context) for n in ast.walk(expr)):
+    if not all(
+        isinstance(n, ast.Name | ast.Attribute | ast.Subscript | ast.Constant | ast.expr_context)
+        for n in ast.walk(expr)
+    ):
         raise _NotSimple
     return editor.source(expr)
 
@@ -144,16 +182,22 @@ def _read(editor: Editor, expr: ast.expr) -> _Fetches:
         case ast.IfExp(test, body, orelse) if not has_calls(test):
             return _Fork(editor.source(test), _read(editor, body), _read(editor, orelse))
         case ast.List(parts) | ast.Tuple(parts):
-            return _Literal("[]" if isinstance(expr, ast.List) else "()", tuple(_entry(editor, p) for p in parts))
+            return _Literal(
+                "[]" if isinstance(expr, ast.List) else "()", tuple(_entry(editor, p) for p in parts)
+            )
         case ast.Dict(keys, values) if all(isinstance(key, ast.Constant) for key in keys):
             pairs = zip(keys, values, strict=True)
-            return _Literal("{}", tuple(f"{editor.source(key)}: {_entry(editor, value)}" for key, value in pairs if key))
+            return _Literal(
+                "{}", tuple(f"{editor.source(key)}: {_entry(editor, value)}" for key, value in pairs if key)
+            )
     return _Literal("", (_entry(editor, expr),))
 
 
 def _extended(fetches: _Fetches, entries: list[str]) -> _Fetches:
     if isinstance(fetches, _Fork):
-        return _Fork(fetches.condition, _extended(fetches.if_true, entries), _extended(fetches.if_false, entries))
+        return _Fork(
+            fetches.condition, _extended(fetches.if_true, entries), _extended(fetches.if_false, entries)
+        )
     if fetches is None or not fetches.brackets:
         raise _NotSimple
     return _Literal(fetches.brackets, (*fetches.entries, *entries))
@@ -164,7 +208,11 @@ def _check(editor: Editor, run: Run, fetches: _Fetches, depth: int = 0) -> None:
     if fetches is None or depth > _MAX_CONDITIONS:
         raise _NotSimple
     if isinstance(fetches, _Fork):
-        if blocks_of(statement) or not editor.owns_lines(statement) or getattr(statement, "value", None) is not run.call:
+        if (
+            blocks_of(statement)
+            or not editor.owns_lines(statement)
+            or getattr(statement, "value", None) is not run.call
+        ):
             raise _NotSimple
         for branch in (fetches.if_true, fetches.if_false):
             _check(editor, run, branch, depth + 1)

@@ -48,7 +48,9 @@ def _is_plain(plan: Plan, node: Node) -> bool:
         return False
     sources = plan.layout.facts.values_of(call.args[1])
     is_taped = any(node in part.nodes for body in plan.bodies() for part in body.parts[: body.taped])
-    is_trainable = all(isinstance(source, Node) and source.name.endswith("trainable_variables") for source in sources)
+    is_trainable = all(
+        isinstance(source, Node) and source.name.endswith("trainable_variables") for source in sources
+    )
     return is_trainable and not is_taped and plan.layout.is_moved(node.site)
 
 

@@ -56,7 +56,9 @@ class HelperInputs:
                 # A moving average exists whether or not this step updates it.
                 template = f"{{}} if {SWITCH} else tf.no_op()"
                 if node.name == "apply" and isinstance(call := node.expr, ast.Call):
-                    self.context.editor(node.site).rewrites[call.func] = functools.partial(_apply_or_track, call.func)
+                    self.context.editor(node.site).rewrites[call.func] = functools.partial(
+                        _apply_or_track, call.func
+                    )
                 else:
                     self.context.wrap(node.site.frame.module, node.expr, template)
                 self.provide(node.site, SWITCH)
@@ -69,7 +71,8 @@ class HelperInputs:
                 node.arg if isinstance(node, ast.arg) else node.id
                 for helper in helpers
                 for node in ast.walk(helper)
-                if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and (node.id != text or isinstance(node.ctx, ast.Store)))
+                if isinstance(node, ast.arg)
+                or (isinstance(node, ast.Name) and (node.id != text or isinstance(node.ctx, ast.Store)))
             }
             taken = bound | set(self._names.values())
             short = naming.name_of(expr)
@@ -85,7 +88,9 @@ class HelperInputs:
         stack = [outer.frame for outer in site.stack()]
         helpers = stack[: stack.index(occurrence.frame)]
         for frame in helpers:
-            is_closure = frame.parent in helpers or occurrence.unit.statement in frame.module.ancestors(frame.node)
+            is_closure = frame.parent in helpers or occurrence.unit.statement in frame.module.ancestors(
+                frame.node
+            )
             if not is_closure and name not in self.parameters[frame.node]:
                 self.parameters[frame.node].append(name)
 
@@ -113,8 +118,12 @@ class HelperInputs:
                 self.context.editor(caller).appended[frame.call][name] = argument
             return
         occurrence = self.layout.occurrence(caller)
-        mentions = [read for read in (occurrence.reads if occurrence else ()) if _is_function(read.value, frame)]
-        mentions = [r for r in mentions if getattr(r.site.frame.module.parents[r.expr], "func", None) is not r.expr]
+        mentions = [
+            read for read in (occurrence.reads if occurrence else ()) if _is_function(read.value, frame)
+        ]
+        mentions = [
+            r for r in mentions if getattr(r.site.frame.module.parents[r.expr], "func", None) is not r.expr
+        ]
         if not mentions:
             raise unsupported_shape(
                 caller,
@@ -122,7 +131,9 @@ class HelperInputs:
                 "pass that tensor to it as an argument",
             )
         for read in mentions:
-            self.context.editor(read.site).rewrites[read.expr] = functools.partial(self._partial, read.site, read.expr, names)
+            self.context.editor(read.site).rewrites[read.expr] = functools.partial(
+                self._partial, read.site, read.expr, names
+            )
 
     def _partial(self, site: Site, expr: ast.expr, names: list[str], render: Renderer) -> str:
         arguments = ", ".join(self._argument(site, expr, name, render) for name in names)

@@ -19,27 +19,45 @@ RESERVED = (*_STANDARD, *_THIRD_PARTY, "absl", SUPPORT)
 
 def finish_imports(path: str, before: ast.Module, text: str, support_import: str) -> str:
     module = parse(path, text)
-    aliases = [a for n in module.tree.body if isinstance(n, ast.Import) for a in n.names if a.name == "tensorflow"]
+    aliases = [
+        a for n in module.tree.body if isinstance(n, ast.Import) for a in n.names if a.name == "tensorflow"
+    ]
     own_name = next((alias.asname or alias.name for alias in aliases), "tf")
     if own_name != "tf" and "tf" not in naming.identifiers(before):
         text = cst.parse_module(text).visit(_Rename("tf", own_name)).code
         module = parse(path, text)
 
-    roots = {n.value.id for n in ast.walk(module.tree) if isinstance(n, ast.Attribute) and isinstance(n.value, ast.Name)}
+    roots = {
+        n.value.id
+        for n in ast.walk(module.tree)
+        if isinstance(n, ast.Attribute) and isinstance(n.value, ast.Name)
+    }
     imports = [node for node in module.tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
     bound = {alias.asname or alias.name for node in imports for alias in node.names}
     missing = roots - bound
-    standard = [line for name, line in _STANDARD.items() if name in missing and name not in _assigned(module.tree)]
-    absl = sorted({n.attr for n in ast.walk(module.tree) if isinstance(n, ast.Attribute) and getattr(n.value, "id", "") == "absl"})
+    standard = [
+        line for name, line in _STANDARD.items() if name in missing and name not in _assigned(module.tree)
+    ]
+    absl = sorted(
+        {
+            n.attr
+            for n in ast.walk(module.tree)
+            if isinstance(n, ast.Attribute) and getattr(n.value, "id", "") == "absl"
+        }
+    )
     lines = [f"import absl.{name}" for name in absl if f"absl.{name}" not in bound and "absl" not in bound]
-    lines += [line for name, line in _THIRD_PARTY.items() if name in missing and name not in _assigned(module.tree)]
+    lines += [
+        line for name, line in _THIRD_PARTY.items() if name in missing and name not in _assigned(module.tree)
+    ]
     if not (standard or lines or SUPPORT in missing):
         return text
 
     editor = Editor(module)
     leading = _leading_imports(module.tree)
     tensorflow = next((n for n in imports if any(alias in aliases for alias in n.names)), None)
-    first_use = min(n.lineno for n in ast.walk(module.tree) if isinstance(n, ast.Name) and n.id in missing & {*RESERVED})
+    first_use = min(
+        n.lineno for n in ast.walk(module.tree) if isinstance(n, ast.Name) and n.id in missing & {*RESERVED}
+    )
     tensorflow = tensorflow if tensorflow and tensorflow.lineno < first_use else None
     ordinary = [node for node in leading if getattr(node, "module", "") != "__future__"]
     support = f"{support_import}\n" * (SUPPORT in missing)
@@ -59,7 +77,9 @@ def finish_imports(path: str, before: ast.Module, text: str, support_import: str
 
 
 def _assigned(tree: ast.Module) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    return {
+        node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+    }
 
 
 def _is_docstring(node: ast.stmt) -> bool:

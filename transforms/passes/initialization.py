@@ -75,15 +75,21 @@ def _run(context: Context, plan: Plan, request: Request) -> None:
     for fetch in request.fetches:
         nodes = upstream(nodes_in(fetch.value))
         restarts = [node for node in nodes if has_iterator(node)]
-        is_mixed = any(node.role is not Role.INITIALIZER for node in nodes) or (restarts and restarts != [fetch.value] and not hasattr(fetch.value, "options"))
+        is_mixed = any(node.role is not Role.INITIALIZER for node in nodes) or (
+            restarts and restarts != [fetch.value] and not hasattr(fetch.value, "options")
+        )
         if is_mixed or (len(request.fetches) > 1 and request.form is not Form.DISCARDED):
             message = "initializers are fetched together with other ops"
             raise Refusal(run.site, Code.UNRESOLVED_FETCH, message, "run each in a call of its own", run.call)
-        if not restarts and any(node.name not in ("tf.tables_initializer", "tf.local_variables_initializer") for node in nodes):
+        if not restarts and any(
+            node.name not in ("tf.tables_initializer", "tf.local_variables_initializer") for node in nodes
+        ):
             _redraw_initial_values(context, plan, nodes_in(fetch.value)[0].graph)
     spell = functools.partial(_calls, plan, request)
     if request.form is Form.DISCARDED:
-        editor.rewrites[statement] = lambda render: "".join(f"{editor.dedented(call, statement)}\n" for call in spell(render))
+        editor.rewrites[statement] = lambda render: "".join(
+            f"{editor.dedented(call, statement)}\n" for call in spell(render)
+        )
     else:
         editor.rewrites[run.call] = lambda render: spell(render)[0]
 
@@ -95,11 +101,25 @@ def _calls(plan: Plan, request: Request, render: Renderer) -> list[str]:
         initializers = [node for node in nodes_in(fetch.value) if has_iterator(node)]
         if not initializers:
             is_nest = not isinstance(fetch.value, Node)
-            calls.append("tf2_support.initialize({})".format(f"tf.nest.flatten({render(fetch.expr)})" if is_nest else render(fetch.expr)))
+            calls.append(
+                "tf2_support.initialize({})".format(
+                    f"tf.nest.flatten({render(fetch.expr)})" if is_nest else render(fetch.expr)
+                )
+            )
             continue
-        inputs = upstream(nodes_in(*(node.arguments.get("dataset") or nodes_in(node.whole)[0].whole for node in initializers if node.whole and (node.arguments or nodes_in(node.whole)[0].whole))))  # type: ignore[arg-type]
+        inputs = upstream(
+            nodes_in(
+                *(
+                    node.arguments.get("dataset") or nodes_in(node.whole)[0].whole
+                    for node in initializers
+                    if node.whole and (node.arguments or nodes_in(node.whole)[0].whole)
+                )
+            )
+        )  # type: ignore[arg-type]
         parameters = {plan.input_name(feed.key): feed.key for feed in request.feeds if feed.key in inputs}
-        calls.append(f"{render.operand(fetch.expr)}({', '.join(feed_arguments(plan, request, parameters, render))})")
+        calls.append(
+            f"{render.operand(fetch.expr)}({', '.join(feed_arguments(plan, request, parameters, render))})"
+        )
     return calls
 
 
@@ -108,7 +128,12 @@ def _redraw_initial_values(context: Context, plan: Plan, graph: Graph) -> None:
     rows = api.all_rows()
     for variable in graph.nodes:
         start = variable.arguments.get("initial_value") or variable.arguments.get("initializer")
-        if variable.role is not Role.VARIABLE or not start or not variable.site or plan.layout.is_moved(variable.site):
+        if (
+            variable.role is not Role.VARIABLE
+            or not start
+            or not variable.site
+            or plan.layout.is_moved(variable.site)
+        ):
             continue
         draws = [n for n in upstream(nodes_in(start)) if n.name in rows and rows[n.name].kind is Kind.RANDOM]
         keyword = "initial_value" if "initial_value" in variable.arguments else "initializer"
@@ -117,11 +142,25 @@ def _redraw_initial_values(context: Context, plan: Plan, graph: Graph) -> None:
             continue
         site = variable.site
         writes = [write for read in site.reads if read.expr is expr for write in read.writes]
-        if len(writes) == 1 and isinstance(writes[0].site.statement, ast.Assign) and len({r.expr for r in plan.layout.readers[writes[0]]}) == 1:
+        if (
+            len(writes) == 1
+            and isinstance(writes[0].site.statement, ast.Assign)
+            and len({r.expr for r in plan.layout.readers[writes[0]]}) == 1
+        ):
             site, expr = writes[0].site, writes[0].site.statement.value
         if keyword == "initializer" or any(node.time < site.time for node in draws):
-            message = "this variable is initialised more than once, from a random value that is drawn elsewhere"
-            context.report(site.frame.module, expr, Code.UNSUPPORTED_ARGUMENT, message, "pass a function that draws it")
+            message = (
+                "this variable is initialised more than once, from a random value that is drawn elsewhere"
+            )
+            context.report(
+                site.frame.module, expr, Code.UNSUPPORTED_ARGUMENT, message, "pass a function that draws it"
+            )
             continue
-        local = naming.variables(expr) & {str(w.slot[1]) for w in site.frame.writes if isinstance(w.target, ast.Name) and w.site.loops}
-        context.wrap(site.frame.module, expr, "lambda{}: {{}}".format(",".join(f" {name}={name}" for name in sorted(local))))
+        local = naming.variables(expr) & {
+            str(w.slot[1]) for w in site.frame.writes if isinstance(w.target, ast.Name) and w.site.loops
+        }
+        context.wrap(
+            site.frame.module,
+            expr,
+            "lambda{}: {{}}".format(",".join(f" {name}={name}" for name in sorted(local))),
+        )

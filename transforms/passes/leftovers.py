@@ -54,7 +54,11 @@ def hand_over_definitions(context: Context, plan: Plan) -> None:
 def _parts_argument(plan: Plan, frame: Frame) -> str:
     if frame.call in plan.access.collectors:
         return plan.access.collectors[frame.call][1]
-    return PARTS if frame.caller and frame.caller.frame.node in plan.access.collecting else "types.SimpleNamespace()"
+    return (
+        PARTS
+        if frame.caller and frame.caller.frame.node in plan.access.collecting
+        else "types.SimpleNamespace()"
+    )
 
 
 def _add_parameter(context: Context, frame: Frame, name: str, argument: str) -> None:

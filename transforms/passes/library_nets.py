@@ -36,7 +36,9 @@ def adopt_networks(project: Project, library: Library | None) -> tuple[Project, 
         if not source:
             module, node = wanted.get(name) or next(iter(wanted.values()))
             message = f"the source of slim.nets.{name} was not found in TF 1.15"
-            return project, [finding_at(module.path, node, Code.MISSING_LIBRARY, message, "pass --tf1-python")]
+            return project, [
+                finding_at(module.path, node, Code.MISSING_LIBRARY, message, "pass --tf1-python")
+            ]
         editor = Editor(parse(path, source))
         waiting += [other for other, _ in _redirect(editor, ".") if other not in waiting]
         texts[path] = editor.result()
@@ -65,14 +67,20 @@ def _redirect(editor: Editor, package: str = PACKAGE) -> list[tuple[str, ast.AST
                 local = alias.asname or (alias.name if prefix else None)
                 found += [(inner, node)] if inner else []
                 names.update([local] if local and not inner else [])
-                lines.append(f"import {PACKAGE}{'.' * bool(inner)}{inner}" + (f" as {local}\n" if local else "\n"))
+                lines.append(
+                    f"import {PACKAGE}{'.' * bool(inner)}{inner}" + (f" as {local}\n" if local else "\n")
+                )
             if ours:
                 rest = type(node)(**{**vars(node), "names": [a for a in node.names if a not in ours]})
                 editor.replace(node, (f"{ast.unparse(rest)}\n" if rest.names else "") + "".join(lines))
     for node in ast.walk(tree) if editor.rewrites else ():
         if isinstance(node, ast.Attribute):
             owner = node.value
-            through_slim = isinstance(owner, ast.Attribute) and owner.attr == "nets" and "slim" in ast.unparse(owner.value)
+            through_slim = (
+                isinstance(owner, ast.Attribute)
+                and owner.attr == "nets"
+                and "slim" in ast.unparse(owner.value)
+            )
             if through_slim:
                 editor.replace(owner, min(names, default=PACKAGE))
             if through_slim or (isinstance(owner, ast.Name) and owner.id in names):

@@ -21,7 +21,9 @@ def wrap_long_lines(text: str, original: str) -> str:
             given = sorted([*call.args, *call.keywords], key=editor.span)
             if call.lineno in too_long and given and given[0].lineno == call.lineno == call.end_lineno:
                 start, end = editor.span(call)
-                is_worth_it = end - editor.line_start(start) > limit - 8 and end - editor.span(call.func)[1] > 24
+                is_worth_it = (
+                    end - editor.line_start(start) > limit - 8 and end - editor.span(call.func)[1] > 24
+                )
                 if is_worth_it and editor.span(given[-1])[1] < end and "#" not in editor.source(call):
                     _break(editor, call, given, limit)
                     too_long.discard(call.lineno)
@@ -43,7 +45,9 @@ def _break(editor: Editor, call: ast.Call, given: list[ast.expr | ast.keyword], 
     opens_block = bool(blocks_of(editor.module.statement_of(call)))
     prefix = editor.indentation(call) + "    " * (1 + (opens_block and editor.indent_unit == "    "))
     position = editor.text.index("(", editor.span(call.func)[1]) + 1
-    ends = [editor.text.index(",", editor.span(argument)[1]) + 1 for argument in given[:-1]] + [editor.span(call)[1]]
+    ends = [editor.text.index(",", editor.span(argument)[1]) + 1 for argument in given[:-1]] + [
+        editor.span(call)[1]
+    ]
     width = limit
     for end in ends:
         piece = editor.text[position:end]

@@ -7,7 +7,16 @@ import functools
 
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import GRAPH_ROLES, SHAPE, Container, Node, Role, has_role, nodes_in, options_of
+from transforms.analysis.values import (
+    GRAPH_ROLES,
+    SHAPE,
+    Container,
+    Node,
+    Role,
+    has_role,
+    nodes_in,
+    options_of,
+)
 from transforms.editing import Editor, Renderer
 from transforms.findings import Code
 from transforms.passes.api_calls import drop_session_arguments
@@ -29,7 +38,11 @@ def rewrite_methods(context: Context) -> None:
             elif isinstance(node, ast.Call) and ast.unparse(node.func) == "set":
                 if any(held.role is not Role.VARIABLE for held in nodes_in(*context.facts.values_of(node))):
                     context.editors[module].replace(node.func, "tf2_support.TensorSet")
-            elif isinstance(node, ast.Compare) and len(node.ops) == 1 and isinstance(node.ops[0], ast.Eq | ast.NotEq):
+            elif (
+                isinstance(node, ast.Compare)
+                and len(node.ops) == 1
+                and isinstance(node.ops[0], ast.Eq | ast.NotEq)
+            ):
                 _identity_test(context, module, node)
     for module, call in context.calls_of("tf.data.make_one_shot_iterator"):
         context.take(module, call, lambda render, call=call: render.call(call, "iter"))  # type: ignore[misc]
@@ -44,7 +57,9 @@ def _method(context: Context, editor: Editor, call: ast.Call, method: ast.Attrib
     elif name == "initialized_value":
         editor.rewrites[call] = lambda render: f"{render.operand(owner)}.read_value()"
     elif name == "load" and is_variable and (value := argument(call, ["value"], "value")):
-        editor.rewrites[call] = lambda render: f"{render.operand(owner)}.assign(np.asarray({render(value)}, {render.operand(owner)}.dtype.as_numpy_dtype))"
+        editor.rewrites[call] = lambda render: (
+            f"{render.operand(owner)}.assign(np.asarray({render(value)}, {render.operand(owner)}.dtype.as_numpy_dtype))"
+        )
     elif name == "make_one_shot_iterator":
         editor.rewrites[call] = lambda render: f"iter({_unbracketed(render, owner)})"
     elif name in _GRAPH_RECORDS and isinstance(statement := editor.module.parents[call], ast.Expr):
@@ -58,7 +73,11 @@ def _unbracketed(render: Renderer, expr: ast.expr) -> str:
 def _attribute(context: Context, module: Module, node: ast.Attribute) -> None:
     editor, owner = context.editors[module], node.value
     owners = [option for value in context.facts.values_of(owner) for option in options_of(value)]
-    if node.attr == "value" and owners and all(isinstance(o, Container) and o.origin == SHAPE for o in owners):
+    if (
+        node.attr == "value"
+        and owners
+        and all(isinstance(o, Container) and o.origin == SHAPE for o in owners)
+    ):
         editor.rewrites[node] = lambda render: render(owner)
     elif node.attr == "name" and isinstance(owner, ast.Attribute) and owner.attr == "op":
         editor.rewrites[node] = lambda render: f"tf2_support.variable_name({render(owner.value)})"
@@ -66,9 +85,13 @@ def _attribute(context: Context, module: Module, node: ast.Attribute) -> None:
         editor.rewrites[node] = lambda render: render(owner)
     elif node.attr in _SPEC_FIELDS and context.is_always(owner, Role.DATASET, Role.ITERATOR):
         field = _SPEC_FIELDS[node.attr]
-        editor.rewrites[node] = lambda render: f"tf.nest.map_structure(lambda spec: spec.{field}, {render.operand(owner)}.element_spec)"
+        editor.rewrites[node] = lambda render: (
+            f"tf.nest.map_structure(lambda spec: spec.{field}, {render.operand(owner)}.element_spec)"
+        )
     elif node.attr == "name" and context.is_always(owner, Role.INPUT):
-        context.report(module, node, Code.UNSUPPORTED_API, "placeholders have no names in TF2", "spell the name out")
+        context.report(
+            module, node, Code.UNSUPPORTED_API, "placeholders have no names in TF2", "spell the name out"
+        )
 
 
 def _identity_test(context: Context, module: Module, node: ast.Compare) -> None:
@@ -81,7 +104,9 @@ def _identity_test(context: Context, module: Module, node: ast.Compare) -> None:
 def _may_be_nest(context: Context, expr: ast.expr) -> bool:
     """A list of variables, or a part of something, may be a plain Python value."""
     nodes = (o for value in context.facts.values_of(expr) for o in options_of(value) if isinstance(o, Node))
-    return any(node.is_list or node.whole is not None or node.members or node.role is Role.UPDATE for node in nodes)
+    return any(
+        node.is_list or node.whole is not None or node.members or node.role is Role.UPDATE for node in nodes
+    )
 
 
 def _spell_identity(node: ast.Compare, render: Renderer) -> str:

@@ -18,7 +18,9 @@ def find_mistakes(facts: Facts) -> list[Finding]:
     found = [*_loss_is_none(facts), *_empty_control_blocks(facts)]
     for graph in facts.graphs:
         reached = upstream(node for run in graph.runs for node in nodes_in(run.fetch, *run.watched))
-        trainers = [node for node in reached if node.is_effect and any(n.role is Role.OPTIMIZER for n in node.inputs)]
+        trainers = [
+            node for node in reached if node.is_effect and any(n.role is Role.OPTIMIZER for n in node.inputs)
+        ]
         if trainers:
             found += _updates_never_run(graph, reached)
             found += _frozen_schedules(graph, reached, trainers)
@@ -57,7 +59,11 @@ def _empty_control_blocks(facts: Facts) -> Iterator[Finding]:
 
 
 def _updates_never_run(graph: Graph, reached: set[Node]) -> Iterator[Finding]:
-    updates = [node for node in graph.collections[graphs.UPDATE_OPS] if node.site and not reached.isdisjoint(node.inputs or [node]) or node.role is Role.OPERATION]
+    updates = [
+        node
+        for node in graph.collections[graphs.UPDATE_OPS]
+        if (node.site and not reached.isdisjoint(node.inputs or [node])) or node.role is Role.OPERATION
+    ]
     applied = {node.expr for node in updates if node in reached}
     skipped = [node for node in updates if node.expr not in applied and node.name != "unresolved"]
     if skipped:
@@ -73,7 +79,9 @@ def _updates_never_run(graph: Graph, reached: set[Node]) -> Iterator[Finding]:
 def _frozen_schedules(graph: Graph, reached: set[Node], trainers: list[Node]) -> Iterator[Finding]:
     rows = api.all_rows()
     changed = {graphs.identity(variable) for node in reached for variable in node.changes}
-    if any(isinstance(variable, Node) and variable.whole for variable in changed):  # some unknown one of a list
+    if any(
+        isinstance(variable, Node) and variable.whole for variable in changed
+    ):  # some unknown one of a list
         return
     for node in sorted(upstream(trainers), key=lambda node: node.time):
         if node.name in rows and rows[node.name].kind is Kind.SCHEDULE:
@@ -92,7 +100,9 @@ def _frozen_schedules(graph: Graph, reached: set[Node], trainers: list[Node]) ->
 
 
 def _unused_regularization(graph: Graph, trainers: list[Node]) -> Iterator[Finding]:
-    if graph.regularizers and not any("regularization_losses" in node.collections_read for node in upstream(trainers)):
+    if graph.regularizers and not any(
+        "regularization_losses" in node.collections_read for node in upstream(trainers)
+    ):
         regularizer = graph.regularizers[0]
         yield _warning(
             regularizer.site,

@@ -55,10 +55,17 @@ def _rewrite_feed_keys(context: Context, plan: Plan) -> dict[ast.AST, str]:
                 editor.rewrites[key] = functools.partial(_name_of_spec, key)
             else:
                 message = "the keys of this feed dict are not written out"
-                raise Refusal(item.site, Code.UNRESOLVED_FEED, message, "write the dict with each key by its name")
+                raise Refusal(
+                    item.site, Code.UNRESOLVED_FEED, message, "write the dict with each key by its name"
+                )
     for site in context.facts.sites:  # later look-ups in a feed dict
         for read in site.reads:
-            if isinstance(read.expr, ast.Subscript) and read.slot and read.slot[0] in feeds and nodes_in(*context.facts.values_of(read.expr.slice)):
+            if (
+                isinstance(read.expr, ast.Subscript)
+                and read.slot
+                and read.slot[0] in feeds
+                and nodes_in(*context.facts.values_of(read.expr.slice))
+            ):
                 if name := plan_names_key(plan, read.expr.slice):
                     context.editor(site).replace(read.expr.slice, f'"{name}"')
     return named

@@ -20,7 +20,16 @@ from transforms.passes.context import Context, has_calls
 from transforms.plan.requests import fetch_exprs, is_flat, made_in_call, runs_eagerly
 from transforms.plan.units import Layout
 
-_LAZY = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp, ast.While)
+_LAZY = (
+    ast.Lambda,
+    ast.IfExp,
+    ast.BoolOp,
+    ast.ListComp,
+    ast.SetComp,
+    ast.DictComp,
+    ast.GeneratorExp,
+    ast.While,
+)
 
 
 def separate_statements(context: Context) -> None:
@@ -61,22 +70,39 @@ class _Hoister:
         editor = self.context.editor(site)
         module = editor.module
         statement = module.statement_of(expr)
-        between = [node for node in module.ancestors(expr) if node is statement or statement in module.ancestors(node)]
+        between = [
+            node
+            for node in module.ancestors(expr)
+            if node is statement or statement in module.ancestors(node)
+        ]
         is_elif = isinstance(statement, ast.If) and editor.source(statement).startswith("elif")
         is_nested = any(node in self._busy for node in (*between, *ast.walk(expr)))
-        if is_nested or is_elif or any(isinstance(node, _LAZY) for node in between) or not editor.starts_line(statement):
+        if (
+            is_nested
+            or is_elif
+            or any(isinstance(node, _LAZY) for node in between)
+            or not editor.starts_line(statement)
+        ):
             return
         self._busy.add(expr)
         taken = self._taken.setdefault(editor, naming.identifiers(module.tree))
         scope = next((n for n in module.ancestors(statement) if isinstance(n, ast.FunctionDef)), module.tree)
-        mine = taken if scope is module.tree else self._taken.setdefault(scope, naming.variables(scope) | {a.arg for a in ast.walk(scope) if isinstance(a, ast.arg)})  # type: ignore[call-overload]
+        mine = (
+            taken
+            if scope is module.tree
+            else self._taken.setdefault(
+                scope, naming.variables(scope) | {a.arg for a in ast.walk(scope) if isinstance(a, ast.arg)}
+            )
+        )  # type: ignore[call-overload]
         name = next((name for name in names if name not in mine), None) or naming.fresh(names[-1], mine)
         mine.add(name)
         text = editor.source(expr)
         text = f"({text})" if "\n" in text and not isinstance(expr, ast.Call | ast.List) else text
-        editor.insert_before(self._outside_loops(site, expr, statement), f"{name} = {wrap.format(editor.dedented(text, statement))}\n")
+        editor.insert_before(
+            self._outside_loops(site, expr, statement),
+            f"{name} = {wrap.format(editor.dedented(text, statement))}\n",
+        )
         editor.replace(expr, use.format(name))
-
 
     def _outside_loops(self, site: Site, expr: ast.expr, statement: ast.stmt) -> ast.stmt:
         """An op that is the same on every turn of a loop is made, and so traced, once before it."""
@@ -89,7 +115,9 @@ class _Hoister:
         for outer in site.frame.module.ancestors(statement):
             if not isinstance(outer, ast.For | ast.While | ast.If):
                 break
-            changed = {ast.unparse(n) for n in ast.walk(outer) if isinstance(getattr(n, "ctx", None), ast.Store)}
+            changed = {
+                ast.unparse(n) for n in ast.walk(outer) if isinstance(getattr(n, "ctx", None), ast.Store)
+            }
             is_fixed = all(isinstance(read.value, Node | External | Const | Instance) for read in reads)
             if not is_fixed or not changed.isdisjoint(ast.unparse(read.expr) for read in reads):
                 break
@@ -103,14 +131,32 @@ def hoist_expressions(context: Context) -> None:
     layout = Layout(facts, context.decisions)
     fed = [key for run in facts.runs if run.feed for key in nodes_in(run.feed)]
     for run in facts.runs:
-        if run.fetch_expr is not None and run.style != "dataset" and not runs_eagerly(run, nodes_in(run.fetch), fed):
+        if (
+            run.fetch_expr is not None
+            and run.style != "dataset"
+            and not runs_eagerly(run, nodes_in(run.fetch), fed)
+        ):
             made = [node for node in made_in_call(run) if node.varies]
             for expr in fetch_exprs(run.fetch_expr):
                 inside = set(ast.walk(expr))
-                if any(node.expr in inside or any(s.frame.call in inside for s in node.site.stack()) for node in made if node.site):
-                    hoister.hoist(run.site, expr, [naming.name_of(expr, "result") + suffix for suffix in ("", "_op")] if not isinstance(expr, ast.BinOp) else [_target_name(run.site, "result") + "_op"])
-        others = (node for node in run.site.nodes if node.varies and node.time > run.time and node.whole is None)
-        if run.style in ("session", "eval") and any(not _is_fetched_in_place(facts, run.site, node) for node in others):
+                if any(
+                    node.expr in inside or any(s.frame.call in inside for s in node.site.stack())
+                    for node in made
+                    if node.site
+                ):
+                    hoister.hoist(
+                        run.site,
+                        expr,
+                        [naming.name_of(expr, "result") + suffix for suffix in ("", "_op")]
+                        if not isinstance(expr, ast.BinOp)
+                        else [_target_name(run.site, "result") + "_op"],
+                    )
+        others = (
+            node for node in run.site.nodes if node.varies and node.time > run.time and node.whole is None
+        )
+        if run.style in ("session", "eval") and any(
+            not _is_fetched_in_place(facts, run.site, node) for node in others
+        ):
             hoister.hoist(run.site, run.call, [f"{naming.name_of(run.fetch_expr)}_value"])
     for site in facts.sites:
         if layout.is_open(site.frame) and not site.frame.detached:
@@ -136,49 +182,93 @@ def _hoist_from_graph_statement(hoister: _Hoister, layout: Layout, site: Site) -
         expr, parent = node.expr, module.parents.get(node.expr)
         if not isinstance(expr, ast.Call) or expr is whole:
             continue
-        if node.role in (Role.OPTIMIZER, Role.ITERATOR) and (isinstance(parent, ast.Attribute) or any(n.is_effect for n in builds)):
+        if node.role in (Role.OPTIMIZER, Role.ITERATOR) and (
+            isinstance(parent, ast.Attribute) or any(n.is_effect for n in builds)
+        ):
             kind = node.role.name.lower()
-            hoister.hoist(site, expr, [kind, f"{stem}_{kind}"] if node.role is Role.ITERATOR or _is_only(facts, site) else [f"{stem}_{kind}"])
+            hoister.hoist(
+                site,
+                expr,
+                [kind, f"{stem}_{kind}"]
+                if node.role is Role.ITERATOR or _is_only(facts, site)
+                else [f"{stem}_{kind}"],
+            )
         elif node.role is Role.INPUT and any(other.whole is None for other in builds):
             hoister.hoist(site, expr, [f"{stem}_input"])
     for node in site.nodes:
         if node.takes_gradients and isinstance(node.expr, ast.Call) and not site.loops:
-            keyword = {"tf.gradients": "ys", CREATE_TRAIN_OP: "total_loss", CONTRIB_CREATE_TRAIN_OP: "total_loss"}.get(node.name, "loss")
+            keyword = {
+                "tf.gradients": "ys",
+                CREATE_TRAIN_OP: "total_loss",
+                CONTRIB_CREATE_TRAIN_OP: "total_loss",
+            }.get(node.name, "loss")
             loss = argument(node.expr, [keyword], keyword)
             if loss is not None and any(other.expr is loss and other.whole is None for other in site.nodes):
-                hoister.hoist(site, loss, ["total_loss" if "total" in ast.unparse(loss) and has_calls(loss) else "objective", "objective"])
+                hoister.hoist(
+                    site,
+                    loss,
+                    [
+                        "total_loss" if "total" in ast.unparse(loss) and has_calls(loss) else "objective",
+                        "objective",
+                    ],
+                )
     open_calls = [callee.call for callee in site.callees if layout.is_open(callee) and callee.call]
-    helper_builds = any(n.varies for callee in site.callees if not layout.is_open(callee) for s in callee.all_sites() for n in s.nodes)
-    if not (any(node.whole is None for node in builds) or helper_builds) or site.is_root and not open_calls:
+    helper_builds = any(
+        n.varies
+        for callee in site.callees
+        if not layout.is_open(callee)
+        for s in callee.all_sites()
+        for n in s.nodes
+    )
+    if not (any(node.whole is None for node in builds) or helper_builds) or (site.is_root and not open_calls):
         return
     if isinstance(site.statement, ast.Return) and site.statement.value and not open_calls:
-        parts = site.statement.value.elts if isinstance(site.statement.value, ast.Tuple) else [site.statement.value]
+        parts = (
+            site.statement.value.elts
+            if isinstance(site.statement.value, ast.Tuple)
+            else [site.statement.value]
+        )
         for part in parts:
-            if any(n.varies for v in facts.values_of(part) for n in nodes_in(v)) and not isinstance(part, ast.Name | ast.Attribute):
-                hoister.hoist(site, part, [naming.name_of(part, "result") + "_op" if has_calls(part) else "result"])
+            if any(n.varies for v in facts.values_of(part) for n in nodes_in(v)) and not isinstance(
+                part, ast.Name | ast.Attribute
+            ):
+                hoister.hoist(
+                    site, part, [naming.name_of(part, "result") + "_op" if has_calls(part) else "result"]
+                )
     for call in open_calls:
         if call is not whole and call is not getattr(site.statement, "value", None):
             hoister.hoist(site, call, [naming.name_of(call).lower() + suffix for suffix in ("", "_result")])
             continue
         for given in (*call.args, *(keyword.value for keyword in call.keywords)):
             makes = has_calls(given) or isinstance(given, ast.BinOp | ast.UnaryOp | ast.Subscript)
-            if makes and any(n.varies and n.time > site.time for v in facts.values_of(given) for n in nodes_in(v)):
+            if makes and any(
+                n.varies and n.time > site.time for v in facts.values_of(given) for n in nodes_in(v)
+            ):
                 hoister.hoist(site, given, [naming.name_of(given, "tensor") + "_result"])
 
 
 def _is_only(facts: object, site: Site) -> bool:
     """Whether the site's function makes just one optimizer."""
-    return len({node.expr for other in site.frame.sites for node in other.nodes if node.role is Role.OPTIMIZER}) == 1
+    return (
+        len({node.expr for other in site.frame.sites for node in other.nodes if node.role is Role.OPTIMIZER})
+        == 1
+    )
 
 
 def _hoist_dependencies(hoister: _Hoister, context: Context) -> None:
     """Control inputs that do something become a `group`, which the edges then only name."""
-    wanted = {"tf.control_dependencies": "control_inputs", WITH_DEPENDENCIES: "dependencies", "tf.tuple": "control_inputs"}
+    wanted = {
+        "tf.control_dependencies": "control_inputs",
+        WITH_DEPENDENCIES: "dependencies",
+        "tf.tuple": "control_inputs",
+    }
     for module, call, name in context.calls:
         if name in wanted and (expr := argument(call, all_rows()[name].params, wanted[name])) is not None:
             for site, value in context.facts.values.get(expr, ())[:1]:
                 holds_updates = any(graphs.holds_updates(v) for v in context.facts.values_of(expr))
-                if holds_updates or (has_calls(expr) and any(node.time > site.time for node in nodes_in(value))):
+                if holds_updates or (
+                    has_calls(expr) and any(node.time > site.time for node in nodes_in(value))
+                ):
                     group = f"{_tensorflow_name(context, module, call)}.group({{}})"
                     hoister.hoist(site, expr, ["updates", "dependencies"], group, "[{}]")
 
@@ -187,7 +277,9 @@ def _tensorflow_name(context: Context, module: Module, call: ast.Call) -> str:
     """What the module calls TensorFlow; it is imported here if the module has no name for it."""
     for node in module.tree.body:
         for alias in node.names if isinstance(node, ast.Import) else ():
-            if alias.name in ("tensorflow", "tensorflow.compat.v1") and (alias.asname or alias.name == "tensorflow"):
+            if alias.name in ("tensorflow", "tensorflow.compat.v1") and (
+                alias.asname or alias.name == "tensorflow"
+            ):
                 return alias.asname or alias.name
     imports = [node for node in module.tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
     editor = context.editors[module]
@@ -204,14 +296,23 @@ def unpack_mixed_fetches(context: Context) -> None:
         if run.style != "session" or not is_flat(expr) or run.call in editor.rewrites:
             continue
         values = [context.facts.value_at(part, run.site) for part in expr.elts]  # type: ignore[union-attr]
-        kinds = {has_role(value, Role.VARIABLE) or not any(n.varies for n in nodes_in(value)) for value in values if value}
+        kinds = {
+            has_role(value, Role.VARIABLE) or not any(n.varies for n in nodes_in(value))
+            for value in values
+            if value
+        }
         parent = editor.module.parents[run.call]
         is_unpacked = isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple | ast.List)
-        is_lazy = any(isinstance(n, _LAZY) and statement in (n, *editor.module.ancestors(n)) for n in editor.module.ancestors(run.call))
+        is_lazy = any(
+            isinstance(n, _LAZY) and statement in (n, *editor.module.ancestors(n))
+            for n in editor.module.ancestors(run.call)
+        )
         if len(kinds) == 2 and not is_unpacked and not isinstance(parent, ast.Expr) and not is_lazy:
             taken = naming.identifiers(editor.module.tree)
             names = []
             for part in expr.elts:  # type: ignore[union-attr]
                 names.append(naming.fresh(f"{naming.name_of(part)}_value", {*taken, *names}))
-            editor.insert_before(statement, f"{', '.join(names)} = {editor.dedented(editor.source(run.call), statement)}\n")
+            editor.insert_before(
+                statement, f"{', '.join(names)} = {editor.dedented(editor.source(run.call), statement)}\n"
+            )
             editor.replace(run.call, f"[{', '.join(names)}]")

@@ -53,7 +53,9 @@ def _call_either(plan: Plan, fed: Route, computed: Route, render: Renderer) -> s
 def _call_step(plan: Plan, route: Route, render: Renderer) -> str:
     invocation = route.invocations[0]
     run = invocation.request.run
-    parameters = {name: node for other in reversed(route.invocations) for node, name in other.parameters.items()}
+    parameters = {
+        name: node for other in reversed(route.invocations) for node, name in other.parameters.items()
+    }
     arguments = feed_arguments(plan, invocation.request, parameters, render)
     if run.session and run.session.name == MONITORED_SESSION:
         session = render.operand(run.call.func.value)  # type: ignore[attr-defined]
@@ -69,11 +71,14 @@ def feed_arguments(plan: Plan, request: Request, parameters: dict[str, Value], r
     if isinstance(expr, ast.Dict) and all(expr.keys):
         values = dict(zip(expr.keys, expr.values, strict=True))
         order = {key: index for index, key in enumerate(expr.keys)}
-        feeds = sorted((f for f in request.feeds if f.key in name_of), key=lambda f: order[f.items[-1].key_expr])
+        feeds = sorted(
+            (f for f in request.feeds if f.key in name_of), key=lambda f: order[f.items[-1].key_expr]
+        )
         return [f"{name_of[feed.key]}={_argument(render, values[feed.items[-1].key_expr])}" for feed in feeds]
     alike = [other for other in plan.requests if other.run.call is request.run.call]
     is_exact = all(
-        {plan.input_name(feed.key) for feed in other.feeds if feed.is_sure} == set(parameters) and len(other.feeds) == len(parameters)
+        {plan.input_name(feed.key) for feed in other.feeds if feed.is_sure} == set(parameters)
+        and len(other.feeds) == len(parameters)
         for other in alike
     )
     if is_exact or not isinstance(expr, ast.Name | ast.Attribute):
@@ -104,7 +109,9 @@ def _unpack(route: Route, render: Renderer) -> str:
     lines = [f"{targets} = {call}\n" if targets else f"{call}\n"]
     if others:  # in one assignment, since a target may be the name of what another one reads
         values = (numpy_value(render, fetch) if is_read_in_place(fetch) else "None" for fetch in others)
-        lines.append(f"{', '.join(render(fetch.target) for fetch in others if fetch.target)} = {', '.join(values)}\n")
+        lines.append(
+            f"{', '.join(render(fetch.target) for fetch in others if fetch.target)} = {', '.join(values)}\n"
+        )
     return "".join(lines)
 
 
@@ -118,7 +125,11 @@ def numpy_value(render: Renderer, fetch: Fetch) -> str:
     if has_role(value, Role.LOOP_CONDITION):
         return f"{render.operand(fetch.expr)}()"
     is_one_variable = isinstance(value, Node) and value.role is Role.VARIABLE and not value.is_list
-    return f"{render.operand(fetch.expr)}.numpy()" if is_one_variable else f"tf2_support.to_numpy({render(fetch.expr)})"
+    return (
+        f"{render.operand(fetch.expr)}.numpy()"
+        if is_one_variable
+        else f"tf2_support.to_numpy({render(fetch.expr)})"
+    )
 
 
 def _read_in_place(context: Context, request: Request) -> None:

@@ -26,7 +26,9 @@ class Schedule:
 
     nodes: list[Node]
     step: ast.expr
-    rates: list[ast.expr] = field(default_factory=list)  # arguments of the optimizers that can read it themselves
+    rates: list[ast.expr] = field(
+        default_factory=list
+    )  # arguments of the optimizers that can read it themselves
 
 
 def find_schedules(facts: Facts) -> list[Schedule]:
@@ -40,7 +42,9 @@ def find_schedules(facts: Facts) -> list[Schedule]:
     for call, nodes in by_call.items():
         params = rows[nodes[0].name].params
         step = argument(call, params, "global_step" if "global_step" in params else params[0])
-        if isinstance(step, ast.Name | ast.Attribute) and all(_is_simple(layout, node, step) for node in nodes):
+        if isinstance(step, ast.Name | ast.Attribute) and all(
+            _is_simple(layout, node, step) for node in nodes
+        ):
             found.append(Schedule(nodes, step))
             _detach_optimizers(facts, found[-1])
     return found
@@ -48,15 +52,29 @@ def find_schedules(facts: Facts) -> list[Schedule]:
 
 def _is_simple(layout: Layout, node: Node, step: ast.expr) -> bool:
     occurrence = layout.occurrence(node.site)
-    if occurrence is None or node.site is not occurrence.site or getattr(node.site.statement, "value", None) is not node.expr:
+    if (
+        occurrence is None
+        or node.site is not occurrence.site
+        or getattr(node.site.statement, "value", None) is not node.expr
+    ):
         return False
     counter = layout.facts.value_at(step, occurrence.site)
-    if not isinstance(counter, Node) or counter.role is not Role.VARIABLE or not isinstance(node.site.statement, ast.Assign):
+    if (
+        not isinstance(counter, Node)
+        or counter.role is not Role.VARIABLE
+        or not isinstance(node.site.statement, ast.Assign)
+    ):
         return False
     maker = layout.occurrence(counter.site)
-    assignments = [w for w in occurrence.frame.writes if ast.unparse(w.target) == ast.unparse(step) and isinstance(w.target, ast.expr)]
+    assignments = [
+        w
+        for w in occurrence.frame.writes
+        if ast.unparse(w.target) == ast.unparse(step) and isinstance(w.target, ast.expr)
+    ]
     return (
-        all(source is counter or not (source.varies or source.role is Role.VARIABLE) for source in node.inputs)
+        all(
+            source is counter or not (source.varies or source.role is Role.VARIABLE) for source in node.inputs
+        )
         and maker is not None
         and not any(other.varies for other in maker.nodes)
         and len({write.target for write in assignments}) <= 1
@@ -87,7 +105,9 @@ def _can_read_it(facts: Facts, expr: ast.expr, optimizer: Node, rate: Node) -> b
         return False
     counters = {graphs.identity(source) for source in rate.inputs if has_role(source, Role.VARIABLE)}
     for run in rate.graph.runs:
-        effects = sorted((node for node in upstream(nodes_in(run.fetch)) if node.is_effect), key=lambda node: node.time)
+        effects = sorted(
+            (node for node in upstream(nodes_in(run.fetch)) if node.is_effect), key=lambda node: node.time
+        )
         last_use = max((i for i, node in enumerate(effects) if optimizer in node.inputs), default=0)
         if any(counters & set(map(graphs.identity, node.changes)) for node in effects[:last_use]):
             return False
@@ -98,7 +118,9 @@ def _can_read_it(facts: Facts, expr: ast.expr, optimizer: Node, rate: Node) -> b
 
 def rewrite_schedules(context: Context, plan: Plan, schedules: list[Schedule]) -> None:
     """Runs after the API tables, whose rows spell a decay as `Schedule(...)(step)`."""
-    needed = {occurrence.unit for step in plan.steps for i in step.invocations for occurrence in i.needs.occurrences}
+    needed = {
+        occurrence.unit for step in plan.steps for i in step.invocations for occurrence in i.needs.occurrences
+    }
     taken: set[tuple[ast.AST, str]] = set()
     for schedule in schedules:
         call, site = schedule.nodes[0].expr, schedule.nodes[0].site
@@ -106,10 +128,14 @@ def rewrite_schedules(context: Context, plan: Plan, schedules: list[Schedule]) -
         editor, statement = context.editor(site), site.statement
         if call not in editor.rewrites:
             continue
-        in_use = naming.identifiers(editor.module.tree) | {name for scope, name in taken if scope is site.frame.node}
+        in_use = naming.identifiers(editor.module.tree) | {
+            name for scope, name in taken if scope is site.frame.node
+        }
         name = naming.fresh(f"{naming.name_of(statement.targets[0])}_schedule", in_use)
         taken.add((site.frame.node, name))
-        editor.before[statement].append(functools.partial(_definition, name, statement, editor.rewrites[call]))
+        editor.before[statement].append(
+            functools.partial(_definition, name, statement, editor.rewrites[call])
+        )
         editor.rewrites[call] = functools.partial(_reading, "{}({})", name, schedule.step)
         editor.comments_stay.add(statement)
         for rate in schedule.rates:

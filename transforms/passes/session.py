@@ -29,14 +29,17 @@ def rewrite_sessions(context: Context, plan: Plan) -> None:
     for module, call, name in context.calls:
         if name in (*structure.SESSIONS, "tf.get_default_session"):
             context.take(module, call, functools.partial(_session_value, context, call))
-        elif name in structure.SESSION_CONFIGS:
-            context.take(module, call, lambda _: "None")
-        elif name in structure.SWITCHES:
+        elif name in structure.SESSION_CONFIGS or name in structure.SWITCHES:
             context.take(module, call, lambda _: "None")
         elif call in context.facts.switched and name not in (structure.SLIM_TRAIN, "tf.summary.FileWriter"):
             statement = module.statement_of(call)
-            context.editors[module].rewrites[statement] = functools.partial(_in_store, context, call, statement)
-        if isinstance(statement := module.parents[call], ast.Expr) and name in (*structure.SESSIONS, *structure.SWITCHES):
+            context.editors[module].rewrites[statement] = functools.partial(
+                _in_store, context, call, statement
+            )
+        if isinstance(statement := module.parents[call], ast.Expr) and name in (
+            *structure.SESSIONS,
+            *structure.SWITCHES,
+        ):
             context.editors[module].delete(statement)
     for module, call, method, receivers in context.method_calls():
         _method(context, module, call, method, receivers)
@@ -48,7 +51,9 @@ def rewrite_sessions(context: Context, plan: Plan) -> None:
         if style == "summaries":
             expr = route.invocations[0].request.run.fetch_expr
             editor.dropped.update([expr] if expr else [])
-            editor.appended[call]["summary_step"] = lambda render, route=route: f"summary_step={step_of(route, render)}"  # type: ignore[misc]
+            editor.appended[call]["summary_step"] = lambda render, route=route: (
+                f"summary_step={step_of(route, render)}"
+            )  # type: ignore[misc]
 
 
 def graph_argument(context: Context, call: ast.Call) -> ast.expr:
@@ -64,13 +69,21 @@ def _in_store(context: Context, call: ast.Call, statement: ast.stmt, render: Ren
 
 def _is_needed(context: Context, expr: ast.AST) -> bool:
     """A session that the program tests, or takes the graph from, stays as that graph's store."""
-    return any(option in context.facts.tested for value in context.facts.values_of(expr) for option in options_of(value))
+    return any(
+        option in context.facts.tested
+        for value in context.facts.values_of(expr)
+        for option in options_of(value)
+    )
 
 
 def _session_value(context: Context, call: ast.Call, render: Renderer) -> str:
     graph = argument(call, all_rows()["tf.Session"].params, "graph")
     if graph is not None and not isinstance(graph, ast.Constant):
-        return render(graph) if _is_needed(context, call) or isinstance(render.editor.module.parents[call], ast.withitem) else "None"
+        return (
+            render(graph)
+            if _is_needed(context, call) or isinstance(render.editor.module.parents[call], ast.withitem)
+            else "None"
+        )
     return "tf2_support.current_store()" if _is_needed(context, call) else "None"
 
 
@@ -79,7 +92,9 @@ def _method(context: Context, module: Module, call: ast.Call, method: ast.Attrib
     for role, known in _KNOWN_METHODS.items():
         if any(has_role(receiver, role) for receiver in receivers) and method.attr not in known:
             message = f"{role.name.title()}.{method.attr} has no counterpart in TF2"
-            context.report(module, call, Code.UNSUPPORTED_API, message, "refer to tensors by their Python names")
+            context.report(
+                module, call, Code.UNSUPPORTED_API, message, "refer to tensors by their Python names"
+            )
     if method.attr == "close" and all(map(is_plain_session, receivers)):
         editor.replace(call, "None")
         if isinstance(statement := module.parents[call], ast.Expr):
@@ -98,15 +113,19 @@ def _mention(context: Context, editor: Editor, node: ast.AST) -> None:
         elif nodes_in(*context.facts.values_of(node.value)):
             editor.replace(node, "tf2_support.current_store()")
     elif isinstance(node, ast.Name | ast.Attribute) and values and isinstance(node.ctx, ast.Load):
-        if any(map(is_plain_session, values)) and context.is_always(node, Role.SESSION) and not _is_needed(context, node):
-            editor.replace(node, "None")
-        elif context.is_always(node, Role.SESSION_CONFIG):
+        if (
+            any(map(is_plain_session, values))
+            and context.is_always(node, Role.SESSION)
+            and not _is_needed(context, node)
+        ) or context.is_always(node, Role.SESSION_CONFIG):
             editor.replace(node, "None")
 
 
 def _only_configures(context: Context, statement: ast.Assign | ast.Expr) -> bool:
     """`config.gpu_options.allow_growth = True` and the like."""
-    subject = statement.targets[0] if isinstance(statement, ast.Assign) else getattr(statement.value, "func", None)
+    subject = (
+        statement.targets[0] if isinstance(statement, ast.Assign) else getattr(statement.value, "func", None)
+    )
     return isinstance(subject, ast.Attribute) and context.is_always(subject.value, Role.SESSION_CONFIG)
 
 
@@ -114,7 +133,10 @@ def _with_item(context: Context, editor: Editor, item: ast.withitem) -> None:
     values = context.facts.values_of(item.context_expr)
     if not values or not all(map(is_plain_session, values)):
         return
-    is_managed = isinstance(item.context_expr, ast.Call) and getattr(item.context_expr.func, "attr", "") == "managed_session"
+    is_managed = (
+        isinstance(item.context_expr, ast.Call)
+        and getattr(item.context_expr.func, "attr", "") == "managed_session"
+    )
     if _is_needed(context, item.context_expr) and not is_managed:
         return
     blocks.drop_item(editor, item)
@@ -128,11 +150,20 @@ def _check_sessions_do_not_overlap(context: Context) -> None:
     for graph in context.facts.graphs:
         finished: set[Node] = set()
         current = None
-        for run in (run for run in graph.runs if run.session and run.session.site and run.session.site.is_root and context.symbol(getattr(run.session.expr, "func", run.session.expr)) in structure.SESSIONS):
+        for run in (
+            run
+            for run in graph.runs
+            if run.session
+            and run.session.site
+            and run.session.site.is_root
+            and context.symbol(getattr(run.session.expr, "func", run.session.expr)) in structure.SESSIONS
+        ):
             assert run.session and run.session.site
             if not set(run.session.site.guards) <= set(run.site.guards):  # made only if none was given
                 continue
-            if run.session in finished and not any(site.frame.node in context.facts.uncalled for site in run.site.stack()):
+            if run.session in finished and not any(
+                site.frame.node in context.facts.uncalled for site in run.site.stack()
+            ):
                 raise unsupported_shape(
                     run.site,
                     "two sessions on one graph are used in turn, each with its own values of the variables",

@@ -29,7 +29,11 @@ def rewrite_slim_loops(context: Context, plan: Plan) -> None:
         loop = naming.fresh("loop", naming.identifiers(editor.module.tree))
         store = graph_argument(context, call) if call in context.facts.switched else None
         drop_session_arguments(context, editor, call)
-        editor.dropped.update(k.value for k in call.keywords if k.arg in _INITIALIZER_ARGUMENTS and context.is_always(k.value, Role.INITIALIZER))
+        editor.dropped.update(
+            k.value
+            for k in call.keywords
+            if k.arg in _INITIALIZER_ARGUMENTS and context.is_always(k.value, Role.INITIALIZER)
+        )
         context.take(editor.module, call, lambda _, loop=loop: f"{loop}.last_loss")  # type: ignore[misc]
         editor.before[statement].append(functools.partial(_loop, route, call, loop, store))
         if isinstance(statement, ast.Expr) and statement.value is call:

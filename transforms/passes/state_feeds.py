@@ -23,7 +23,9 @@ def feed_whole_states(context: Context) -> None:
                 found = _loop_over_layers(first) if is_loop else _unpacked_state(block[index : index + 3])
                 if found and context.is_always(found[1], Role.TENSOR):
                     feed, nest, values = found
-                    comments = "".join(f"{comment}\n" for comment in editor.comments_between(*editor.span(first)))
+                    comments = "".join(
+                        f"{comment}\n" for comment in editor.comments_between(*editor.span(first))
+                    )
                     editor.replace(first, f"{comments}{feed}[{editor.source(nest)}] = {values}\n")
                     for statement in () if is_loop else block[index + 1 : index + 3]:
                         editor.delete(statement)
@@ -54,7 +56,9 @@ def _loop_over_layers(loop: ast.stmt) -> _Feed | None:
     return _whole_feed(names, nest, loop.body, [{(_LAYER,)}, {(_LAYER, 0), (_LAYER, 1)}])
 
 
-def _whole_feed(names: dict[str, Path], nest: ast.expr, body: list[ast.stmt], wholes: list[set[Path]]) -> _Feed | None:
+def _whole_feed(
+    names: dict[str, Path], nest: ast.expr, body: list[ast.stmt], wholes: list[set[Path]]
+) -> _Feed | None:
     """Matches statements that feed each part of `nest` with the same part of one other value."""
     feeds, sources, parts = set(), set(), set()
     for statement in body:
@@ -86,6 +90,11 @@ def _path(names: dict[str, Path], expr: ast.expr) -> Path:
             return (*_path(names, owner), _STATE_FIELDS[field])
         case ast.Subscript(owner, ast.Name(index)) if names.get(index) == (_LAYER,):
             return (*_path(names, owner), _LAYER)
-        case ast.Subscript(owner, ast.Constant(index)) if len(inner := _path(names, owner)) > 1 or len(names) == 2 and index in (0, 1) and all(_LAYER not in path for path in names.values()):
+        case ast.Subscript(owner, ast.Constant(index)) if (
+            len(inner := _path(names, owner)) > 1
+            or (len(names) == 2
+            and index in (0, 1)
+            and all(_LAYER not in path for path in names.values()))
+        ):
             return (*inner, index)
     return (ast.unparse(expr),)

@@ -17,7 +17,10 @@ def mark(editors: Editors, project: Project, findings: Iterable[Finding]) -> Non
     """Puts one comment above the statement of each finding."""
     for finding in findings:
         editor = editors[project.modules[finding.path]]
-        comment = " ".join(f"# TODO(tflift): {finding.code.value} {finding.message}; {finding.advice}".split()) + "\n"
+        comment = (
+            " ".join(f"# TODO(tflift): {finding.code.value} {finding.message}; {finding.advice}".split())
+            + "\n"
+        )
         notes = editor.notes[_statement_at(editor, finding.line)]
         notes += [comment] * (comment not in notes)
 
@@ -26,7 +29,9 @@ def _statement_at(editor: Editor, line: int) -> ast.stmt:
     statements = [
         node
         for node in ast.walk(editor.module.tree)
-        if isinstance(node, ast.stmt) and editor.owns_lines(node) and node.lineno <= line <= (node.end_lineno or 0)
+        if isinstance(node, ast.stmt)
+        and editor.owns_lines(node)
+        and node.lineno <= line <= (node.end_lineno or 0)
     ]
     return max(statements, key=lambda node: node.lineno, default=editor.module.tree.body[0])
 
@@ -34,7 +39,9 @@ def _statement_at(editor: Editor, line: int) -> ast.stmt:
 def open_todos(module: Module) -> list[Finding]:
     codes = {code.value: code for code in Code}
     return [
-        Finding(module.path, module.text.count("\n", 0, match.end()) + 1, 1, codes[match[1]], match[2], match[3])
+        Finding(
+            module.path, module.text.count("\n", 0, match.end()) + 1, 1, codes[match[1]], match[2], match[3]
+        )
         for match in _TODO.finditer(module.text)
         if match[1] in codes
     ]

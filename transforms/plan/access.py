@@ -41,7 +41,9 @@ class Access:
         self.imports: dict[tuple[Module, ast.ImportFrom], set[str]] = defaultdict(set)
         self.collectors: dict[ast.Call, tuple[Site, str]] = {}  # calls whose definitions the caller keeps
         self.collecting: set[ast.AST] = set()  # functions that take PARTS
-        self.passed: dict[ast.AST, dict[str, dict[ast.Call, str]]] = defaultdict(dict)  # function, parameter, call
+        self.passed: dict[ast.AST, dict[str, dict[ast.Call, str]]] = defaultdict(
+            dict
+        )  # function, parameter, call
         self._passed_to: dict[Frame, list[tuple[Frame, Definition]]] = defaultdict(list)
         self._collected: dict[tuple[Frame, Definition], Frame] = {}
 
@@ -53,7 +55,11 @@ class Access:
                 break
             is_merged = isinstance(target, Choice) and target.writes[-1:] == [write]
             for path, value in paths(target if is_merged else write.value, place.time):
-                if value is target and self._lasts(write.value, path, place) and (not best or len(name + path) < len(best[0])):
+                if (
+                    value is target
+                    and self._lasts(write.value, path, place)
+                    and (not best or len(name + path) < len(best[0]))
+                ):
                     best = name + path, write
         if best:
             self._keep(best[1], target, place)
@@ -68,21 +74,32 @@ class Access:
                 if write.slot[0] is not frame or write.time > place.time:
                     continue
                 if not layout.step_occurrence(write.site):
-                    is_sure = all(guard in place.site.guards or guard in frame.sites[0].guards for guard in write.site.guards)
+                    is_sure = all(
+                        guard in place.site.guards or guard in frame.sites[0].guards
+                        for guard in write.site.guards
+                    )
                     is_alike = is_sure or name not in last or has_role(write.value, Role.INPUT)
                     last[name] = write if is_alike else None
                 elif any(not layout.step_occurrence(read.site) for read in layout.readers[write]):
                     last[name] = None
             if frame.parent is None:  # what a star import brought
-                foreign = ((n, w) for n, b in frame.attributes.items() for w in b.writes if w.slot[0] is not frame)
-                last = {name: write for name, write in foreign if not layout.step_occurrence(write.site)} | last
+                foreign = (
+                    (n, w) for n, b in frame.attributes.items() for w in b.writes if w.slot[0] is not frame
+                )
+                last = {
+                    name: write for name, write in foreign if not layout.step_occurrence(write.site)
+                } | last
             yield from ((name, write) for name, write in last.items() if write and name not in hidden)
             hidden |= {str(write.slot[1]) for write in frame.writes if write.slot[0] is frame}
 
     def _lasts(self, root: Value, path: str, place: Place) -> bool:
         """Whether each object on the way is made outside the steps."""
-        on_the_way = (value for text, value in paths(root, place.time) if path.startswith(text) and text != path)
-        return not any(isinstance(v, Container | Instance) and self.layout.step_occurrence(v.site) for v in on_the_way)
+        on_the_way = (
+            value for text, value in paths(root, place.time) if path.startswith(text) and text != path
+        )
+        return not any(
+            isinstance(v, Container | Instance) and self.layout.step_occurrence(v.site) for v in on_the_way
+        )
 
     def _keep(self, write: Write, target: Value, place: Place) -> None:
         self.kept.update(w.target for w in (write, *(target.writes if isinstance(target, Choice) else ())))
@@ -91,14 +108,20 @@ class Access:
                 if any(inner is target for _, inner in paths(binding.value, place.time)):
                     self.kept.update(w.target for w in binding.writes)
 
-    def nearby(self, place: Place, frame: Frame, definition: Definition, hint: str | None = None) -> str | None:
+    def nearby(
+        self, place: Place, frame: Frame, definition: Definition, hint: str | None = None
+    ) -> str | None:
         """Names a definition of `frame` without changing any signature. `hint` is known to name its object."""
         if frame in place.frame.lexical_chain():
             return definition.name
         if frame.parent is None:
             return self._from_module(place, frame, definition)
         calls = [f for f in self.layout.facts.frames if f.node is frame.node and f.receiver is frame.receiver]
-        if isinstance(frame.receiver, Instance) and len(calls) == 1 and isinstance(frame.node, ast.FunctionDef):
+        if (
+            isinstance(frame.receiver, Instance)
+            and len(calls) == 1
+            and isinstance(frame.node, ast.FunctionDef)
+        ):
             if owner := hint or self.reach(place, frame.receiver):
                 definition.on_receiver = frame.node.args.args[0].arg
                 return f"{owner}.{definition.name}"
@@ -132,16 +155,28 @@ class Access:
         caller, call = outermost.caller, outermost.call
         is_clash = self._collected.setdefault((outermost, definition), frames[0]) is not frames[0]
         repeats = caller and sum(callee.call is call for s in caller.frame.sites for callee in s.callees) > 1
-        if not caller or not call or is_clash or repeats or any(f.call is None or f.caller.loops != caller.loops for f in frames) or not set(caller.loops) <= set(place.site.loops):  # type: ignore[union-attr]
+        if (
+            not caller
+            or not call
+            or is_clash
+            or repeats
+            or any(f.call is None or f.caller.loops != caller.loops for f in frames)
+            or not set(caller.loops) <= set(place.site.loops)
+        ):  # type: ignore[union-attr]
             raise unsupported_shape(
                 place.site,
                 f"this needs the graph that {getattr(frames[0].node, 'name', 'a lambda')}() builds in a loop or callback",
                 "build the inputs once, outside that function, and pass them in",
             )
         if call not in self.collectors:
-            taken = naming.identifiers(caller.frame.module.tree) | {name for _, name in self.collectors.values()}
+            taken = naming.identifiers(caller.frame.module.tree) | {
+                name for _, name in self.collectors.values()
+            }
             targets = getattr(caller.statement, "targets", [call])
-            self.collectors[call] = caller, naming.fresh(f"{naming.name_of(targets[0], naming.name_of(call))}_parts", taken)
+            self.collectors[call] = (
+                caller,
+                naming.fresh(f"{naming.name_of(targets[0], naming.name_of(call))}_parts", taken),
+            )
         self.collecting.update(frame.node for frame in frames)
         definition.on_parts = True
         return f"{self.collectors[call][1]}.{definition.name}"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from transforms import naming
-from transforms.analysis.facts import Facts, Frame, Run, Write
+from transforms.analysis.facts import Facts, Frame, Run
 from transforms.analysis.values import FOREVER, Guard, Node, Role, Value, contents, nodes_in
 from transforms.plan.access import end_of
 from transforms.plan.links import Link
@@ -50,7 +50,10 @@ def _order_steps(plan: Plan, stop: Stop) -> None:
     waiting, traced = [plan.steps[index] for index in places], set()
 
     def first_new(step: Step) -> int:
-        return min((position[p.segment] for p in step.body.parts if p.segment in position.keys() - traced), default=-1)
+        return min(
+            (position[p.segment] for p in step.body.parts if p.segment in position.keys() - traced),
+            default=-1,
+        )
 
     for index in places:
         plan.steps[index] = chosen = min(waiting, key=first_new)
@@ -61,11 +64,22 @@ def _order_steps(plan: Plan, stop: Stop) -> None:
 def _exports(plan: Plan, stop: Stop, frame: Frame) -> dict[str, Link]:
     layout = plan.layout
     outside = (site for site in layout.facts.sites if site.inspected and not layout.is_moved(site))
-    live = (site for site in outside if not (o := layout.step_occurrence(site)) or o.unit.statement in plan.liveness.live)
+    live = (
+        site
+        for site in outside
+        if not (o := layout.step_occurrence(site)) or o.unit.statement in plan.liveness.live
+    )
     inspected = {inner for site in live for value in site.inspected for inner in contents(value)}
     inspected |= {n for request in plan.in_place for n in request.nodes}
     units = [unit for segment in stop.segments for unit in segment.units if unit.moved]
-    writes = [w for unit in units for o in unit.occurrences if o.frame is frame for w in o.writes if w.site.frame is frame]
+    writes = [
+        w
+        for unit in units
+        for o in unit.occurrences
+        if o.frame is frame
+        for w in o.writes
+        if w.site.frame is frame
+    ]
     found = {}
     for link, definition in plan.specs.values():
         occurrence = layout.step_occurrence(link.writes[-1].site)
@@ -74,7 +88,9 @@ def _exports(plan: Plan, stop: Stop, frame: Frame) -> dict[str, Link]:
     for write in writes:
         is_live = write.target in plan.liveness.live and write.target not in plan.router.carried
         if is_live and not plan.linker.is_pinned(write) and needs_real_value(layout, write, inspected):
-            found[ast.unparse(write.target)] = plan.linker.with_fillers(Link(write.value, [write]), FOREVER, None)
+            found[ast.unparse(write.target)] = plan.linker.with_fillers(
+                Link(write.value, [write]), FOREVER, None
+            )
     return found
 
 
@@ -89,7 +105,11 @@ def _add_build(plan: Plan, stop: Stop) -> None:
             return
         first = {o.unit: o for o in reversed(occurrences) if o.frame is frame}
         links = list(exports.values())
-        if any(layout_frame is not frame for link in links if (layout_frame := getattr(plan.layout.occurrence(link.writes[-1].site), "frame", None))):
+        if any(
+            layout_frame is not frame
+            for link in links
+            if (layout_frame := getattr(plan.layout.occurrence(link.writes[-1].site), "frame", None))
+        ):
             continue  # a spec is worked out from one execution of the function
         wanted = [first[unit] for segment in unbuilt for unit in segment.units if unit in first]
         needs = _whole_segments(plan, frame, links, wanted)
@@ -103,7 +123,11 @@ def _add_build(plan: Plan, stop: Stop) -> None:
             plan.interfaces.require(link)
         wiring = Wiring(plan.interfaces, plan.access, place, needs, parameters, plan.spec_of)
         wiring.body.last_lines += [f"return {', '.join(map(wiring.text_of, links))}"] if links else []
-        exported = {link.writes[0].target for name, link in exports.items() if name == ast.unparse(link.writes[0].target)}
+        exported = {
+            link.writes[0].target
+            for name, link in exports.items()
+            if name == ast.unparse(link.writes[0].target)
+        }
         bodies.append(wiring.body)
         plan.builds[stop] = Build(merged(bodies, place), list(exports), exported)
 
@@ -163,11 +187,17 @@ def _is_first(run: Run) -> bool:
         return time < run.time and not any(Guard(g.since, not g.branch) in run.site.guards for g in guards)
 
     changes = (other for other in graph.runs if any(n.is_effect for n in upstream(nodes_in(other.fetch))))
-    repeats = (other for other in graph.runs if other.session is not run.session and other.session and run.session)
+    repeats = (
+        other for other in graph.runs if other.session is not run.session and other.session and run.session
+    )
     return not any(came_before(site.guards, site.time) for site in graph.restores) and not any(
         came_before(other.site.guards, other.time) for other in (*changes, *repeats)
     )
 
 
 def has_iterator(initializer: Node) -> bool:
-    return any(node.role is Role.ITERATOR for node in nodes_in(initializer.whole)) if initializer.whole else False
+    return (
+        any(node.role is Role.ITERATOR for node in nodes_in(initializer.whole))
+        if initializer.whole
+        else False
+    )

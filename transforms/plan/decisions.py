@@ -28,7 +28,9 @@ class Retry(Exception):
 class Refusal(Exception):
     """The program's structure has no faithful rewrite that tflift knows."""
 
-    def __init__(self, site: Site, code: Code, message: str, advice: str, node: ast.AST | None = None) -> None:
+    def __init__(
+        self, site: Site, code: Code, message: str, advice: str, node: ast.AST | None = None
+    ) -> None:
         super().__init__(message)
         self.site = site
         self.finding = finding_at(site.frame.module.path, node or site.statement, code, message, advice)

@@ -33,7 +33,9 @@ class Interfaces:
         self.linker, self.layout, self.segmenter = linker, linker.layout, segmenter
         self._locals: dict[Scope, dict[str, str]] = defaultdict(dict)
         self.used: set[ast.AST] = set()  # assignment targets whose value some code of the steps reads
-        self.of = {segment: Interface(Definition("")) for segment in dict.fromkeys(segmenter.segment_of.values())}
+        self.of = {
+            segment: Interface(Definition("")) for segment in dict.fromkeys(segmenter.segment_of.values())
+        }
         for segment, interface in self.of.items():
             for unit in segment.units:
                 for occurrence in unit.occurrences:
@@ -47,7 +49,9 @@ class Interfaces:
 
     def replaced(self, nodes: list[Node]) -> dict[Node, str]:
         """The tensors that a step may be given in place of computing them, and the parameter for each."""
-        found = (node for node in nodes if node.expr in self.layout.decisions.replaced and node in self.layout.fed)
+        found = (
+            node for node in nodes if node.expr in self.layout.decisions.replaced and node in self.layout.fed
+        )
         return {node: f"fed_{naming.name_of(holder_of(self.layout, node).target)}" for node in found}
 
     def switched(self, nodes: list[Node]) -> list[Node]:
@@ -60,7 +64,10 @@ class Interfaces:
         names, text = self._locals[scope], ast.unparse(expr)
         if text not in names:
             units = (unit for unit in self.layout.units.values() if unit.scope is scope and unit.in_steps)
-            taken = {name for unit in units for name in naming.variables(unit.statement)} | {*names.values(), TAPE}
+            taken = {name for unit in units for name in naming.variables(unit.statement)} | {
+                *names.values(),
+                TAPE,
+            }
             short = naming.name_of(expr)
             names[text] = short if short not in taken else naming.fresh(naming.identifier(text), taken)
         return names[text]
@@ -72,7 +79,11 @@ class Interfaces:
 
     def input_name(self, occurrence: Occurrence, use: Use) -> str:
         owner = use.read.slot and use.read.slot[0]
-        is_shadowed = use.read.slot and owner is not occurrence.frame and use.read.slot[1] in occurrence.frame.attributes
+        is_shadowed = (
+            use.read.slot
+            and owner is not occurrence.frame
+            and use.read.slot[1] in occurrence.frame.attributes
+        )
         return self.local(occurrence.unit.scope, use.read.expr, bool(use.in_helper and is_shadowed))
 
     def segment_of(self, write: Write) -> Segment:
@@ -82,7 +93,8 @@ class Interfaces:
 
     def is_internal(self, segment: Segment, occurrence: Occurrence, link: Link) -> bool:
         return bool(link.writes) and all(
-            write.site.frame is occurrence.frame and self.segment_of(write) is segment for write in link.writes
+            write.site.frame is occurrence.frame and self.segment_of(write) is segment
+            for write in link.writes
         )
 
     def is_pinned(self, use: Use) -> bool:
@@ -90,22 +102,31 @@ class Interfaces:
 
     def takes(self, segment: Segment, occurrence: Occurrence, use: Use) -> bool:
         """Whether the use is of a parameter of the segment."""
-        is_local = self.is_internal(segment, occurrence, use.link) or self._is_merged(segment, occurrence, use)
+        is_local = self.is_internal(segment, occurrence, use.link) or self._is_merged(
+            segment, occurrence, use
+        )
         return not (leaves_no_value(use.link.value) or self.is_pinned(use) or is_local)
 
     def _is_merged(self, segment: Segment, occurrence: Occurrence, use: Use) -> bool:
         """Set before the segment and perhaps again inside it: the conditional unit takes it in."""
-        return any(w.site.frame is occurrence.frame and self.segment_of(w) is segment for w in use.link.writes)
+        return any(
+            w.site.frame is occurrence.frame and self.segment_of(w) is segment for w in use.link.writes
+        )
 
     def _add_occurrence(self, segment: Segment, interface: Interface, occurrence: Occurrence) -> None:
         spellings = interface.spellings[occurrence.unit]
         for write in occurrence.writes:
             if write.site.frame is occurrence.frame and isinstance(write.target, ast.Attribute):
-                is_local = not self.linker.is_pinned(write) and not self.layout.is_moved(getattr(write.slot[0], "site", None))
+                is_local = not self.linker.is_pinned(write) and not self.layout.is_moved(
+                    getattr(write.slot[0], "site", None)
+                )
                 if is_local:
                     spellings[write.target] = self.name_of(write)
                     for read in self.layout.readers[write]:
-                        if self.layout.occurrence(read.site) is occurrence and read.site.frame is occurrence.frame:
+                        if (
+                            self.layout.occurrence(read.site) is occurrence
+                            and read.site.frame is occurrence.frame
+                        ):
                             spellings[read.expr] = self.name_of(write)
         for use in self.linker.uses(occurrence):
             expr = use.read.expr
@@ -129,28 +150,52 @@ class Interfaces:
 
     def results(self, segment: Segment) -> list[str]:
         outputs = self.of[segment].outputs
-        return sorted(outputs, key=lambda name: (outputs[name].target.lineno, outputs[name].target.col_offset))  # type: ignore[attr-defined]
+        return sorted(
+            outputs, key=lambda name: (outputs[name].target.lineno, outputs[name].target.col_offset)
+        )  # type: ignore[attr-defined]
 
     def _find_captures(self, segment: Segment, interface: Interface) -> None:
         """A name that is assigned again later must be bound now, as TF1 bound it when it built the op."""
         assigned = {
-            node.id for unit in segment.units for node in ast.walk(unit.statement)
+            node.id
+            for unit in segment.units
+            for node in ast.walk(unit.statement)
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
         }
         for unit in segment.units:
             for occurrence in unit.occurrences:
-                reads = (r for r in occurrence.reads if r.site.frame.module is unit.module and r.expr not in interface.spellings[unit])
+                reads = (
+                    r
+                    for r in occurrence.reads
+                    if r.site.frame.module is unit.module and r.expr not in interface.spellings[unit]
+                )
                 for read in reads:
                     owner = read.slot and read.slot[0]
-                    if not isinstance(read.expr, ast.Name) or read.expr in self.linker.dissolved or not isinstance(owner, Frame):
+                    if (
+                        not isinstance(read.expr, ast.Name)
+                        or read.expr in self.linker.dissolved
+                        or not isinstance(owner, Frame)
+                    ):
                         continue
                     from_outside = any(not self.layout.step_occurrence(write.site) for write in read.writes)
-                    if not from_outside or owner not in occurrence.frame.lexical_chain() or unit.statement not in unit.module.ancestors(read.expr):
+                    if (
+                        not from_outside
+                        or owner not in occurrence.frame.lexical_chain()
+                        or unit.statement not in unit.module.ancestors(read.expr)
+                    ):
                         continue
                     name = read.expr.id
                     interface.captured.add(name)
                     later = (w for w in owner.writes if w.slot == read.slot and w.time > read.time)
                     is_rebound = any(not self.layout.step_occurrence(write.site) for write in later)
-                    is_scope = any(isinstance(write.site.statement, ast.With) and write.site.statement in self.segmenter.blocks_around[unit] for write in read.writes)
-                    if (name in assigned or is_rebound) and not is_scope and name not in (*interface.inputs, *interface.defaults):
+                    is_scope = any(
+                        isinstance(write.site.statement, ast.With)
+                        and write.site.statement in self.segmenter.blocks_around[unit]
+                        for write in read.writes
+                    )
+                    if (
+                        (name in assigned or is_rebound)
+                        and not is_scope
+                        and name not in (*interface.inputs, *interface.defaults)
+                    ):
                         interface.defaults.append(name)

@@ -66,10 +66,17 @@ def paths(value: Value, time: int, depth: int = _MAX_PATH) -> Iterator[tuple[str
     steps: list[tuple[str, Value]] = []
     if isinstance(value, Container) and value.kind == "dict":
         known = containers.entries(value, time).items()
-        steps = [(f"[{key!r}]", items[0].value) for key, items in known if isinstance(key, str | int) and len(items) == 1]
+        steps = [
+            (f"[{key!r}]", items[0].value)
+            for key, items in known
+            if isinstance(key, str | int) and len(items) == 1
+        ]
     elif isinstance(value, Container) and value.is_exact(time):
         fields = next((cls.fields for cls in value.cls.lineage() if cls.fields), None) if value.cls else None
-        steps = [(f".{fields[i]}" if fields else f"[{i}]", item.value) for i, item in enumerate(value.items_at(time))]
+        steps = [
+            (f".{fields[i]}" if fields else f"[{i}]", item.value)
+            for i, item in enumerate(value.items_at(time))
+        ]
     elif isinstance(value, Instance):
         bound = value.attributes.items()
         steps = [(f".{name}", b.value) for name, b in bound if all(write.time < time for write in b.writes)]
@@ -87,8 +94,16 @@ def holder_of(layout: Layout, node: Node, is_in_open_function: bool = False) -> 
     """The assignment that first names the node."""
     assert node.site
     for site in node.site.stack():
-        writes = [write for write in site.writes if node in options_of(write.value) and not isinstance(write.target, ast.arg)]
-        if writes and isinstance(site.statement, ast.Assign) and (layout.is_open(site.frame) or not is_in_open_function):
+        writes = [
+            write
+            for write in site.writes
+            if node in options_of(write.value) and not isinstance(write.target, ast.arg)
+        ]
+        if (
+            writes
+            and isinstance(site.statement, ast.Assign)
+            and (layout.is_open(site.frame) or not is_in_open_function)
+        ):
             return writes[0]
     raise unsupported_shape(node.site, "this input has no name of its own", "assign it to a variable first")
 
@@ -101,14 +116,18 @@ class Linker:
 
     def uses(self, occurrence: Occurrence) -> list[Use]:
         if occurrence not in self._uses:
-            self._uses[occurrence] = [use for site in occurrence.sites for use in self._uses_at(site, occurrence)]
+            self._uses[occurrence] = [
+                use for site in occurrence.sites for use in self._uses_at(site, occurrence)
+            ]
             self._uses[occurrence] += self._kept_if_unassigned(occurrence)
         return self._uses[occurrence]
 
     def is_pinned(self, write: Write) -> bool:
         """An attribute or global that a helper sets. Steps keep it in its place rather than in a local."""
         owner, key = write.slot
-        return (isinstance(owner, Frame), key) in self._pinned and not (owner is write.site.frame and owner.parent)
+        return (isinstance(owner, Frame), key) in self._pinned and not (
+            owner is write.site.frame and owner.parent
+        )
 
     @functools.cached_property
     def _pinned(self) -> set[tuple[bool, object]]:
@@ -121,7 +140,10 @@ class Linker:
                     if isinstance(owner, Frame):
                         escapes = owner is not site.frame and layout.is_open(owner)
                     else:
-                        escapes = site.frame is not occurrence.frame and layout.occurrence(owner.site) is not occurrence
+                        escapes = (
+                            site.frame is not occurrence.frame
+                            and layout.occurrence(owner.site) is not occurrence
+                        )
                         escapes |= site.frame is occurrence.frame and layout.is_moved(owner.site)
                     if escapes:
                         found.add((isinstance(owner, Frame), key))
@@ -154,7 +176,9 @@ class Linker:
     def _link_read(self, read: Read, outer: Read | None, occurrence: Occurrence) -> Link | None:
         layout = self.layout
         outside = [write for write in read.writes if layout.occurrence(write.site) is not occurrence]
-        provided = sorted((w for w in outside if layout.step_occurrence(w.site)), key=lambda write: write.time)
+        provided = sorted(
+            (w for w in outside if layout.step_occurrence(w.site)), key=lambda write: write.time
+        )
         if provided and leaves_no_value(read.value):
             return Link(read.value)
         if provided and self._is_built_earlier(read, provided, occurrence):
@@ -164,8 +188,12 @@ class Linker:
         value = read.value
         if len(outside) < len(read.writes):  # also set in this unit, which starts from the outside value
             value = max(outside, key=lambda write: write.time).value
-        is_remade = isinstance(value, Container) and layout.step_occurrence(value.site) and value in layout.mutators
-        if is_remade or (layout.is_symbolic(value, read.time) and not (outer and isinstance(value, Container))):
+        is_remade = (
+            isinstance(value, Container) and layout.step_occurrence(value.site) and value in layout.mutators
+        )
+        if is_remade or (
+            layout.is_symbolic(value, read.time) and not (outer and isinstance(value, Container))
+        ):
             return self.by_value(value, read.time, read.site, outer)
         return None
 
@@ -173,7 +201,9 @@ class Linker:
         """Variables that another function's steps create are kept from its build, not created again."""
         providers = [self.layout.step_occurrence(write.site) for write in provided]
         is_elsewhere = all(p and p.unit.moved and p.frame is not occurrence.frame for p in providers)
-        is_filled_here = any(self.layout.occurrence(site) is occurrence for site, _ in self.layout.mutators.get(read.value, ()))
+        is_filled_here = any(
+            self.layout.occurrence(site) is occurrence for site, _ in self.layout.mutators.get(read.value, ())
+        )
         is_plain = not self.layout.is_symbolic(read.value) and not any(map(self.is_pinned, provided))
         return is_elsewhere and is_plain and not is_filled_here and has_role(read.value, Role.VARIABLE)
 
@@ -184,8 +214,14 @@ class Linker:
                 if not filler or site.time > time:
                     continue
                 is_dict = isinstance(container, Container) and container.kind == "dict"
-                key = expr.slice.value if isinstance(expr, ast.Subscript) and isinstance(expr.slice, ast.Constant) else None
-                is_other_entry = is_dict and key is not None and not (outer and outer.slot == (container, key))
+                key = (
+                    expr.slice.value
+                    if isinstance(expr, ast.Subscript) and isinstance(expr.slice, ast.Constant)
+                    else None
+                )
+                is_other_entry = (
+                    is_dict and key is not None and not (outer and outer.slot == (container, key))
+                )
                 (link.optional_fillers if is_other_entry else link.fillers).append(filler)
         return link
 
@@ -198,8 +234,12 @@ class Linker:
                 continue
             outside = frozenset(w for w in earlier.writes if layout.occurrence(w.site) is not occurrence)
             if write.slot not in found and any(outside & read.writes for read in layout.readers[write]):
-                read = Read(occurrence.site, write.target, earlier.value, write.slot, outside, occurrence.site.time)  # type: ignore[arg-type]
-                occurrence.site.reads.append(read) if not any(r.expr is read.expr for r in occurrence.site.reads) else None
+                read = Read(
+                    occurrence.site, write.target, earlier.value, write.slot, outside, occurrence.site.time
+                )  # type: ignore[arg-type]
+                occurrence.site.reads.append(read) if not any(
+                    r.expr is read.expr for r in occurrence.site.reads
+                ) else None
                 found[write.slot] = self._link_read(read, None, occurrence), read
         return [Use(read, link, False) for link, read in found.values() if link]
 
@@ -209,16 +249,29 @@ class Linker:
         for unit in self.layout.units.values():
             for occurrence in unit.occurrences if unit.in_steps else ():
                 for write in occurrence.writes:
-                    if write.slot[0] is occurrence.frame or write.site.frame is occurrence.frame or self.is_pinned(write):
-                        if write.slot[0] is occurrence.frame or not self.layout.is_moved(getattr(write.slot[0], "site", None)):
+                    if (
+                        write.slot[0] is occurrence.frame
+                        or write.site.frame is occurrence.frame
+                        or self.is_pinned(write)
+                    ):
+                        if write.slot[0] is occurrence.frame or not self.layout.is_moved(
+                            getattr(write.slot[0], "site", None)
+                        ):
                             for path, part in paths(write.value, 1 << 61):
                                 found[part].append((write, path))
         return found
 
     def _is_overwritten(self, write: Write, time: int) -> bool:
         owner = write.slot[0]
-        later = owner.writes if isinstance(owner, Frame) else (w for f in self.layout.facts.frames for w in f.writes)
-        return any(w.slot == write.slot and write.time < w.time < time and self.layout.step_occurrence(w.site) for w in later)
+        later = (
+            owner.writes
+            if isinstance(owner, Frame)
+            else (w for f in self.layout.facts.frames for w in f.writes)
+        )
+        return any(
+            w.slot == write.slot and write.time < w.time < time and self.layout.step_occurrence(w.site)
+            for w in later
+        )
 
     def by_value(self, value: Value, time: int, user: Site, outer: Read | None = None) -> Link:
         """Finds a value that reached its user by a way that steps do not take, such as a parameter."""
@@ -235,7 +288,9 @@ class Linker:
             filler = self.layout.step_occurrence(value.site)
             link.fillers += [filler] if filler and path else []
             for container in contents(write.value, time) if path else ():
-                holding = (item for item in getattr(container, "items", ()) if value in contents(item.value, time))
+                holding = (
+                    item for item in getattr(container, "items", ()) if value in contents(item.value, time)
+                )
                 link.fillers += filter(None, (self.layout.step_occurrence(item.site) for item in holding))
             return link
         if isinstance(value, Choice) and self.layout.step_occurrence(value.site):
@@ -243,11 +298,19 @@ class Linker:
             if merged and not self._is_overwritten(merged[-1], time):
                 return self.with_fillers(Link(value, merged), time, outer)
         if isinstance(value, Container) and value.is_exact(time) and value.cls is None:
-            items = containers.entries(value, time) if value.kind == "dict" else dict(enumerate([i] for i in value.items_at(time)))
+            items = (
+                containers.entries(value, time)
+                if value.kind == "dict"
+                else dict(enumerate([i] for i in value.items_at(time)))
+            )
             if all(isinstance(key, str | int) for key in items):
                 parts = {key: found[-1].value for key, found in items.items()}
-                if all(isinstance(part, Const) or self.layout.is_symbolic(part, time) for part in parts.values()):
-                    return Link(value, parts={key: self.by_value(part, time, user) for key, part in parts.items()})
+                if all(
+                    isinstance(part, Const) or self.layout.is_symbolic(part, time) for part in parts.values()
+                ):
+                    return Link(
+                        value, parts={key: self.by_value(part, time, user) for key, part in parts.items()}
+                    )
         self._copy_holder(value, time)
         nodes = nodes_in(value)
         origin = f" from line {nodes[0].site.statement.lineno}" if nodes and nodes[0].site else ""

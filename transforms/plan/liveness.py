@@ -8,7 +8,17 @@ from collections.abc import Iterable
 
 from transforms.analysis.facts import Frame, Read, Site, Write
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Const, Container, Node, Role, Value, contents, has_role, is_none, options_of
+from transforms.analysis.values import (
+    Const,
+    Container,
+    Node,
+    Role,
+    Value,
+    contents,
+    has_role,
+    is_none,
+    options_of,
+)
 from transforms.api.structure import MONITORED_SESSION
 from transforms.plan.segments import is_plumbing
 from transforms.plan.units import Layout
@@ -16,11 +26,15 @@ from transforms.plan.units import Layout
 
 def is_plain_session(value: Value) -> bool:
     """A session that the rewrite does away with. A monitored one becomes an object that runs hooks."""
-    return has_role(value, Role.SESSION) and all(getattr(o, "name", "") != MONITORED_SESSION for o in options_of(value))
+    return has_role(value, Role.SESSION) and all(
+        getattr(o, "name", "") != MONITORED_SESSION for o in options_of(value)
+    )
 
 
 class Liveness:
-    def __init__(self, layout: Layout, consumed: set[ast.AST], kept: Iterable[ast.AST], linked: set[ast.AST]) -> None:
+    def __init__(
+        self, layout: Layout, consumed: set[ast.AST], kept: Iterable[ast.AST], linked: set[ast.AST]
+    ) -> None:
         """`consumed` expressions vanish in the rewrite; `kept` targets are used by new code."""
         self.layout, self.facts = layout, layout.facts
         self.live: set[ast.AST] = set()  # assignment targets and parameters
@@ -28,7 +42,9 @@ class Liveness:
         self.droppable: set[ast.AST] = set()  # statements and parameters that only hand on what may be dead
         self.arguments: dict[ast.AST, list[tuple[Frame, ast.expr]]] = defaultdict(list)
         self._writes: dict[ast.AST, list[Write]] = defaultdict(list)
-        self._waiting: dict[ast.AST, list[Read]] = defaultdict(list)  # reads that count once their owner is live
+        self._waiting: dict[ast.AST, list[Read]] = defaultdict(
+            list
+        )  # reads that count once their owner is live
         for site in self.facts.sites:
             for write in site.writes:
                 self._writes[write.target].append(write)
@@ -48,23 +64,46 @@ class Liveness:
         """Whether nothing but the graph was the point of the value."""
         if has_role(value, Role.SESSION_CONFIG, Role.INITIALIZER) or is_plain_session(value):
             return True
-        leaves = [inner for inner in contents(value) if not isinstance(inner, Container) and not is_none(inner) and not hasattr(inner, "options")]
-        is_feed = any(isinstance(item.key, Node) for inner in contents(value) for item in getattr(inner, "items", ()))
-        return bool(leaves) and not is_feed and all(isinstance(leaf, Node) and self.layout.is_symbolic(leaf) for leaf in leaves)
+        leaves = [
+            inner
+            for inner in contents(value)
+            if not isinstance(inner, Container) and not is_none(inner) and not hasattr(inner, "options")
+        ]
+        is_feed = any(
+            isinstance(item.key, Node) for inner in contents(value) for item in getattr(inner, "items", ())
+        )
+        return (
+            bool(leaves)
+            and not is_feed
+            and all(isinstance(leaf, Node) and self.layout.is_symbolic(leaf) for leaf in leaves)
+        )
 
     def _find_droppable(self) -> None:
         layout = self.layout
         for target, writes in self._writes.items():
             values = [write.value for write in writes if not is_none(write.value)]
             site = writes[0].site
-            if not values or not all(map(self._is_ghost, values)) or any(layout.step_occurrence(w.site) for w in writes):
+            if (
+                not values
+                or not all(map(self._is_ghost, values))
+                or any(layout.step_occurrence(w.site) for w in writes)
+            ):
                 continue
             if isinstance(target, ast.arg):
-                self._add_parameter(target, [write.site.frame for write in writes], all(map(is_plain_session, values)))
+                self._add_parameter(
+                    target, [write.site.frame for write in writes], all(map(is_plain_session, values))
+                )
             elif isinstance(target, ast.alias):
                 self.droppable.add(target)
-            elif isinstance(site.statement, ast.Assign) and target in site.statement.targets and len(site.statement.targets) == 1:
-                makes_it = all(isinstance(v, Node) and v.role is not Role.INPUT and v.expr is site.statement.value for v in values)
+            elif (
+                isinstance(site.statement, ast.Assign)
+                and target in site.statement.targets
+                and len(site.statement.targets) == 1
+            ):
+                makes_it = all(
+                    isinstance(v, Node) and v.role is not Role.INPUT and v.expr is site.statement.value
+                    for v in values
+                )
                 if is_plumbing(site.statement) or makes_it:
                     self.droppable.add(site.statement)
         self.droppable.update(unit.statement for unit in layout.units.values() if unit.copied)
@@ -82,8 +121,12 @@ class Liveness:
                 continue
             is_bound = frame.receiver is not None and not self._passes_receiver(frame)
             expr = argument(frame.call, names[is_bound:], parameter.arg)
-            has_other_callees = any(f.call is frame.call and f.node is not frame.node for f in self.facts.frames)
-            is_hidden = any(isinstance(a, ast.Starred) for a in frame.call.args) or any(k.arg is None for k in frame.call.keywords)
+            has_other_callees = any(
+                f.call is frame.call and f.node is not frame.node for f in self.facts.frames
+            )
+            is_hidden = any(isinstance(a, ast.Starred) for a in frame.call.args) or any(
+                k.arg is None for k in frame.call.keywords
+            )
             has_calls = expr is not None and any(isinstance(node, ast.Call) for node in ast.walk(expr))
             if not is_session and (has_other_callees or has_calls or is_hidden):
                 return
@@ -94,7 +137,9 @@ class Liveness:
     def _passes_receiver(self, frame: Frame) -> bool:
         """`Base.__init__(self, ...)`, as opposed to a call on the object or of its class."""
         first = frame.call.args[:1] if frame.call else []
-        is_by_class = frame.call and any(hasattr(v, "node") and hasattr(v, "captured") for v in self.facts.values_of(frame.call.func))
+        is_by_class = frame.call and any(
+            hasattr(v, "node") and hasattr(v, "captured") for v in self.facts.values_of(frame.call.func)
+        )
         return bool(first and is_by_class)
 
     def _sort(self, site: Site, read: Read, linked: set[ast.AST]) -> None:
@@ -105,13 +150,21 @@ class Liveness:
         if occurrence and read.expr not in linked:
             for write in read.writes:
                 provider = self.layout.step_occurrence(write.site)
-                if not provider or (provider.frame is not occurrence.frame and has_role(read.value, Role.VARIABLE)):
+                if not provider or (
+                    provider.frame is not occurrence.frame and has_role(read.value, Role.VARIABLE)
+                ):
                     self._mark(write.target)
         if occurrence and occurrence.unit.moved:
             return
-        imported = (alias for alias in getattr(site.statement, "names", ()) if alias.name == getattr(read.expr, "id", None))
+        imported = (
+            alias
+            for alias in getattr(site.statement, "names", ())
+            if alias.name == getattr(read.expr, "id", None)
+        )
         ancestors = (read.expr, *imported, *site.frame.module.ancestors(read.expr))
-        owner = next((self._owner_of.get(n, n) for n in ancestors if n in self._owner_of or n in self.droppable), None)
+        owner = next(
+            (self._owner_of.get(n, n) for n in ancestors if n in self._owner_of or n in self.droppable), None
+        )
         owner = occurrence.unit.statement if occurrence else owner
         if owner is None or owner in self.live:
             self._count(read)
@@ -145,6 +198,10 @@ class Liveness:
 
 def needs_real_value(layout: Layout, write: Write, inspected: set[Value]) -> bool:
     """Whether outside code uses more of a moved assignment than the fact that it is a tensor."""
-    options = [option for option in options_of(write.value) if not isinstance(option, Const) or option.value is not None]
+    options = [
+        option
+        for option in options_of(write.value)
+        if not isinstance(option, Const) or option.value is not None
+    ]
     is_single = all(isinstance(option, Node) and option.role is not Role.VARIABLE for option in options)
     return not is_single or not inspected.isdisjoint(options)

@@ -21,7 +21,9 @@ class _Namer:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._given: dict[Hashable, set[str]] = defaultdict(set)
-        self._in_use = {module: self._surviving(module.tree) for module in plan.layout.facts.project.modules.values()}
+        self._in_use = {
+            module: self._surviving(module.tree) for module in plan.layout.facts.project.modules.values()
+        }
 
     def _surviving(self, tree: ast.AST) -> set[str]:
         """The module's names, less those of ops: an op's name is free for the step that runs it."""
@@ -40,7 +42,11 @@ class _Namer:
         receiver = frame.receiver
         own = receiver.cls.lineage()[-1] if isinstance(receiver, Instance) else stop.scope
         taken = self._in_use[stop.module] | self._given[own] | self._given[stop.module.tree]
-        taken |= set(receiver.attributes) - {n for n in receiver.attributes if n not in self._in_use[stop.module]} if receiver else set()
+        taken |= (
+            set(receiver.attributes) - {n for n in receiver.attributes if n not in self._in_use[stop.module]}
+            if receiver
+            else set()
+        )
         if own is stop.module.tree:
             taken |= {name for given in self._given.values() for name in given}
         name = next((name for name in wanted if name not in taken), None) or naming.fresh(wanted[-1], taken)
@@ -53,14 +59,19 @@ def name_definitions(plan: Plan) -> None:
     trainers = Counter((step.stop.scope, _anchor_name(plan, step)) for step in plan.steps if _trains(step))
     for step in plan.steps:
         is_only = sum(scope is step.stop.scope for scope, _ in trainers) == 1
-        step.definition.name = namer.give(_step_names(plan, step, is_only), step.stop, step.invocations[0].place.frame)
+        step.definition.name = namer.give(
+            _step_names(plan, step, is_only), step.stop, step.invocations[0].place.frame
+        )
     for segment, interface in plan.interfaces.of.items():
         frame = segment.units[0].occurrences[0].frame
         interface.definition.name = namer.give(_segment_names(plan, segment), segment.stop, frame)
 
 
 def _trains(step: Step) -> bool:
-    return any(node.is_effect and node.name.endswith(("minimize", "apply_gradients", "train_op", "optimize_loss")) for node in step.invocations[0].needs.reached)
+    return any(
+        node.is_effect and node.name.endswith(("minimize", "apply_gradients", "train_op", "optimize_loss"))
+        for node in step.invocations[0].needs.reached
+    )
 
 
 def _anchor_name(plan: Plan, step: Step) -> str:
@@ -73,13 +84,18 @@ def _anchor_name(plan: Plan, step: Step) -> str:
 def _step_names(plan: Plan, step: Step, is_only_trainer: bool) -> list[str]:
     invocation = step.invocations[0]
     style, anchor = invocation.request.run.style, _anchor_name(plan, step)
-    outputs = [name_given_to(plan.layout, f.value, naming.name_of(f.expr, "result")) for f in invocation.outputs]
+    outputs = [
+        name_given_to(plan.layout, f.value, naming.name_of(f.expr, "result")) for f in invocation.outputs
+    ]
     if style in ("summaries", "dataset"):
         return ["summary_step" if style == "summaries" else "make_dataset"]
     stem = anchor.removesuffix("_op").removesuffix("_ops").removesuffix("_step")
     if _trains(step):
         base = "train_step" if is_only_trainer else f"{stem}_step"
-    elif any(node.is_effect and node.name != "get_next" for node in invocation.needs.reached) and anchor not in outputs:
+    elif (
+        any(node.is_effect and node.name != "get_next" for node in invocation.needs.reached)
+        and anchor not in outputs
+    ):
         return [anchor, f"{stem}_step"]
     else:
         base = f"evaluate_{anchor}"
@@ -88,14 +104,23 @@ def _step_names(plan: Plan, step: Step, is_only_trainer: bool) -> list[str]:
 
 
 def _segment_names(plan: Plan, segment: Segment) -> list[str]:
-    writes = [w for unit in segment.units for o in unit.occurrences[:1] for w in o.writes if w.site.frame is o.frame]
+    writes = [
+        w for unit in segment.units for o in unit.occurrences[:1] for w in o.writes if w.site.frame is o.frame
+    ]
     results = plan.interfaces.results(segment)
     last = naming.name_of(writes[-1].target) if writes else ""
     has_effects = any(plan.segmenter.footprint(unit).has_effects for unit in segment.units)
-    if any(node.name == "get_next" and node.site and plan.layout.is_open(node.site.frame) for node in segment.units[-1].nodes):
+    if any(
+        node.name == "get_next" and node.site and plan.layout.is_open(node.site.frame)
+        for node in segment.units[-1].nodes
+    ):
         return ["next_batch", f"next_{last}"]
     if not last:
-        return ["add_summaries" if "summar" in segment.nodes[-1].name else "add_to_collections"] if segment.nodes else ["collect"]
+        return (
+            ["add_summaries" if "summar" in segment.nodes[-1].name else "add_to_collections"]
+            if segment.nodes
+            else ["collect"]
+        )
     verb = "run" if has_effects and has_role(writes[-1].value, Role.OPERATION) else "compute"
     return [f"{verb}_{name}" for name in dict.fromkeys([last, *reversed(results), last])]
 
@@ -109,7 +134,10 @@ def choose_inlined(plan: Plan) -> None:
     built = {part.segment for build in plan.builds.values() for part in build.body.parts}
     for segment, found in users.items():
         (step, part), interface = found[0], plan.interfaces.of[segment]
-        local_names = {*step.body.parameters, *(name for other in step.body.parts for name in other.results.values())}
+        local_names = {
+            *step.body.parameters,
+            *(name for other in step.body.parts for name in other.results.values()),
+        }
         local_names |= {name for other in step.body.parts for name in other.arguments}
         segment.is_inlined = (
             len(found) == 1

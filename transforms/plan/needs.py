@@ -7,7 +7,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from transforms.analysis.facts import Frame, Site
-from transforms.analysis.values import Choice, Node, Role, Value, certain_effects, contents, has_role, nodes_in, options_of
+from transforms.analysis.values import (
+    Choice,
+    Node,
+    Role,
+    Value,
+    certain_effects,
+    contents,
+    has_role,
+    nodes_in,
+    options_of,
+)
 from transforms.findings import Code
 from transforms.plan.decisions import Refusal, Retry, decide
 from transforms.plan.links import Link, Linker
@@ -36,7 +46,9 @@ class Slicer:
         self._waiting: list[Occurrence] = []
         self._visited: set[Node] = set()
 
-    def slice(self, nodes: Iterable[Node], links: Iterable[Link], occurrences: Iterable[Occurrence] = ()) -> Needs:
+    def slice(
+        self, nodes: Iterable[Node], links: Iterable[Link], occurrences: Iterable[Occurrence] = ()
+    ) -> Needs:
         nodes = list(nodes)
         self.needs.reached = self._reach(nodes)
         for node in nodes:
@@ -50,7 +62,9 @@ class Slicer:
             for node in occurrence.nodes:
                 for source in (*node.inputs, *self._members(node), *node.traced_with):
                     self._need_node(source)
-            inspected = {inner for site in occurrence.sites for value in site.inspected for inner in contents(value)}
+            inspected = {
+                inner for site in occurrence.sites for value in site.inspected for inner in contents(value)
+            }
             for use in self.linker.uses(occurrence):
                 self._need_link(use.link, occurrence.unit.moved or use.link.value in inspected)
         return self.needs
@@ -58,12 +72,18 @@ class Slicer:
     def _members(self, node: Node) -> list[Node]:
         """A member that lacks an input was not there, or filtered out: TF1 would have failed otherwise."""
         if self.is_build or not node.members:
-            return [m for m in node.members if not (self.frame and m.site and is_other_instance(m.site.frame, self.frame))]
+            return [
+                m
+                for m in node.members
+                if not (self.frame and m.site and is_other_instance(m.site.frame, self.frame))
+            ]
         fed = self.needs.fed
 
         def can_run(member: Node) -> bool:
             sources = upstream([member], stop=fed)
-            lacks_input = any(n.role is Role.INPUT and n.name != WITH_DEFAULT and n not in fed for n in sources)
+            lacks_input = any(
+                n.role is Role.INPUT and n.name != WITH_DEFAULT and n not in fed for n in sources
+            )
             return not lacks_input
 
         return [member for member in node.members if can_run(member)]
@@ -125,23 +145,39 @@ def check_effects(linker: Linker, needs: Needs, fetched: list[Value], site: Site
     layout = linker.layout
     for node in needs.fed:
         users = (user for user in needs.reached if node.whole in user.inputs and user not in needs.fed)
-        if node.whole in needs.reached and any(user.whole is not node.whole or user.site is not node.site for user in users):
-            message = f"this feeds a part of what line {_line(node.whole)} makes, while the graph uses the whole"
+        if node.whole in needs.reached and any(
+            user.whole is not node.whole or user.site is not node.site for user in users
+        ):
+            message = (
+                f"this feeds a part of what line {_line(node.whole)} makes, while the graph uses the whole"
+            )
             raise Refusal(site, Code.UNRESOLVED_FEED, message, "feed the whole value, under one key")
-        if (occurrence := layout.step_occurrence(node.site)) in needs.occurrences and node.expr not in layout.decisions.replaced:
+        if (
+            occurrence := layout.step_occurrence(node.site)
+        ) in needs.occurrences and node.expr not in layout.decisions.replaced:
             assert occurrence and node.site
             # The statement that computes the fed tensor is needed for something else.
             helper = node.site.frame
             if helper.caller is occurrence.site and isinstance(occurrence.unit.statement, ast.Expr):
                 decide(layout.decisions.opened, helper.node)
             decide(layout.decisions.replaced, node.expr)
-    built = sorted((node for occurrence in needs.occurrences for node in occurrence.nodes), key=lambda n: n.time)
-    unasked = [n for n in built if n.is_effect and n not in needs.reached and n.expr not in layout.decisions.gated]
+    built = sorted(
+        (node for occurrence in needs.occurrences for node in occurrence.nodes), key=lambda n: n.time
+    )
+    unasked = [
+        n for n in built if n.is_effect and n not in needs.reached and n.expr not in layout.decisions.gated
+    ]
     if unasked:
         _separate(linker, needs, unasked, built, site)
     certain = frozenset().union(*map(certain_effects, fetched))
-    doubtful = [node for node in needs.reached if node.is_effect and node not in certain and node not in needs.fed]
-    parts = [n for n in nodes_in(*fetched) if n.whole and not isinstance(n.whole, Node) and n.role is Role.OPERATION]
+    doubtful = [
+        node for node in needs.reached if node.is_effect and node not in certain and node not in needs.fed
+    ]
+    parts = [
+        n
+        for n in nodes_in(*fetched)
+        if n.whole and not isinstance(n.whole, Node) and n.role is Role.OPERATION
+    ]
     if doubtful or parts:
         for value in (inner for value in fetched for inner in contents(value)):
             if isinstance(value, Choice) and value.site and isinstance(value.site.statement, ast.If):
@@ -193,8 +229,14 @@ def _separate(linker: Linker, needs: Needs, unasked: list[Node], built: list[Nod
 def _can_be_switched_off(effect: Node, built: list[Node]) -> bool:
     """It may be skipped if it creates nothing, and nothing computes with its value."""
     inside = set(ast.walk(effect.expr))
-    makes_state = any(node.creates and node.expr in inside and node.name not in ("apply", "tf.get_collection") for node in built)
-    is_operand = any(effect in node.inputs and effect not in node.controls and node.role is not Role.OPERATION for node in built)
+    makes_state = any(
+        node.creates and node.expr in inside and node.name not in ("apply", "tf.get_collection")
+        for node in built
+    )
+    is_operand = any(
+        effect in node.inputs and effect not in node.controls and node.role is not Role.OPERATION
+        for node in built
+    )
     return isinstance(effect.expr, ast.Call) and effect.name != "get_next" and not (makes_state or is_operand)
 
 

@@ -9,16 +9,26 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from transforms import naming
-from transforms.analysis.facts import Facts, Frame, Run, Write
-from transforms.analysis.values import Choice, Node, Role, Value, contents, has_role, is_none, nodes_in, options_of
+from transforms.analysis.facts import Facts, Run
+from transforms.analysis.values import (
+    Choice,
+    Node,
+    Role,
+    Value,
+    contents,
+    has_role,
+    is_none,
+    nodes_in,
+    options_of,
+)
 from transforms.findings import Code
 from transforms.plan import builds, names
 from transforms.plan.access import Access, Definition, Place
-from transforms.plan.decisions import Decisions, Refusal, Retry, unsupported_shape
+from transforms.plan.decisions import Decisions, Refusal, Retry
 from transforms.plan.interfaces import Interfaces
 from transforms.plan.links import Link, Linker, holder_of
 from transforms.plan.liveness import Liveness
-from transforms.plan.needs import WITH_DEFAULT, Slicer, check_effects
+from transforms.plan.needs import Slicer, check_effects
 from transforms.plan.requests import Fetch, Form, Request, made_in_call, read_requests, runs_eagerly
 from transforms.plan.routes import Route, Router
 from transforms.plan.segments import Segmenter, Stop
@@ -53,7 +63,9 @@ class Plan:
     in_place: list[Request]  # runs that need no step
     steps: list[Step] = field(default_factory=list)
     routes: dict[RunKey, Route] = field(default_factory=dict)
-    specs: dict[tuple[ast.AST, str], tuple[Link, Definition]] = field(default_factory=dict)  # second names for inputs
+    specs: dict[tuple[ast.AST, str], tuple[Link, Definition]] = field(
+        default_factory=dict
+    )  # second names for inputs
     builds: dict[Stop, builds.Build] = field(default_factory=dict)
     liveness: Liveness = field(init=False)
 
@@ -75,11 +87,18 @@ class Plan:
             link = Link(node, [holder_of(self.layout, node, is_in_open_function=True)])
             self.access.kept.add(link.writes[0].target)
         else:  # its spec is what a build finds
-            link = self.linker.by_value(fed, fed.time + 1 if fed is not node else _end_of_unit(self.layout, node), place.site)
+            link = self.linker.by_value(
+                fed, fed.time + 1 if fed is not node else _end_of_unit(self.layout, node), place.site
+            )
         holder = link.writes[-1]
         if (holder.target, link.path) not in self.specs:
-            taken = naming.identifiers(holder.site.frame.module.tree) | {d.name for _, d in self.specs.values()}
-            self.specs[holder.target, link.path] = link, Definition(naming.fresh(f"{self.input_name(fed)}_spec", taken))
+            taken = naming.identifiers(holder.site.frame.module.tree) | {
+                d.name for _, d in self.specs.values()
+            }
+            self.specs[holder.target, link.path] = (
+                link,
+                Definition(naming.fresh(f"{self.input_name(fed)}_spec", taken)),
+            )
         occurrence = self.layout.occurrence(holder.site)
         assert occurrence
         return self.access.anywhere(place, occurrence.frame, self.specs[holder.target, link.path][1])
@@ -92,7 +111,11 @@ def _may_be_unset(place: Place, fed: Value) -> bool:
 
 def _end_of_unit(layout: Layout, node: Node) -> int:
     occurrence = layout.occurrence(node.site)
-    return max(write.time for write in occurrence.writes) + 1 if occurrence and any(occurrence.writes) else node.time
+    return (
+        max(write.time for write in occurrence.writes) + 1
+        if occurrence and any(occurrence.writes)
+        else node.time
+    )
 
 
 def make_plan(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Plan:
@@ -121,14 +144,31 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
     invocations = [_invoke(linker, v) for r in requests if r not in eager for v in _variants(layout, r)]
     for request in eager:
         if request.run.call in stepped:
-            raise Refusal(request.run.site, Code.UNRESOLVED_FETCH, "this call fetches now variables, now ops", "write one call for each")
+            raise Refusal(
+                request.run.site,
+                Code.UNRESOLVED_FETCH,
+                "this call fetches now variables, now ops",
+                "write one call for each",
+            )
 
     segmenter = Segmenter(layout, (invocation.needs for invocation in invocations))
     access = Access(layout)
-    plan = Plan(layout, linker, segmenter, Interfaces(linker, segmenter), access, Router(layout, access), requests, eager)
+    plan = Plan(
+        layout,
+        linker,
+        segmenter,
+        Interfaces(linker, segmenter),
+        access,
+        Router(layout, access),
+        requests,
+        eager,
+    )
     by_call: dict[RunKey, list[Invocation]] = defaultdict(list)
     for invocation in invocations:
-        by_call[invocation.request.run.call, invocation.request.run.style + FED_STATE * invocation.request.feeds_optional].append(invocation)
+        by_call[
+            invocation.request.run.call,
+            invocation.request.run.style + FED_STATE * invocation.request.feeds_optional,
+        ].append(invocation)
     for group in by_call.values():
         _choose_parameters(plan, group)
     for invocation in invocations:
@@ -154,7 +194,12 @@ def _variants(layout: Layout, request: Request) -> list[Request]:
     ]
     combinations = list(itertools.islice(itertools.product(*ways), _MAX_VARIANTS + 1))
     if len(combinations) > _MAX_VARIANTS:
-        raise Refusal(request.run.site, Code.UNRESOLVED_FETCH, "this call has too many possible sets of fetches", "split it")
+        raise Refusal(
+            request.run.site,
+            Code.UNRESOLVED_FETCH,
+            "this call has too many possible sets of fetches",
+            "split it",
+        )
     variants = [dataclasses.replace(request, fetches=list(fetches)) for fetches in combinations]
     if optional := request.optional_feed():  # one step computes the tensor, and another takes it
         rest = [feed for feed in request.feeds if feed is not optional]
@@ -167,17 +212,27 @@ def _variants(layout: Layout, request: Request) -> list[Request]:
 def _invoke(linker: Linker, request: Request) -> Invocation:
     run = request.run
     tensors = [fetch for fetch in request.fetches if not is_read_in_place(fetch)]
-    returned = [fetch.value for fetch in tensors if fetch.is_wanted or any(has_role(n, Role.UPDATE) for n in nodes_in(fetch.value))]
+    returned = [
+        fetch.value
+        for fetch in tensors
+        if fetch.is_wanted or any(has_role(n, Role.UPDATE) for n in nodes_in(fetch.value))
+    ]
     fed = [node for feed in request.feeds for node in feed.nodes]
     links = {
-        value: Link(value) if value in fed or _is_merged_summary(value) else linker.by_value(value, run.time, run.site)
+        value: Link(value)
+        if value in fed or _is_merged_summary(value)
+        else linker.by_value(value, run.time, run.site)
         for value in (*returned, *run.watched)
     }
     values = [*(fetch.value for fetch in tensors), *run.watched]
     needs = Slicer(linker, fed).slice(nodes_in(*values, time=run.time), links.values())
     for fetch in tensors:  # the statement that names a fetch is where its step goes
-        if (occurrence := linker.layout.step_occurrence(fetch.value.site)) and occurrence not in needs.occurrences:
-            needs = Slicer(linker, fed).slice(nodes_in(*values, time=run.time), links.values(), [*needs.occurrences, occurrence])
+        if (
+            occurrence := linker.layout.step_occurrence(fetch.value.site)
+        ) and occurrence not in needs.occurrences:
+            needs = Slicer(linker, fed).slice(
+                nodes_in(*values, time=run.time), links.values(), [*needs.occurrences, occurrence]
+            )
     check_effects(linker, needs, values, run.site)
     return Invocation(request, needs, links)
 
@@ -188,7 +243,12 @@ def _is_merged_summary(value: Value) -> bool:
 
 def _choose_parameters(plan: Plan, invocations: list[Invocation]) -> None:
     """A step takes the fed values that it needs, and those that the call cannot leave out."""
-    needed = {plan.input_name(f.key) for i in invocations for f in i.request.feeds if i.needs.inputs.intersection(f.nodes)}
+    needed = {
+        plan.input_name(f.key)
+        for i in invocations
+        for f in i.request.feeds
+        if i.needs.inputs.intersection(f.nodes)
+    }
     for invocation in invocations:
         run = invocation.request.run
         taken: set[str] = set()
@@ -197,20 +257,37 @@ def _choose_parameters(plan: Plan, invocations: list[Invocation]) -> None:
             is_literal = isinstance(run.feed_expr, ast.Dict)
             if name in needed or not _can_leave_out(run, [item.key_expr for item in feed.items]):
                 if name in taken and not is_literal:
-                    raise Refusal(run.site, Code.UNRESOLVED_FEED, f"two inputs of this call are both named {name}", "write the feed dict in the call")
+                    raise Refusal(
+                        run.site,
+                        Code.UNRESOLVED_FEED,
+                        f"two inputs of this call are both named {name}",
+                        "write the feed dict in the call",
+                    )
                 if not feed.is_sure and not has_role(feed.key, Role.INPUT):
-                    raise Refusal(run.site, Code.UNRESOLVED_FEED, f"{name} is sometimes fed and sometimes computed", "write one call for each")
+                    raise Refusal(
+                        run.site,
+                        Code.UNRESOLVED_FEED,
+                        f"{name} is sometimes fed and sometimes computed",
+                        "write one call for each",
+                    )
                 invocation.parameters[feed.key] = naming.fresh(name, taken)
                 taken.add(invocation.parameters[feed.key])
     if len({frozenset(invocation.parameters.values()) for invocation in invocations}) > 1:
         run = invocations[0].request.run
         if isinstance(run.feed_expr, ast.Dict):
-            raise Refusal(run.site, Code.UNRESOLVED_FEED, "this call feeds different inputs at different times", "write one call for each")
+            raise Refusal(
+                run.site,
+                Code.UNRESOLVED_FEED,
+                "this call feeds different inputs at different times",
+                "write one call for each",
+            )
 
 
 def _can_leave_out(run: Run, keys: list[ast.expr | None]) -> bool:
     if isinstance(run.feed_expr, ast.Dict):
-        values = (value for key, value in zip(run.feed_expr.keys, run.feed_expr.values, strict=True) if key in keys)
+        values = (
+            value for key, value in zip(run.feed_expr.keys, run.feed_expr.values, strict=True) if key in keys
+        )
         return not any(isinstance(node, ast.Call) for value in values for node in ast.walk(value))
     return isinstance(run.feed_expr, ast.Name | ast.Attribute)
 
@@ -218,8 +295,18 @@ def _can_leave_out(run: Run, keys: list[ast.expr | None]) -> bool:
 def _wire(plan: Plan, step: Step) -> None:
     bodies = []
     for invocation in step.invocations:
-        wiring = Wiring(plan.interfaces, plan.access, invocation.place, invocation.needs, invocation.parameters, plan.spec_of)
-        if invocation.request.form is not Form.DISCARDED or step.invocations[0].request.form is Form.DISCARDED:
+        wiring = Wiring(
+            plan.interfaces,
+            plan.access,
+            invocation.place,
+            invocation.needs,
+            invocation.parameters,
+            plan.spec_of,
+        )
+        if (
+            invocation.request.form is not Form.DISCARDED
+            or step.invocations[0].request.form is Form.DISCARDED
+        ):
             _finish(plan, wiring, invocation)
             bodies.append(wiring.body)
     step.body = merged(bodies, step.invocations[0].place)
@@ -240,7 +327,12 @@ def _finish(plan: Plan, wiring: Wiring, invocation: Invocation) -> None:
             return text(fetch.value) if fetch in invocation.outputs else "None"
         if is_none(fetch.value) or (found := plan.access.reach(invocation.place, fetch.value)):
             return "None" if is_none(fetch.value) else str(found)
-        raise Refusal(request.run.site, Code.UNRESOLVED_FETCH, "a variable is fetched inside a nest of tensors", "fetch it in a call of its own")
+        raise Refusal(
+            request.run.site,
+            Code.UNRESOLVED_FETCH,
+            "a variable is fetched inside a nest of tensors",
+            "fetch it in a call of its own",
+        )
 
     for fetch in request.fetches:
         if any(has_role(inner, Role.UPDATE) for inner in contents(fetch.value)):
@@ -250,7 +342,10 @@ def _finish(plan: Plan, wiring: Wiring, invocation: Invocation) -> None:
     else:
         result = ", ".join(text(fetch.value) for fetch in invocation.outputs) or "None"
     if request.run.watched:
-        pairs = (f'"{watched_name(plan.layout, node)}": {text(node)}' for node in dict.fromkeys(request.run.watched))
+        pairs = (
+            f'"{watched_name(plan.layout, node)}": {text(node)}'
+            for node in dict.fromkeys(request.run.watched)
+        )
         is_tuple = len(invocation.outputs) > 1 and request.form is not Form.WHOLE
         result = f"tf2_support.Watched({f'({result})' if is_tuple else result}, {{{', '.join(pairs)}}})"
     body.last_lines += [f"return {result}"] if result != "None" else []
@@ -265,19 +360,33 @@ def _find_liveness(plan: Plan) -> None:
     for route in plan.routes.values():
         for invocation in route.invocations:
             request = invocation.request
-            exprs = [fetch.expr for fetch in request.fetches if not (is_read_in_place(fetch) and fetch.target)]
+            exprs = [
+                fetch.expr for fetch in request.fetches if not (is_read_in_place(fetch) and fetch.target)
+            ]
             exprs += [request.run.call.func] if request.run.style == "dataset" else []
-            exprs += [item.key_expr for feed in request.feeds for item in feed.items if plan_names_key(plan, item.key_expr)]
+            exprs += [
+                item.key_expr
+                for feed in request.feeds
+                for item in feed.items
+                if plan_names_key(plan, item.key_expr)
+            ]
             consumed.update(node for expr in exprs if expr for node in ast.walk(expr))
     for request in plan.in_place:
         if request.run.fetch_expr and builds.is_first_initialization(plan.layout.facts, request.run):
             consumed.update(ast.walk(request.run.fetch_expr))
-    linked = {use.read.expr for unit in plan.segmenter.segment_of for o in unit.occurrences for use in plan.linker.uses(o)}
+    linked = {
+        use.read.expr
+        for unit in plan.segmenter.segment_of
+        for o in unit.occurrences
+        for use in plan.linker.uses(o)
+    }
     plan.liveness = Liveness(plan.layout, consumed, list(plan.access.kept), linked)
 
 
 def plan_names_key(plan: Plan, key: ast.expr | None) -> str | None:
     """The parameter name that a key of a feed dict always stands for."""
     values = plan.layout.facts.values_of(key) if key else []
-    found = {plan.input_name(option) for value in values for option in options_of(value) if not is_none(option)}
+    found = {
+        plan.input_name(option) for value in values for option in options_of(value) if not is_none(option)
+    }
     return found.pop() if len(found) == 1 else None

@@ -99,12 +99,26 @@ def read_requests(facts: Facts, runs: list[Run]) -> list[Request]:
     for request in requests:
         by_call[request.run.call].append(request)
     for alike in by_call.values():
-        fed = {node.expr for request in alike for feed in request.feeds for node in feed.nodes if node.name != "tf.placeholder"}
+        fed = {
+            node.expr
+            for request in alike
+            for feed in request.feeds
+            for node in feed.nodes
+            if node.name != "tf.placeholder"
+        }
         for request in alike if fed and len(alike) > 1 else ():
             own = [node for feed in request.feeds for node in feed.nodes]
-            lacking = [n for n in upstream(request.nodes, stop=own) if n.expr in fed and n not in own and n.site]
+            lacking = [
+                n for n in upstream(request.nodes, stop=own) if n.expr in fed and n not in own and n.site
+            ]
             request.feeds += [Feed(node, [], False) for node in sorted(lacking, key=lambda node: node.time)]
-        optional = {node.expr for request in alike for feed in request.feeds if not feed.is_sure for node in feed.nodes}
+        optional = {
+            node.expr
+            for request in alike
+            for feed in request.feeds
+            if not feed.is_sure
+            for node in feed.nodes
+        }
         for feed in (feed for request in alike for feed in request.feeds):
             feed.is_sure &= not any(node.expr in optional for node in feed.nodes)
     return requests
@@ -121,7 +135,9 @@ def _read_request(facts: Facts, run: Run) -> Request:
         _find_form(facts, request)
         request.feeds = _feeds(run)
     if run.style == "dataset":
-        inputs = sorted((n for n in upstream(nodes_in(run.fetch)) if n.role is Role.INPUT), key=lambda n: n.time)
+        inputs = sorted(
+            (n for n in upstream(nodes_in(run.fetch)) if n.role is Role.INPUT), key=lambda n: n.time
+        )
         request.feeds = [Feed(node, [], True) for node in inputs]
     return request
 
@@ -153,12 +169,20 @@ def _find_form(facts: Facts, request: Request) -> None:
         case ast.Assign([ast.Tuple(targets) | ast.List(targets)]) if is_flat(run.fetch_expr):
             if len(targets) == len(fetches) and not any(isinstance(t, ast.Starred) for t in targets):
                 request.form = Form.UNPACKED
-                loaded = {n.id for n in ast.walk(frame.node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+                loaded = {
+                    n.id
+                    for n in ast.walk(frame.node)
+                    if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
+                }
                 for fetch, target in zip(fetches, targets, strict=True):
                     is_unused = isinstance(target, ast.Name) and target.id not in loaded
-                    is_blank = is_unused and (not target.id.strip("_") or has_role(fetch.value, Role.OPERATION))  # type: ignore[attr-defined]
+                    is_blank = is_unused and (
+                        not target.id.strip("_") or has_role(fetch.value, Role.OPERATION)
+                    )  # type: ignore[attr-defined]
                     fetch.target, fetch.is_wanted = target, not is_blank
-        case ast.Subscript(slice=ast.Constant(int(index))) if is_flat(run.fetch_expr) and index < len(fetches):
+        case ast.Subscript(slice=ast.Constant(int(index))) if is_flat(run.fetch_expr) and index < len(
+            fetches
+        ):
             request.form = Form.INDEXED
             for position, fetch in enumerate(fetches):
                 fetch.is_wanted = position == index
@@ -178,13 +202,19 @@ def _feeds(run: Run) -> list[Feed]:
         for key, items in containers.entries(option, run.time).items():
             items = [item for item in items if not _excluded(item.guards, run)]
             key = _fed_option(run, key) if isinstance(key, Choice) else key
-            if not isinstance(key, Value) or not all(_can_be_fed(o) for o in options_of(key) if not is_none(o)):
+            if not isinstance(key, Value) or not all(
+                _can_be_fed(o) for o in options_of(key) if not is_none(o)
+            ):
                 raise _unresolved_feed(run, "a key of the feed dict is not one known placeholder or tensor")
             for item in items:
                 conditions = (g for g in option.new_guards(item) if g.since > 0 and g not in run.site.guards)
                 found.setdefault(key, []).append((item, not any(conditions)))
     return [
-        Feed(node, [item for item, _ in pairs], sum(sure for _, sure in pairs) >= len(options) or _both_ways(pairs))
+        Feed(
+            node,
+            [item for item, _ in pairs],
+            sum(sure for _, sure in pairs) >= len(options) or _both_ways(pairs),
+        )
         for node, pairs in found.items()
     ]
 
@@ -199,7 +229,9 @@ def _fed_option(run: Run, key: Choice) -> Value:
 
 def _can_be_fed(value: Value) -> bool:
     """A part of a call's result counts if an assignment gave it a name of its own."""
-    is_whole = isinstance(value, Node) and (value.whole is None or isinstance(value.expr, ast.Tuple | ast.List))
+    is_whole = isinstance(value, Node) and (
+        value.whole is None or isinstance(value.expr, ast.Tuple | ast.List)
+    )
     return is_whole and has_role(value, Role.INPUT, Role.TENSOR)
 
 
@@ -227,7 +259,9 @@ def made_in_call(run: Run) -> list[Node]:
         return []
     inside = set(ast.walk(run.fetch_expr))
     called = (site for frame in run.site.callees if frame.call in inside for site in frame.all_sites())
-    return [node for node in run.site.nodes if node.expr in inside] + [n for site in called for n in site.nodes]
+    return [node for node in run.site.nodes if node.expr in inside] + [
+        n for site in called for n in site.nodes
+    ]
 
 
 def runs_eagerly(run: Run, nodes: list[Node], fed: list[Node]) -> bool:
@@ -236,6 +270,13 @@ def runs_eagerly(run: Run, nodes: list[Node], fed: list[Node]) -> bool:
     return all(
         not (node.varies or node in fed)
         or node.role in (Role.VARIABLE, Role.INITIALIZER)
-        or (node in fresh and not node.members and not node.creates & Creates.STATE and not node.takes_gradients)
-        for node in upstream(nodes, stop=(n for n in upstream(nodes) if n.role in (Role.VARIABLE, Role.INITIALIZER)))
+        or (
+            node in fresh
+            and not node.members
+            and not node.creates & Creates.STATE
+            and not node.takes_gradients
+        )
+        for node in upstream(
+            nodes, stop=(n for n in upstream(nodes) if n.role in (Role.VARIABLE, Role.INITIALIZER))
+        )
     )

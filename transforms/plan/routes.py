@@ -88,7 +88,14 @@ class Router:
         """Where the statements before the step's definition put the value, if it can be put there instead."""
         host = invocation.place.frame
         units = [unit for segment in invocation.stop.segments for unit in segment.units if unit.moved]
-        sites = [site for unit in units for o in unit.occurrences if o.frame is host for site in o.sites if site.frame is host]
+        sites = [
+            site
+            for unit in units
+            for o in unit.occurrences
+            if o.frame is host
+            for site in o.sites
+            if site.frame is host
+        ]
         writes = [write for site in sites for write in site.writes]
         options = value.options if isinstance(value, Choice) else [value]
         holders = [write for write in writes if write.value in options]
@@ -97,7 +104,9 @@ class Router:
         for site in sites:
             for container, target in site.mutated:
                 is_entry = isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Constant)
-                if is_entry and any(item.site is site and item.value in options for item in getattr(container, "items", ())):
+                if is_entry and any(
+                    item.site is site and item.value in options for item in getattr(container, "items", ())
+                ):
                     found.append(target)
         return found
 

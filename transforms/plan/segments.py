@@ -20,7 +20,16 @@ from transforms.plan.decisions import decide
 from transforms.plan.needs import Needs
 from transforms.plan.units import Layout, Unit, own_nodes
 
-_PLAIN_SYNTAX = (ast.Name, ast.Attribute, ast.Subscript, ast.List, ast.Tuple, ast.Dict, ast.Constant, ast.expr_context)
+_PLAIN_SYNTAX = (
+    ast.Name,
+    ast.Attribute,
+    ast.Subscript,
+    ast.List,
+    ast.Tuple,
+    ast.Dict,
+    ast.Constant,
+    ast.expr_context,
+)
 
 
 @dataclass(eq=False)
@@ -68,7 +77,9 @@ class Footprint:
 def is_plumbing(statement: ast.stmt) -> bool:
     """An assignment that only gives names to values, or puts them into literal containers."""
     return isinstance(statement, ast.Assign) and all(
-        isinstance(node, _PLAIN_SYNTAX) for child in (*statement.targets, statement.value) for node in ast.walk(child)
+        isinstance(node, _PLAIN_SYNTAX)
+        for child in (*statement.targets, statement.value)
+        for node in ast.walk(child)
     )
 
 
@@ -77,7 +88,9 @@ class Segmenter:
         self.layout = layout
         self.segment_of: dict[Unit, Segment] = {}
         self.stops: dict[ast.stmt, Stop] = {}
-        self.blocks_around: dict[Unit, tuple[ast.With, ...]] = {}  # the scope blocks between a unit and its stop
+        self.blocks_around: dict[
+            Unit, tuple[ast.With, ...]
+        ] = {}  # the scope blocks between a unit and its stop
         distinct = dict.fromkeys(frozenset(o.unit for o in needs.occurrences) for needs in slices)
         self._slices = list(distinct)
         self._footprints: dict[Unit, Footprint] = {}
@@ -85,9 +98,14 @@ class Segmenter:
         self._pending: list[Segment] = []
         self._deferred: list[Unit] = []
         self._last: Unit | None = None
-        in_order = sorted((u for u in layout.units.values() if u.in_steps), key=lambda u: u.occurrences[0].site.time)
+        in_order = sorted(
+            (u for u in layout.units.values() if u.in_steps), key=lambda u: u.occurrences[0].site.time
+        )
         for unit in in_order:
-            if any(n.takes_gradients for n in unit.nodes) or self.footprint(unit).sources & self._after_gradients:
+            if (
+                any(n.takes_gradients for n in unit.nodes)
+                or self.footprint(unit).sources & self._after_gradients
+            ):
                 self._after_gradients.add(unit)
         for scope in dict.fromkeys(unit.scope for unit in in_order):
             self._region(scope.body)  # type: ignore[arg-type]
@@ -113,7 +131,9 @@ class Segmenter:
 
             for read in occurrence.reads:
                 reads.add(key(read.slot) if not isinstance(read.slot and read.slot[0], Container) else None)
-                reads.update(box(inner) for inner in contents(read.value, read.time) if inner in layout.mutators)
+                reads.update(
+                    box(inner) for inner in contents(read.value, read.time) if inner in layout.mutators
+                )
             writes.update(key(write.slot) for write in occurrence.writes)
             writes.update(box(value) for site in occurrence.sites for value, _ in site.mutated)
         edges = (source for node in unit.nodes for source in (*node.inputs, *node.members, *node.traced_with))
@@ -121,7 +141,11 @@ class Segmenter:
         effects = [node for node in unit.nodes if node.is_effect]
         batches = [node for node in effects if node.name == "get_next"]
         return Footprint(
-            frozenset(reads - {None}), frozenset(writes - {None}), frozenset(sources - {unit}), effects != batches, bool(batches)
+            frozenset(reads - {None}),
+            frozenset(writes - {None}),
+            frozenset(sources - {unit}),
+            effects != batches,
+            bool(batches),
         )
 
     def commute(self, earlier: Unit, later: Unit) -> bool:
@@ -164,7 +188,9 @@ class Segmenter:
                 inside = [other for other in inside if other.scope is unit.scope]
                 if any(other.in_steps for other in inside) and around:
                     decide(layout.decisions.regions, around[0])
-                if any(other.in_steps or self._must_wait(other) or self._reads_pending(other) for other in inside):
+                if any(
+                    other.in_steps or self._must_wait(other) or self._reads_pending(other) for other in inside
+                ):
                     self._flush_before(unit)
                     for inner in blocks_of(statement):
                         self._region(inner)
@@ -180,7 +206,10 @@ class Segmenter:
                 chosen = segment
                 break
             in_same_step = bool(segment.signature & signature)
-            if not all(self.commute(other, unit) or not (in_same_step or self._share_state(other, unit)) for other in segment.units):
+            if not all(
+                self.commute(other, unit) or not (in_same_step or self._share_state(other, unit))
+                for other in segment.units
+            ):
                 break
         if chosen is None:
             chosen = Segment(signature, follows_gradients)
@@ -217,7 +246,11 @@ class Segmenter:
                 self._flush_before(unit)
 
     def _only_holds_tensors(self, unit: Unit) -> bool:
-        return all(self.layout.is_symbolic(write.value) for occurrence in unit.occurrences for write in occurrence.writes)
+        return all(
+            self.layout.is_symbolic(write.value)
+            for occurrence in unit.occurrences
+            for write in occurrence.writes
+        )
 
     def _reads_pending(self, unit: Unit) -> bool:
         return any(self._changes_what_is_read(pending, unit) for pending in self._pending_units())
@@ -226,8 +259,12 @@ class Segmenter:
         """Whether a statement that stays has to come after the definitions of the pending units."""
         sites = list(unit.sites)
         calls_open = any(self.layout.is_open(callee) for site in sites for callee in site.callees)
-        jumps = not unit.is_header and not isinstance(unit.statement, ast.FunctionDef | ast.ClassDef) and any(
-            isinstance(node, ast.Return | ast.Break | ast.Continue) for node in own_nodes(unit.statement)
+        jumps = (
+            not unit.is_header
+            and not isinstance(unit.statement, ast.FunctionDef | ast.ClassDef)
+            and any(
+                isinstance(node, ast.Return | ast.Break | ast.Continue) for node in own_nodes(unit.statement)
+            )
         )
         if calls_open or jumps or any(site.needs_variables for site in sites):
             return True
@@ -244,10 +281,23 @@ class Segmenter:
 
         def names(block: ast.stmt) -> set[str]:
             calls = (item.context_expr for item in block.items)  # type: ignore[attr-defined]
-            return {ast.unparse(call.args[0]) for call in calls if isinstance(call, ast.Call) and call.args and "scope" in ast.unparse(call.func) and not isinstance(call.args[0], ast.List)}
+            return {
+                ast.unparse(call.args[0])
+                for call in calls
+                if isinstance(call, ast.Call)
+                and call.args
+                and "scope" in ast.unparse(call.func)
+                and not isinstance(call.args[0], ast.List)
+            }
 
-        earlier = (block for unit in self._pending_units() if unit.creates for block in self.blocks_around[unit])
-        has_stay_state = any(unit.creates & Creates.STATE and not unit.in_steps for node in ast.walk(statement) if (unit := self.layout.units.get(node)))  # type: ignore[call-overload]
+        earlier = (
+            block for unit in self._pending_units() if unit.creates for block in self.blocks_around[unit]
+        )
+        has_stay_state = any(
+            unit.creates & Creates.STATE and not unit.in_steps
+            for node in ast.walk(statement)
+            if (unit := self.layout.units.get(node))
+        )  # type: ignore[call-overload]
         return has_stay_state and any(names(block) & names(statement) for block in earlier)
 
     def outermost(self, unit: Unit) -> ast.stmt:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from transforms import naming
 from transforms.analysis.facts import Frame, Site
 from transforms.analysis.graphs import holds_updates
-from transforms.analysis.values import Node, Role, Value, has_role, nodes_in, options_of
+from transforms.analysis.values import Role, Value, has_role, nodes_in, options_of
 from transforms.plan.access import Definition, Place, end_of
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.links import Link, Linker, leaves_no_value
@@ -88,9 +88,13 @@ def find_host(linker: Linker, segmenter: Segmenter, invocation: Invocation) -> N
     if not occurrences:
         raise unsupported_shape(run.site, "this fetches nothing but an input", "use the fed value itself")
     last = max(occurrences, key=lambda occurrence: occurrence.site.time)
-    while not _can_host(linker, last.frame, invocation) and (caller := _caller_before(layout, last.frame, run.site)):
+    while not _can_host(linker, last.frame, invocation) and (
+        caller := _caller_before(layout, last.frame, run.site)
+    ):
         last = caller
-    stops = [segmenter.segment_of[o.unit].stop for o in occurrences if o.frame is last.frame and o.unit.in_steps]
+    stops = [
+        segmenter.segment_of[o.unit].stop for o in occurrences if o.frame is last.frame and o.unit.in_steps
+    ]
     stops += [] if last.unit.in_steps else [segmenter.stop_after(last.unit)]
     invocation.stop = max(stops, key=lambda stop: (stop.after.end_lineno, -stop.after.lineno))
     invocation.place = end_of(last.frame, invocation.stop.after, last.site.time)
@@ -101,7 +105,11 @@ def _caller_before(layout: Layout, frame: Frame, run: Site) -> Occurrence | None
     running = {site.frame for site in run.stack()}
     while frame.caller and frame not in running:
         occurrence = layout.occurrence(frame.caller)
-        if occurrence and frame.caller is not run and isinstance(occurrence.unit.statement, ast.Assign | ast.Expr):
+        if (
+            occurrence
+            and frame.caller is not run
+            and isinstance(occurrence.unit.statement, ast.Assign | ast.Expr)
+        ):
             return occurrence
         frame = frame.caller.frame
     return None
@@ -114,8 +122,13 @@ def _can_host(linker: Linker, frame: Frame, invocation: Invocation) -> bool:
     needs = invocation.needs
     own = [occurrence for occurrence in needs.occurrences if belongs(occurrence.frame)]
     upstream = Slicer(linker, needs.fed).slice([], [], own)
-    inputs_are_known = all(n in upstream.inputs or (n.site and belongs(n.site.frame)) for n in nodes_in(*invocation.parameters))
-    needs_twin = any(occurrence.frame.node is frame.node and occurrence.frame is not frame for occurrence in needs.occurrences)
+    inputs_are_known = all(
+        n in upstream.inputs or (n.site and belongs(n.site.frame)) for n in nodes_in(*invocation.parameters)
+    )
+    needs_twin = any(
+        occurrence.frame.node is frame.node and occurrence.frame is not frame
+        for occurrence in needs.occurrences
+    )
     return needs.occurrences <= upstream.occurrences and inputs_are_known and not needs_twin
 
 
@@ -127,7 +140,9 @@ def choose_outputs(invocation: Invocation) -> None:
         if fetch.is_wanted and not is_read_in_place(fetch) and not leaves_no_value(fetch.value)
         if not has_role(fetch.value, Role.UPDATE)
     ]
-    invocation.outputs = wanted if request.form is Form.WHOLE else sorted(wanted, key=lambda fetch: fetch.value.time)
+    invocation.outputs = (
+        wanted if request.form is Form.WHOLE else sorted(wanted, key=lambda fetch: fetch.value.time)
+    )
 
 
 def group_into_steps(layout: Layout, invocations: list[Invocation]) -> list[Step]:
@@ -138,15 +153,24 @@ def group_into_steps(layout: Layout, invocations: list[Invocation]) -> list[Step
         code = frozenset((_relative(o.frame, host), o.unit) for o in invocation.needs.occurrences)
         applied = tuple(_origin(links[f.value], host) for f in request.fetches if holds_updates(f.value))
         switches = frozenset(n.expr for n in invocation.needs.reached if n.expr in layout.decisions.gated)
-        inputs = tuple((_origin(Link(nodes_in(key)[-1]), host), name) for key, name in invocation.parameters.items())
+        inputs = tuple(
+            (_origin(Link(nodes_in(key)[-1]), host), name) for key, name in invocation.parameters.items()
+        )
         watched = tuple(_origin(links[node], host) for node in request.run.watched)
         similar = steps[invocation.stop, code, inputs, applied, switches, watched]
-        outputs = _structure(invocation), tuple(_origin(links[fetch.value], host) for fetch in invocation.outputs)
+        outputs = (
+            _structure(invocation),
+            tuple(_origin(links[fetch.value], host) for fetch in invocation.outputs),
+        )
         fits_any = request.form is Form.DISCARDED and similar
-        invocation.step = next(iter(similar.values())) if fits_any else similar.setdefault(outputs, Step(invocation.stop))
+        invocation.step = (
+            next(iter(similar.values())) if fits_any else similar.setdefault(outputs, Step(invocation.stop))
+        )
         invocation.step.invocations.append(invocation)
     found = [step for similar in steps.values() for step in similar.values()]
-    return sorted(found, key=lambda step: max((o.site.time for o in step.invocations[0].needs.occurrences), default=0))
+    return sorted(
+        found, key=lambda step: max((o.site.time for o in step.invocations[0].needs.occurrences), default=0)
+    )
 
 
 def _structure(invocation: Invocation) -> str:

@@ -142,8 +142,17 @@ class Layout:
         """Whether the value, or part of it, exists only inside a trace."""
         return any(
             has_role(inner, Role.INPUT)
-            or (isinstance(inner, Node | Instance) and self.is_moved(inner.site) and not has_role(inner, Role.VARIABLE))
-            or (isinstance(inner, Node) and inner.varies and inner.whole is not None and inner.role is not Role.VARIABLE)
+            or (
+                isinstance(inner, Node | Instance)
+                and self.is_moved(inner.site)
+                and not has_role(inner, Role.VARIABLE)
+            )
+            or (
+                isinstance(inner, Node)
+                and inner.varies
+                and inner.whole is not None
+                and inner.role is not Role.VARIABLE
+            )
             for inner in contents(value, time)
         )
 
@@ -167,10 +176,17 @@ class Layout:
         size = -1
         while size != len(self.open):
             size = len(self.open)
-            for site in (*roots, *(frame.caller for frame in facts.frames if frame.caller and self.is_open(frame))):
+            for site in (
+                *roots,
+                *(frame.caller for frame in facts.frames if frame.caller and self.is_open(frame)),
+            ):
                 for outer in site.stack():
-                    if outer.statement is not outer.frame.node and not isinstance(outer.statement, ast.FunctionDef):
-                        self.holds_root.update((outer.statement, *outer.frame.module.ancestors(outer.statement)))
+                    if outer.statement is not outer.frame.node and not isinstance(
+                        outer.statement, ast.FunctionDef
+                    ):
+                        self.holds_root.update(
+                            (outer.statement, *outer.frame.module.ancestors(outer.statement))
+                        )
                     self.open.add(outer.frame.node)
             self.open |= self._build_methods()
             open_calls = {frame.call for frame in facts.frames if frame.call and self.is_open(frame)}
@@ -180,7 +196,9 @@ class Layout:
             self.open |= {
                 frame.node
                 for frame in facts.frames
-                if frame.receiver in lasting and frame.receiver and getattr(frame.node, "name", "") == "__init__"
+                if frame.receiver in lasting
+                and frame.receiver
+                and getattr(frame.node, "name", "") == "__init__"
                 if any(node.varies for site in frame.all_sites() for node in site.nodes)
             }
 
@@ -192,11 +210,21 @@ class Layout:
 
         def is_build_call(frame: Frame) -> bool:
             caller = frame.caller
-            if not caller or not self.is_open(caller.frame) or getattr(caller.statement, "value", None) is not frame.call:
+            if (
+                not caller
+                or not self.is_open(caller.frame)
+                or getattr(caller.statement, "value", None) is not frame.call
+            ):
                 return False
-            is_unconditional = caller.statement in self.holds_root or not set(caller.loops) - set(caller.frame.sites[0].loops)
+            is_unconditional = caller.statement in self.holds_root or not set(caller.loops) - set(
+                caller.frame.sites[0].loops
+            )
             kept = (write.value for write in frame.writes if write.slot[0] is frame.receiver)
-            return isinstance(caller.statement, ast.Expr) and is_unconditional and any(n.varies for n in nodes_in(*kept))
+            return (
+                isinstance(caller.statement, ast.Expr)
+                and is_unconditional
+                and any(n.varies for n in nodes_in(*kept))
+            )
 
         return {
             function
@@ -214,7 +242,9 @@ class Layout:
             if not self.is_open(site.frame) or isinstance(site.frame.node, ast.ClassDef):
                 occurrence = self.occurrence(site.frame.caller)
                 if site.is_root and isinstance(site.frame.node, ast.ClassDef):
-                    raise unsupported_shape(site, "the graph is built in a class body", "move it into __init__")
+                    raise unsupported_shape(
+                        site, "the graph is built in a class body", "move it into __init__"
+                    )
             elif isinstance(site.frame.node, ast.Lambda) or site.statement is site.frame.node:
                 occurrence = None
             else:
@@ -227,7 +257,9 @@ class Layout:
                 occurrence.sites.append(site)
                 self._occurrence[site] = occurrence
 
-    def _add_units(self, frame: Frame, block: list[ast.stmt], unit_of: dict[ast.AST, Unit], in_chain: bool = False) -> None:
+    def _add_units(
+        self, frame: Frame, block: list[ast.stmt], unit_of: dict[ast.AST, Unit], in_chain: bool = False
+    ) -> None:
         for statement in block:
             if statement in self.units:
                 return
@@ -235,9 +267,16 @@ class Layout:
             is_header = (
                 bool(blocks_of(statement))
                 and not is_definition
-                and (in_chain or statement in self.holds_root or statement in self.decisions.opened or self.is_scope_block(statement))
+                and (
+                    in_chain
+                    or statement in self.holds_root
+                    or statement in self.decisions.opened
+                    or self.is_scope_block(statement)
+                )
             )
-            unit = self.units[statement] = unit_of[statement] = Unit(statement, frame.node, frame.module, is_header)
+            unit = self.units[statement] = unit_of[statement] = Unit(
+                statement, frame.node, frame.module, is_header
+            )
             if is_header:
                 for inner in blocks_of(statement):
                     is_elif = isinstance(inner[0], ast.If) and inner[0].col_offset == statement.col_offset
@@ -250,19 +289,27 @@ class Layout:
         if not isinstance(statement, ast.With):
             return False
         managers = [value for item in statement.items for value in self.facts.values_of(item.context_expr)]
-        return bool(managers) and all(isinstance(m, Node) and m.role is Role.SCOPE and not m.varies for m in managers)
+        return bool(managers) and all(
+            isinstance(m, Node) and m.role is Role.SCOPE and not m.varies for m in managers
+        )
 
     def find_moved_units(self, fed: Iterable[Node], computed_in_place: set[Node]) -> None:
         """`computed_in_place` are nodes that a run call evaluates eagerly."""
         self.fed = set(fed)
         for graph in self.facts.graphs:
             for node in graph.nodes:
-                node.varies |= node in self.fed or (node.role is not Role.VARIABLE and any(i.varies for i in node.inputs))
+                node.varies |= node in self.fed or (
+                    node.role is not Role.VARIABLE and any(i.varies for i in node.inputs)
+                )
         eager = self._initial_values() | computed_in_place
         for unit in self.units.values():
             built = [n for n in unit.nodes if n.varies and n not in eager and n.role not in _NEVER_IN_A_STEP]
             if built and not (unit.is_header and all(node.whole for node in built)):
-                if not unit.is_header and unit.statement not in self.holds_root and not all(map(_is_input_part, built)):
+                if (
+                    not unit.is_header
+                    and unit.statement not in self.holds_root
+                    and not all(map(_is_input_part, built))
+                ):
                     unit.moved = True
                 elif not all(node.whole for node in built):
                     raise unsupported_shape(
@@ -279,9 +326,17 @@ class Layout:
         for node in nodes:
             if node.role is Role.VARIABLE and node.arguments:
                 sources = upstream(nodes_in(*node.arguments.values()))
-                if not any(n.role is Role.INPUT or n.is_effect or n.creates & Creates.ORDERED and n.role is Role.TENSOR for n in sources):
+                if not any(
+                    n.role is Role.INPUT
+                    or n.is_effect
+                    or (n.creates & Creates.ORDERED
+                    and n.role is Role.TENSOR)
+                    for n in sources
+                ):
                     found |= sources
-        used = [n for n in nodes if n not in found and n.varies] + [n for run in self.facts.runs for n in nodes_in(run.fetch)]
+        used = [n for n in nodes if n not in found and n.varies] + [
+            n for run in self.facts.runs for n in nodes_in(run.fetch)
+        ]
         return found - upstream(used)
 
     def _spread(self) -> None:
@@ -297,8 +352,12 @@ class Layout:
             changed = before != [(unit.moved, unit.copied) for unit in self.units.values()]
 
     def _is_plain(self, unit: Unit) -> bool:
-        has_jump = any(isinstance(n, ast.Return | ast.Break | ast.Continue) for n in own_nodes(unit.statement))
-        is_definition = isinstance(unit.statement, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom)
+        has_jump = any(
+            isinstance(n, ast.Return | ast.Break | ast.Continue) for n in own_nodes(unit.statement)
+        )
+        is_definition = isinstance(
+            unit.statement, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
+        )
         return not (unit.is_header or unit.statement in self.holds_root or has_jump or is_definition)
 
     def _classify_plain(self, unit: Unit) -> None:
@@ -315,7 +374,8 @@ class Layout:
         elif symbolic and not (unit.creates or unit.has_side_effects):
             writes = (write for occurrence in unit.occurrences for write in occurrence.writes)
             is_wanted = any(
-                self.step_occurrence(read.site) and (self.is_symbolic(write.value) or self._only_steps_read(write))
+                self.step_occurrence(read.site)
+                and (self.is_symbolic(write.value) or self._only_steps_read(write))
                 for write in writes
                 if not has_role(write.value, Role.INPUT)  # steps take it under any name
                 for read in self.readers[write]
@@ -328,12 +388,18 @@ class Layout:
     def _pull_in_containers(self, unit: Unit) -> None:
         """A container that a step fills has to be made anew, and filled in full, on each trace."""
         for occurrence in unit.occurrences:
-            filled = [value for site in occurrence.sites if not site.frame.detached for value, _ in site.mutated]
+            filled = [
+                value for site in occurrence.sites if not site.frame.detached for value, _ in site.mutated
+            ]
             for read in occurrence.reads:
                 if self.step_occurrence(read.value.site) and read.value in self.mutators:
                     filled.append(read.value)
             for container in filled:
-                if isinstance(container, Node) and not container.is_list and not self.is_moved(container.site):
+                if (
+                    isinstance(container, Node)
+                    and not container.is_list
+                    and not self.is_moved(container.site)
+                ):
                     continue
                 for site in (container.site, *(site for site, _ in self.mutators[container])):
                     if site and not self.step_occurrence(site):
@@ -341,7 +407,12 @@ class Layout:
 
     def _copy_or_open(self, site: Site, needed_by: Occurrence) -> None:
         occurrence = self.occurrence(site)
-        if occurrence and isinstance(site.frame.node, ast.FunctionDef) and site.frame.receiver and not self.is_open(site.frame):
+        if (
+            occurrence
+            and isinstance(site.frame.node, ast.FunctionDef)
+            and site.frame.receiver
+            and not self.is_open(site.frame)
+        ):
             decide(self.decisions.opened, site.frame.node)
         if occurrence is None or not self._is_plain(occurrence.unit):
             raise unsupported_shape(
@@ -359,7 +430,9 @@ def own_nodes(statement: ast.AST) -> Iterator[ast.AST]:
     for child in ast.iter_child_nodes(statement):
         if not isinstance(child, ast.FunctionDef | ast.Lambda | ast.ClassDef):
             is_loop = isinstance(statement, ast.For | ast.While)
-            yield from (n for n in own_nodes(child) if not (is_loop and isinstance(n, ast.Break | ast.Continue)))
+            yield from (
+                n for n in own_nodes(child) if not (is_loop and isinstance(n, ast.Break | ast.Continue))
+            )
 
 
 def upstream(nodes: Iterable[Node], stop: Iterable[Node] = ()) -> set[Node]:
@@ -377,7 +450,11 @@ def upstream(nodes: Iterable[Node], stop: Iterable[Node] = ()) -> set[Node]:
 
 def _is_input_part(node: Node) -> bool:
     """An unknown one of several placeholders, as a loop that fills a feed dict takes them."""
-    return node.whole is not None and not isinstance(node.whole, Node) and all(i.role is Role.INPUT for i in node.inputs)
+    return (
+        node.whole is not None
+        and not isinstance(node.whole, Node)
+        and all(i.role is Role.INPUT for i in node.inputs)
+    )
 
 
 def _keeps_train_op(frame: Frame) -> bool:
@@ -386,5 +463,11 @@ def _keeps_train_op(frame: Frame) -> bool:
     is_statement = caller and isinstance(caller.statement, ast.Expr) and caller.statement.value is frame.call
     if not is_statement and getattr(frame.node, "name", "") != "__init__":
         return False
-    kept = (node for write in frame.writes if write.slot[0] is frame.receiver for node in nodes_in(write.value))
-    return any(any(source.takes_gradients for source in upstream([node])) for node in kept if node.role is Role.OPERATION)
+    kept = (
+        node for write in frame.writes if write.slot[0] is frame.receiver for node in nodes_in(write.value)
+    )
+    return any(
+        any(source.takes_gradients for source in upstream([node]))
+        for node in kept
+        if node.role is Role.OPERATION
+    )

@@ -9,7 +9,17 @@ from dataclasses import dataclass, field
 from transforms import naming
 from transforms.analysis.facts import Frame, Slot, Write
 from transforms.analysis.tensorflow import literal_default
-from transforms.analysis.values import Choice, Const, Container, Node, Role, Value, has_role, is_none, nodes_in
+from transforms.analysis.values import (
+    Choice,
+    Const,
+    Container,
+    Node,
+    Role,
+    Value,
+    has_role,
+    is_none,
+    nodes_in,
+)
 from transforms.findings import Code
 from transforms.plan.access import Access, Place
 from transforms.plan.decisions import Refusal, unsupported_shape
@@ -52,12 +62,16 @@ def merged(bodies: list[Body], place: Place) -> Body:
     """One text for every execution of a function. An argument that one of them never uses may be anything."""
     body = max(bodies, key=lambda candidate: len(candidate.parts))
     for other in bodies:
-        is_alike = [(p.segment, p.function) for p in other.parts] == [(p.segment, p.function) for p in body.parts]
+        is_alike = [(p.segment, p.function) for p in other.parts] == [
+            (p.segment, p.function) for p in body.parts
+        ]
         for part, twin in zip(body.parts, other.parts, strict=False):
             for name, text in twin.arguments.items() if is_alike else ():
                 is_alike &= text in ("None", part.arguments[name]) or part.arguments[name] == "None"
                 part.arguments[name] = text if text != "None" else part.arguments[name]
-        is_alike &= all(body.parameters.setdefault(name, spec) == spec for name, spec in other.parameters.items())
+        is_alike &= all(
+            body.parameters.setdefault(name, spec) == spec for name, spec in other.parameters.items()
+        )
         if not is_alike or other.last_lines != body.last_lines:
             raise unsupported_shape(
                 place.site,
@@ -75,7 +89,9 @@ def parts_of(interfaces: Interfaces, needs: Needs, place: Place) -> list[Part]:
     for occurrence in sorted(needs.occurrences, key=lambda o: o.site.time):
         segment = segmenter.segment_of[occurrence.unit]
         part = found.setdefault((occurrence.frame, segment), Part(segment, occurrence.frame))
-        in_other_loop = not set(occurrence.site.loops) <= set(place.site.loops) and occurrence.frame is place.frame
+        in_other_loop = (
+            not set(occurrence.site.loops) <= set(place.site.loops) and occurrence.frame is place.frame
+        )
         if any(other.unit is occurrence.unit for other in part.occurrences) or in_other_loop:
             raise unsupported_shape(
                 occurrence.site,
@@ -108,7 +124,9 @@ class Wiring:
     ) -> None:
         self.interfaces, self.access, self.place, self.needs = interfaces, access, place, needs
         self._spec_of = spec_of
-        self._parameters = {value: name for key, name in parameters.items() for value in (key, *nodes_in(key))}
+        self._parameters = {
+            value: name for key, name in parameters.items() for value in (key, *nodes_in(key))
+        }
         self._variables: dict[Slot, str] = {}
         self._replaced: set[str] = set()  # parameters whose names now hold something else
         self.body = Body({name: spec_of(place, node) for node, name in parameters.items()})
@@ -118,9 +136,22 @@ class Wiring:
             guards = part.occurrences[0].site.guards
             part.is_conditional = any(guard.since > 0 and guard not in place.site.guards for guard in guards)
         own_units = (u for part in self.body.parts if part.frame is place.frame for u in part.segment.units)
-        self._taken = {TAPE, *parameters.values(), *(n for unit in own_units for n in naming.variables(unit.statement))}
-        self._taken |= {name for part in self.body.parts for name in naming.variables(ast.parse(part.function))}
-        self._taken |= {interfaces.name_of(write) for part in self.body.parts if part.frame is place.frame for o in part.occurrences for write in o.writes if write.site.frame is place.frame}
+        self._taken = {
+            TAPE,
+            *parameters.values(),
+            *(n for unit in own_units for n in naming.variables(unit.statement)),
+        }
+        self._taken |= {
+            name for part in self.body.parts for name in naming.variables(ast.parse(part.function))
+        }
+        self._taken |= {
+            interfaces.name_of(write)
+            for part in self.body.parts
+            if part.frame is place.frame
+            for o in part.occurrences
+            for write in o.writes
+            if write.site.frame is place.frame
+        }
         for part in self.body.parts:
             self._connect(part)
         self._place_tape()
@@ -130,7 +161,10 @@ class Wiring:
         for occurrence in part.occurrences:
             for use in interfaces.linker.uses(occurrence):
                 if interfaces.takes(part.segment, occurrence, use):
-                    name, text = interfaces.input_name(occurrence, use), self.text_of(use.link, occurrence.unit.moved)
+                    name, text = (
+                        interfaces.input_name(occurrence, use),
+                        self.text_of(use.link, occurrence.unit.moved),
+                    )
                     if part.arguments.setdefault(name, text) == "None":
                         part.arguments[name] = text
                     if text not in (part.arguments[name], "None"):
@@ -150,13 +184,17 @@ class Wiring:
         fixed = {TAPE: TAPE, SWITCH: str(switched != {False})}
         for node, name in interfaces.replaced(part.nodes).items():
             fixed |= {name: self.text_of(Link(node))} if node in self._parameters else {}
-        part.arguments = {n: part.arguments.get(n) or fixed.get(n, "None") for n in interfaces.of[part.segment].inputs}
+        part.arguments = {
+            n: part.arguments.get(n) or fixed.get(n, "None") for n in interfaces.of[part.segment].inputs
+        }
         for occurrence in part.occurrences:
             for write in occurrence.writes:
                 if write.site.frame is part.frame and not interfaces.linker.is_pinned(write):
                     name = interfaces.name_of(write)
                     if write.slot not in self._variables:
-                        self._variables[write.slot] = name if part.frame is self.place.frame else self._fresh(name, part)
+                        self._variables[write.slot] = (
+                            name if part.frame is self.place.frame else self._fresh(name, part)
+                        )
                     part.results[name] = self._variables[write.slot]
                     self._replaced.add(part.results[name])
 
@@ -177,7 +215,11 @@ class Wiring:
                     self.body.saved[name] = naming.fresh(f"{name}_input", self._taken)
                 return self.body.saved[name]
             return name
-        if isinstance(value, Choice) and link.writes and any(self._is_set_elsewhere(write) for write in value.writes):
+        if (
+            isinstance(value, Choice)
+            and link.writes
+            and any(self._is_set_elsewhere(write) for write in value.writes)
+        ):
             raise unsupported_shape(
                 link.writes[0].site,
                 "this name is a placeholder on one side of a condition, and a computed tensor on the other",
@@ -188,13 +230,22 @@ class Wiring:
                 owner = write.slot[0]
                 holder = "" if isinstance(owner, Frame) else self.access.reach(self.place, owner)
                 if holder is None:
-                    raise unsupported_shape(write.site, "the step cannot see the object that keeps this tensor", "return the tensor")
+                    raise unsupported_shape(
+                        write.site,
+                        "the step cannot see the object that keeps this tensor",
+                        "return the tensor",
+                    )
                 return f"{holder}.{write.slot[1]}{link.path}".lstrip(".")
-            if write.slot in self._variables and self.interfaces.layout.occurrence(write.site) in self.needs.occurrences:
+            if (
+                write.slot in self._variables
+                and self.interfaces.layout.occurrence(write.site) in self.needs.occurrences
+            ):
                 self.body.mentioned.add(self._variables[write.slot])
                 return self._variables[write.slot] + link.path
         if link.parts is not None and isinstance(value, Container):
-            return _literal(value.kind, {key: self.text_of(part, is_used) for key, part in link.parts.items()})
+            return _literal(
+                value.kind, {key: self.text_of(part, is_used) for key, part in link.parts.items()}
+            )
         if isinstance(value, Const):
             return repr(value.value)
         if has_role(value, Role.INPUT) and is_used:
@@ -207,18 +258,24 @@ class Wiring:
     def _is_set_elsewhere(self, write: Write) -> bool:
         """Set in one branch of an `if` that stays where it is."""
         layout = self.interfaces.layout
-        is_in_branch = any(guard.since > 0 and guard not in self.place.site.guards for guard in write.site.guards)
+        is_in_branch = any(
+            guard.since > 0 and guard not in self.place.site.guards for guard in write.site.guards
+        )
         return is_in_branch and not layout.step_occurrence(write.site) and not is_none(write.value)
 
     def _place_tape(self) -> None:
         parts = self.body.parts
         takers = [node for part in parts for node in part.nodes if node.takes_gradients]
-        differentiated = upstream(nodes_in(*(node.arguments["loss"] for node in takers if "loss" in node.arguments)))
+        differentiated = upstream(
+            nodes_in(*(node.arguments["loss"] for node in takers if "loss" in node.arguments))
+        )
         taped = [i for i, part in enumerate(parts) if not differentiated.isdisjoint(part.nodes)]
         if takers:
             self.body.taped = max(taped, default=0) + 1
             inside = any(node.takes_gradients for part in parts[: self.body.taped] for node in part.nodes)
-            in_loop = any(node.site and not set(node.site.loops) <= set(self.place.site.loops) for node in takers)
+            in_loop = any(
+                node.site and not set(node.site.loops) <= set(self.place.site.loops) for node in takers
+            )
             self.body.is_persistent = len(takers) > 1 or inside or in_loop
 
 
