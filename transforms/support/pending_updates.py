@@ -85,5 +85,8 @@ def assign_moving_average(
 ) -> tf.Tensor:
     """Moves `variable` towards `value` by `1 - decay` of the way, and returns its new value."""
     with _following_record(None):  # some calls of a shared function may skip the update
-        PendingUpdate(variable, value, decay, zero_debias).apply()
+        update = PendingUpdate(variable, value, decay)
+    if zero_debias:  # on the record, so that every trace finds the same two variables
+        update.debias = _debias_variables(variable)
+    update.apply()
     return variable.read_value()
