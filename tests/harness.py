@@ -23,6 +23,11 @@ def program_names(*prefixes: str) -> list[str]:
     return sorted(name for name in names if name.startswith(prefixes or ""))
 
 
+def expected_refusal(name: str) -> str | None:
+    file = PROGRAMS / name / "refusal.txt"
+    return file.read_text().strip() if file.exists() else None
+
+
 def expected_results(name: str) -> list[str]:
     return (PROGRAMS / name / "expected.txt").read_text().splitlines()
 

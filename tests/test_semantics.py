@@ -1,0 +1,134 @@
+"""Short programs, each about one rule of the rewrite. Real TF 1.15 gives the expected results."""
+
+from textwrap import dedent
+
+import pytest
+
+from migrate.library import Library
+from tests.harness import assert_migrates
+from tests.running import runner
+
+START = """\
+import numpy as np
+import tensorflow as tf
+
+rng = np.random.RandomState(0)
+data = rng.randn(6, 2).astype(np.float32)
+"""
+
+PROGRAMS = {
+    "helpers_draw_and_print_once": """
+        def layer(x):
+            print("RESULT building", x.get_shape()[1].value)
+            noise = rng.randn(2).astype(np.float32)
+            return tf.matmul(x + noise, tf.Variable(rng.randn(2, 2), dtype=tf.float32))
+
+        x = tf.placeholder(tf.float32, [None, 2])
+        loss = tf.reduce_sum(layer(layer(x)) ** 2)
+        train = tf.train.AdamOptimizer(0.1).minimize(loss)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(train, {x: data})
+            print("RESULT", sess.run(loss, {x: data}), rng.rand())
+        """,
+    "a_name_is_bound_when_the_op_is_made": """
+        x = tf.placeholder(tf.float32, [None, 2])
+        w = tf.Variable(1.0)
+        scale = 2.0
+        y = tf.reduce_sum(w * x) * scale
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(y)
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        sess.run(train, {x: data})
+        scale = 5.0
+        print("RESULT", sess.run(y * scale, {x: data}))
+        """,
+    "a_counter_waits_for_the_batch": """
+        batch = tf.data.Dataset.from_tensor_slices(data).batch(2).make_one_shot_iterator().get_next()
+        w, count = tf.Variable(1.0), tf.Variable(0, trainable=False)
+        update = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(w * batch))
+        with tf.control_dependencies([update]):
+            train = count.assign_add(1)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for _ in range(8):
+                try:
+                    sess.run(train)
+                except tf.errors.OutOfRangeError:
+                    pass
+            print("RESULT", *sess.run([w, count]))
+        """,
+    "each_branch_declares_its_own_inputs": """
+        class Model:
+            def __init__(self, kind):
+                self.x = tf.placeholder(tf.float32, [None, 2])
+                self.w = tf.Variable(1.0)
+                if kind.startswith("weighted"):
+                    self.weight = tf.placeholder(tf.float32, [])
+                    self.loss = self.weight * tf.reduce_sum((self.w * self.x) ** 2)
+                else:
+                    self.loss = tf.reduce_sum(self.w * self.x)
+                self.train = tf.train.GradientDescentOptimizer(0.01).minimize(self.loss)
+
+        model = Model("plain")
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(model.train, {model.x: data})
+            print("RESULT", sess.run(model.w))
+        """,
+    "a_state_is_fed_through_its_unpacked_parts": """
+        x = tf.placeholder(tf.float32, [3, 2, 2])
+        cell = tf.nn.rnn_cell.LSTMCell(2, initializer=tf.constant_initializer(rng.randn(4, 8)))
+        initial = cell.zero_state(3, tf.float32)
+        outputs, final = tf.nn.dynamic_rnn(cell, x, initial_state=initial)
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(outputs))
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            state = sess.run(initial)
+            for _ in range(3):
+                feed = {x: data.reshape(3, 2, 2)}
+                c, h = initial
+                feed[c] = state.c
+                feed[h] = state.h
+                state, _ = sess.run([final, train], feed)
+            print("RESULT", *state.c.ravel())
+        """,
+    "a_second_initialization_draws_again": """
+        def weights():
+            initial = tf.random_normal([50])
+            return tf.Variable(initial)
+
+        w = weights()
+        train = tf.train.AdamOptimizer(0.1).minimize(tf.reduce_sum(w * w))
+        starts = []
+        for _ in range(2):
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                starts.append(sess.run(w))
+                sess.run(train)
+                print("RESULT first step", np.abs(sess.run(w) - starts[-1]).max().round(3))
+        print("RESULT same start", np.allclose(*starts))
+        """,
+    "a_library_network_keeps_its_variables": """
+        import tensorflow.contrib.slim.nets
+        slim = tf.contrib.slim
+
+        images = tf.constant(rng.rand(2, 8, 8, 3), tf.float32)
+        blocks = [slim.nets.resnet_v1.resnet_v1_block("block", 2, 2, 2)]
+        start = lambda shape, **_: np.cos(np.arange(np.prod(shape), dtype=np.float32)).reshape(shape)
+        with slim.arg_scope(slim.nets.resnet_v1.resnet_arg_scope()):
+            with slim.arg_scope([slim.conv2d], weights_initializer=start):
+                logits, _ = slim.nets.resnet_v1.resnet_v1(images, blocks, 3, include_root_block=False)
+        tf.losses.sparse_softmax_cross_entropy([0, 2], logits[:, 0, 0])
+        train = slim.learning.create_train_op(tf.losses.get_total_loss(), tf.train.GradientDescentOptimizer(0.01))
+        print("RESULT", *[v.op.name for v in tf.global_variables()])
+        print("RESULT", slim.learning.train(train, None, number_of_steps=2))
+        """,
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_migration_prints_what_tf1_printed(name, tmp_path, tf1_python):
+    (tmp_path / "train.py").write_text(START + dedent(PROGRAMS[name]))
+    expected = runner(tf1_python).run(tmp_path).results()
+    assert_migrates(tmp_path, expected, Library(tf1_python))
