@@ -33,12 +33,12 @@ def migrate(sources: Mapping[str, str], library: Library | None = None) -> Migra
             if not bundle.is_bundle(text) and (module := _parse(path, text, migration)):
                 modules.append(module)
         unreadable = {finding.path for finding in migration.findings}
-        project = Project([*modules, *(parse(path, "") for path in unreadable)])
+        project = Project([*modules, *(parse(path, "") for path in sorted(unreadable))])
         needs: dict[str, set[str]] = {}
         for program in project.programs():
             _migrate_program(program, library, unreadable, migration, needs)
-    for folder, names in needs.items():
-        migration.outputs[posixpath.join(folder, f"{SUPPORT}.py")] = bundle.bundle(names)
+    for folder, names in sorted(needs.items()):
+        migration.outputs[posixpath.join(folder, f"{SUPPORT}.py")] = bundle.bundle(sorted(names))
     migration.findings = sorted(dict.fromkeys(migration.findings), key=lambda f: (f.path, f.line, f.column))
     return migration
 
@@ -152,19 +152,18 @@ def _finished(program: Project, result: Rewritten, needs: dict[str, set[str]]) -
     }
     for path, text in rewritten.items():
         original = program.modules.get(path) or parse(path, "")
-        texts[path] = wrap_long_lines(
-            finish_imports(path, original.tree, text, f"import {SUPPORT}"), original.text
-        )
+        texts[path] = wrap_long_lines(finish_imports(path, original.tree, text), original.text)
     # Python looks beside the script that it starts, so each entry module's folder gets the file.
     names = {name for text in rewritten.values() for name in support_names(text)} & set(bundle.public_names())
-    for entry in program.entry_modules() if names else ():
-        for folder in _import_roots(program, entry):
-            needs.setdefault(folder, set()).update(names)
+    if names:
+        for entry in program.entry_modules():
+            for folder in _import_roots(program, entry):
+                needs.setdefault(folder, set()).update(names)
     return texts
 
 
 def _import_roots(program: Project, entry: Module) -> set[str]:
-    """The script's folder; and for a module of a package, which `python -m` may start, the package's parent."""
+    """The script's folder; and the parent of its package, if any, since `python -m` may start it."""
     folder = root = posixpath.dirname(entry.path)
     while root and posixpath.join(root, "__init__.py") in program.modules:
         root = posixpath.dirname(root)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import enum
 from dataclasses import dataclass
 
@@ -51,7 +52,7 @@ class Finding:
         return f"{self.path}:{self.line}:{self.column}: {self.code.value} {self.message}; {self.advice}"
 
 
-def finding_at(path: str, node: object, code: Code, message: str, advice: str) -> Finding:
+def finding_at(path: str, node: ast.AST, code: Code, message: str, advice: str) -> Finding:
     """A finding at the start of a syntax node."""
     return Finding(
         path, getattr(node, "lineno", 1), getattr(node, "col_offset", 0) + 1, code, message, advice

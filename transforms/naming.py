@@ -30,6 +30,10 @@ def variables(tree: ast.AST) -> set[str]:
     return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
+def parameters(tree: ast.AST) -> set[str]:
+    return {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+
+
 def fresh(name: str, taken: Container[str]) -> str:
     candidates = (name if number == 1 else f"{name}_{number}" for number in range(1, 10_000))
     return next(candidate for candidate in candidates if candidate not in taken)
@@ -37,7 +41,9 @@ def fresh(name: str, taken: Container[str]) -> str:
 
 def identifier(text: str) -> str:
     name = re.sub(r"\W+_?", "_", re.sub(r"\W+$", "", text)).lstrip("_") or "value"
-    return f"{name}_" if keyword.iskeyword(name) else f"item_{name}" if name[0].isdigit() else name
+    if keyword.iskeyword(name):
+        return f"{name}_"
+    return f"item_{name}" if name[0].isdigit() else name
 
 
 def name_of(expr: ast.AST | None, default: str = "value") -> str:

@@ -14,15 +14,16 @@ from transforms.passes import (
     control_dependencies,
     fetch_variables,
     gradients,
+    hoisting,
     initialization,
     leftovers,
     methods,
     mistakes,
     placeholders,
-    preparation,
     run_once,
     runs,
     schedules,
+    separation,
     session,
     slim_train,
     state_feeds,
@@ -35,12 +36,13 @@ from transforms.passes.helper_inputs import HelperInputs
 from transforms.plan.decisions import Refusal
 from transforms.plan.planner import Plan, make_plan
 
+# Rewrites within TF1. Each gets a fresh analysis, and they are repeated until none has anything to do.
 _PREPARATIONS = (
-    preparation.separate_statements,
+    separation.separate_statements,
     state_feeds.feed_whole_states,
     fetch_variables.inline_fetch_variables,
-    preparation.hoist_expressions,
-    preparation.unpack_mixed_fetches,
+    hoisting.hoist_expressions,
+    hoisting.unpack_mixed_fetches,
 )
 _MAX_PREPARATIONS = 12
 
@@ -144,9 +146,8 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
 def _in_original(finding: Finding, original: Project, prepared: Project) -> Finding:
     """Preparation adds lines; users know their file's own."""
     old, new = (project.modules[finding.path].text.split("\n") for project in (original, prepared))
-    for kind, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(
-        None, old, new, False
-    ).get_opcodes():
+    matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
+    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if new_start < finding.line <= new_end:
             line = min(old_start + finding.line - new_start, max(old_end, old_start + 1))
             return replace(finding, line=line, column=finding.column if kind == "equal" else 1)

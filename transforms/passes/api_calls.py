@@ -12,9 +12,10 @@ from transforms.analysis.project import Module
 from transforms.analysis.values import External, Method, Role, Value, has_role
 from transforms.api.builders import expression, spell
 from transforms.api.rows import Call, Kind, Row, Unsupported
-from transforms.editing import Editor, Renderer
+from transforms.editing import Editor
 from transforms.findings import Code
 from transforms.passes.context import Context
+from transforms.rendering import Renderer
 
 _CHAIN = (ast.Name, ast.Attribute)
 _TYPE_TESTS = ("isinstance", "issubclass")
@@ -207,7 +208,9 @@ class ApiPass:
             name = self._imported.get(alias) or (f"{source}.{alias.name}" if source else alias.name)
             if alias in editor.dropped:
                 continue
-            if (getattr(statement, "level", 0) and alias not in self._imported) or not api.is_tensorflow(name):
+            if (getattr(statement, "level", 0) and alias not in self._imported) or not api.is_tensorflow(
+                name
+            ):
                 kept.append(alias)
             elif (
                 api.canonical(name) == "tf"

@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 import functools
 
-from transforms.editing import Editor, Renderer, has_code
+from transforms.editing import Editor
+from transforms.lines import has_code
+from transforms.rendering import Renderer
 
 
 def drop_item(editor: Editor, item: ast.withitem) -> None:

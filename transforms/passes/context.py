@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 from transforms.analysis.facts import Facts, Site
 from transforms.analysis.project import Module
-from transforms.analysis.values import External, Method, Node, Role, Value, has_role, options_of
-from transforms.editing import Editor, Editors, Renderer, Rewrite
+from transforms.analysis.values import External, Method, Node, Role, Value, has_role, is_none, options_of
+from transforms.editing import Editor, Editors
 from transforms.findings import Code, Finding, finding_at
 from transforms.plan.decisions import Decisions
+from transforms.rendering import Renderer, Rewrite
 
 
 class Context:
@@ -81,7 +82,7 @@ class Context:
     def is_always(self, expr: ast.AST, *roles: Role) -> bool:
         values = self.facts.values_of(expr)
         return any(has_role(value, *roles) for value in values) and all(
-            has_role(value, *roles) or getattr(value, "value", 0) is None for value in values
+            has_role(value, *roles) or is_none(value) for value in values
         )
 
     def method_calls(self) -> Iterator[tuple[Module, ast.Call, ast.Attribute, list[Value]]]:
@@ -103,7 +104,3 @@ def _wrapped(node: ast.AST, template: str, inner: Rewrite | None, render: Render
     text = template.replace("{}", inner(render) if inner else render.unchanged(node))
     is_whole = isinstance(render.editor.module.parents[node], ast.Expr | ast.Assign)
     return f"({text})" if " if " in template and not is_whole else text
-
-
-def has_calls(expr: ast.AST) -> bool:
-    return any(isinstance(node, ast.Call) for node in ast.walk(expr))

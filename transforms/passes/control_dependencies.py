@@ -9,18 +9,22 @@ from __future__ import annotations
 import ast
 import functools
 
+from transforms import naming
 from transforms.analysis import graphs
+from transforms.analysis.facts import Site
+from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import Role
 from transforms.api import all_rows
 from transforms.api.structure import WITH_DEPENDENCIES
-from transforms.editing import Renderer
 from transforms.findings import Code
 from transforms.passes import blocks
-from transforms.passes.context import Context, has_calls
+from transforms.passes.context import Context
 from transforms.plan.links import leaves_no_value
 from transforms.plan.planner import Plan
 from transforms.plan.units import upstream
+from transforms.rendering import Renderer, constant
+from transforms.syntax import callee_of, has_calls, receiver_of, unstarred
 
 _EDGE_PARAMETERS = {
     "tf.control_dependencies": "control_inputs",
@@ -29,12 +33,18 @@ _EDGE_PARAMETERS = {
 }
 
 
+def edges_of(call: ast.Call, name: str) -> ast.expr | None:
+    """The control inputs of a call of the function with this canonical name, if it takes any."""
+    return (
+        argument(call, all_rows()[name].params, _EDGE_PARAMETERS[name]) if name in _EDGE_PARAMETERS else None
+    )
+
+
 def _holds_updates(context: Context, expr: ast.expr) -> bool:
-    inner = expr.value if isinstance(expr, ast.Starred) else expr
-    return any(map(graphs.holds_updates, context.facts.values_of(inner)))
+    return any(map(graphs.holds_updates, context.facts.values_of(unstarred(expr))))
 
 
-def _groups(context: Context) -> list[tuple]:
+def _groups(context: Context) -> list[tuple[Module, ast.Call]]:
     return [
         (m, call) for m, call in context.calls_of("tf.group") if not context.is_always(call, Role.INITIALIZER)
     ]
@@ -57,9 +67,7 @@ def dissolved_expressions(context: Context) -> set[ast.AST]:
         kept = {node for expr in _members(context, call) for node in ast.walk(expr)}
         found.update(node for expr in call.args for node in ast.walk(expr) if node not in kept)
     for _, call, name in context.calls:
-        if name in _EDGE_PARAMETERS and (
-            expr := argument(call, all_rows()[name].params, _EDGE_PARAMETERS[name])
-        ):
+        if expr := edges_of(call, name):
             found.update(ast.walk(expr))
     return found
 
@@ -69,7 +77,7 @@ def rewrite_control_edges(context: Context, plan: Plan) -> None:
         if name not in _EDGE_PARAMETERS:
             continue
         params = all_rows()[name].params
-        edges, parent = argument(call, params, _EDGE_PARAMETERS[name]), module.parents[call]
+        edges, parent = edges_of(call, name), module.parents[call]
         if edges is not None and _holds_updates(context, edges):
             context.report(
                 module,
@@ -79,7 +87,7 @@ def rewrite_control_edges(context: Context, plan: Plan) -> None:
                 "give them a `with` block",
             )
         elif isinstance(parent, ast.withitem):
-            context.take(module, call, lambda _: "")
+            context.take(module, call, constant(""))
             blocks.drop_item(context.editors[module], parent)
         elif name == WITH_DEPENDENCIES and (output := argument(call, params, "output_tensor")):
             template = "tf.identity({})" if context.is_always(output, Role.VARIABLE) else "{}"
@@ -95,25 +103,17 @@ def rewrite_control_edges(context: Context, plan: Plan) -> None:
 def _wait_for_input(context: Context) -> None:
     """tf.function orders effects only by the variables they touch, and input may run out part-way."""
     for node in context.nodes:
-        if (
-            node.site
-            and node.controls
-            and "assign" in node.name.rpartition(".")[2][:6]
-            and isinstance(node.expr, ast.Call)
-        ):
-            value = argument(
-                node.expr, ("ref", "value") if node.name.startswith("tf.") else ("value",), "value"
-            )
-            data = upstream(source for source in node.inputs if source not in node.controls)
-            variable = (
-                argument(node.expr, ("ref",), "ref")
-                if node.name.startswith("tf.")
-                else getattr(node.expr.func, "value", None)
-            )
-            if value and variable and any(n.name == "get_next" for n in upstream(node.controls) - data):
-                context.wrap(
-                    node.site.frame.module, value, f"tf2_support.after_input({{}}, {ast.unparse(variable)})"
-                )
+        call, is_assignment = node.expr, node.name.rpartition(".")[2].startswith("assign")
+        if not (is_assignment and node.site and node.controls and isinstance(call, ast.Call)):
+            continue
+        if node.name.startswith("tf."):
+            variable, value = argument(call, ("ref",), "ref"), argument(call, ("ref", "value"), "value")
+        else:
+            variable, value = receiver_of(call), argument(call, ("value",), "value")
+        data = upstream(source for source in node.inputs if source not in node.controls)
+        if value and variable and any(n.name == "get_next" for n in upstream(node.controls) - data):
+            template = f"tf2_support.after_input({{}}, {ast.unparse(variable)})"
+            context.wrap(node.site.frame.module, value, template)
 
 
 def _formatted(template: str, expr: ast.expr, render: Renderer) -> str:
@@ -128,7 +128,8 @@ def _group_value(context: Context, group: ast.Call, render: Renderer) -> str:
 
 def _drop_unused_targets(context: Context, plan: Plan) -> None:
     """`update = v.assign(x)` becomes `v.assign(x)`, once nothing mentions `update` any more."""
-    layout, candidates, mentioned = plan.layout, {}, set(plan.interfaces.used)
+    layout, mentioned = plan.layout, set(plan.interfaces.used)
+    candidates: dict[ast.Assign | ast.Expr, Site] = {}
     for site in context.facts.sites:
         statement = site.statement
         if (
@@ -150,31 +151,27 @@ def _drop_unused_targets(context: Context, plan: Plan) -> None:
             ):
                 mentioned.add(write.target)
     for statement, site in candidates.items():
-        targets = getattr(statement, "targets", [])
-        if all(isinstance(t, ast.Name | ast.Attribute) and t not in mentioned for t in targets):
-            editor = context.editor(site)
-            if statement not in editor.rewrites and (
-                targets or context.symbol(getattr(statement.value, "func", statement)) == "tf.group"
-            ):
-                editor.rewrites[statement] = functools.partial(_as_statements, context, statement.value)
+        editor = context.editor(site)
+        targets = statement.targets if isinstance(statement, ast.Assign) else []
+        is_unused = all(isinstance(t, ast.Name | ast.Attribute) and t not in mentioned for t in targets)
+        is_group = context.symbol(callee_of(statement.value)) == "tf.group"
+        if is_unused and (targets or is_group) and statement not in editor.rewrites:
+            editor.rewrites[statement] = functools.partial(_as_statements, context, statement.value)
 
 
 def _as_statements(context: Context, expr: ast.expr, render: Renderer) -> str:
     name = context.symbol(expr.func) if isinstance(expr, ast.Call) and not context.is_wrapped(expr) else None
     if isinstance(expr, ast.Call) and name == "tf.group":
         return "".join(
-            f"tf2_support.apply_updates({render(getattr(member, 'value', member) if isinstance(member, ast.Starred) else member)})\n"
+            f"tf2_support.apply_updates({render(unstarred(member))})\n"
             if _holds_updates(context, member)
-            else _as_statements(context, member.value if isinstance(member, ast.Starred) else member, render)
+            else _as_statements(context, unstarred(member), render)
             for member in _members(context, expr)
         )
     if name == "tf.no_op" or not has_calls(expr):
         return ""
     if isinstance(expr, ast.List):
-        return "".join(
-            _as_statements(context, getattr(e, "value", e) if isinstance(e, ast.Starred) else e, render)
-            for e in expr.elts
-        )
+        return "".join(_as_statements(context, unstarred(e), render) for e in expr.elts)
     if isinstance(expr, ast.ListComp) and len(expr.generators) == 1 and not expr.generators[0].ifs:
         loop = expr.generators[0]
         if not _leaks(render, expr, loop.target):
@@ -185,14 +182,13 @@ def _as_statements(context: Context, expr: ast.expr, render: Renderer) -> str:
 
 def _leaks(render: Renderer, comprehension: ast.AST, target: ast.expr) -> bool:
     """Whether a loop over the same names would overwrite a variable of the code around it."""
-    module = render.editor.module
-    scope = next((n for n in module.ancestors(comprehension) if isinstance(n, ast.FunctionDef)), module.tree)
-    names = {node.id for node in ast.walk(target) if isinstance(node, ast.Name)} - {"_"}
+    scope = render.editor.scope_of(comprehension)
+    names = naming.variables(target) - {"_"}
     in_comprehensions = {
         n for c in ast.walk(scope) if isinstance(c, ast.ListComp | ast.GeneratorExp) for n in ast.walk(c)
     }
     return any(
-        getattr(node, "id", None) in names or getattr(node, "arg", None) in names
+        (node.id if isinstance(node, ast.Name) else node.arg) in names
         for node in ast.walk(scope)
-        if node not in in_comprehensions
+        if isinstance(node, ast.Name | ast.arg | ast.keyword) and node not in in_comprehensions
     )

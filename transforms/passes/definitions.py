@@ -10,7 +10,8 @@ from transforms import naming
 from transforms.analysis.facts import Write
 from transforms.analysis.scopes import NAMING_SCOPES
 from transforms.analysis.values import Role, options_of
-from transforms.editing import SPACE, Editor, Renderer, Rewrite, has_code
+from transforms.editing import Editor
+from transforms.lines import SPACE, has_code
 from transforms.passes import blocks
 from transforms.passes.context import Context
 from transforms.passes.helper_inputs import HelperInputs
@@ -22,6 +23,7 @@ from transforms.plan.segments import Segment, Stop
 from transforms.plan.steps import Step
 from transforms.plan.units import Unit
 from transforms.plan.wiring import Body, Part
+from transforms.rendering import Renderer, Rewrite
 
 
 class DefinitionWriter:

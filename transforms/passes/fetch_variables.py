@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 from transforms import naming
 from transforms.analysis.facts import Run
-from transforms.editing import Editor, blocks_of, indent
-from transforms.passes.context import Context, has_calls
+from transforms.editing import Editor
+from transforms.lines import indent
+from transforms.passes.context import Context
+from transforms.syntax import blocks_of, has_calls
 
 _MAX_CONDITIONS = 3
 

@@ -9,12 +9,12 @@ from transforms.analysis.values import Node
 from transforms.api import all_rows
 from transforms.api.builders import spell
 from transforms.api.structure import CONTRIB_CREATE_TRAIN_OP, CREATE_TRAIN_OP
-from transforms.editing import Renderer
 from transforms.passes.api_calls import bind
 from transforms.passes.context import Context
 from transforms.passes.helper_inputs import HelperInputs
 from transforms.plan.interfaces import TAPE
 from transforms.plan.planner import Plan
+from transforms.rendering import Renderer
 
 _TARGETS = {
     "tf.gradients": "tf2_support.gradients",

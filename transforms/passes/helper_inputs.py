@@ -9,13 +9,13 @@ from collections import defaultdict
 from transforms import naming
 from transforms.analysis.facts import Frame, Site
 from transforms.analysis.values import Bound, Function, Value
-from transforms.editing import Renderer
 from transforms.passes.context import Context
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.interfaces import SWITCH, TAPE
 from transforms.plan.links import holder_of, leaves_no_value
 from transforms.plan.planner import Plan
 from transforms.plan.units import Unit
+from transforms.rendering import Renderer
 
 
 class HelperInputs:

@@ -10,6 +10,7 @@ import libcst as cst
 from transforms import naming
 from transforms.analysis.project import parse
 from transforms.editing import Editor
+from transforms.syntax import Import
 
 SUPPORT = "tf2_support"
 _STANDARD = {"functools": "import functools", "types": "import types"}
@@ -17,7 +18,7 @@ _THIRD_PARTY = {"keras": "import keras", "np": "import numpy as np", "tf": "impo
 RESERVED = (*_STANDARD, *_THIRD_PARTY, "absl", SUPPORT)
 
 
-def finish_imports(path: str, before: ast.Module, text: str, support_import: str) -> str:
+def finish_imports(path: str, before: ast.Module, text: str) -> str:
     module = parse(path, text)
     aliases = [
         a for n in module.tree.body if isinstance(n, ast.Import) for a in n.names if a.name == "tensorflow"
@@ -27,53 +28,57 @@ def finish_imports(path: str, before: ast.Module, text: str, support_import: str
         text = cst.parse_module(text).visit(_Rename("tf", own_name)).code
         module = parse(path, text)
 
-    roots = {
-        n.value.id
-        for n in ast.walk(module.tree)
-        if isinstance(n, ast.Attribute) and isinstance(n.value, ast.Name)
-    }
-    imports = [node for node in module.tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+    tree = module.tree
+    members = _members_used(tree)
+    imports = [node for node in tree.body if isinstance(node, Import)]
     bound = {alias.asname or alias.name for node in imports for alias in node.names}
-    missing = roots - bound
-    standard = [
-        line for name, line in _STANDARD.items() if name in missing and name not in _assigned(module.tree)
-    ]
-    absl = sorted(
-        {
-            n.attr
-            for n in ast.walk(module.tree)
-            if isinstance(n, ast.Attribute) and getattr(n.value, "id", "") == "absl"
-        }
-    )
-    lines = [f"import absl.{name}" for name in absl if f"absl.{name}" not in bound and "absl" not in bound]
-    lines += [
-        line for name, line in _THIRD_PARTY.items() if name in missing and name not in _assigned(module.tree)
-    ]
-    if not (standard or lines or SUPPORT in missing):
+    missing = {owner for owner, _ in members} - bound
+    unknown = missing - _assigned(tree)
+    absl = sorted({f"absl.{name}" for owner, name in members if owner == "absl" and owner in missing} - bound)
+    standard = "".join(f"{line}\n" for name, line in _STANDARD.items() if name in unknown)
+    third_party = "".join(f"import {name}\n" for name in absl)
+    third_party += "".join(f"{line}\n" for name, line in _THIRD_PARTY.items() if name in unknown)
+    support = f"import {SUPPORT}\n" if SUPPORT in missing else ""
+    if not (standard or third_party or support):
         return text
 
+    ours = missing.intersection(RESERVED)
+    first_use = min(node.lineno for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id in ours)
+    tensorflow = next((node for node in imports if any(alias in aliases for alias in node.names)), None)
+    if tensorflow and tensorflow.lineno >= first_use:
+        tensorflow = None
     editor = Editor(module)
-    leading = _leading_imports(module.tree)
-    tensorflow = next((n for n in imports if any(alias in aliases for alias in n.names)), None)
-    first_use = min(
-        n.lineno for n in ast.walk(module.tree) if isinstance(n, ast.Name) and n.id in missing & {*RESERVED}
-    )
-    tensorflow = tensorflow if tensorflow and tensorflow.lineno < first_use else None
-    ordinary = [node for node in leading if getattr(node, "module", "") != "__future__"]
-    support = f"{support_import}\n" * (SUPPORT in missing)
-    if not ordinary and not tensorflow:
-        start = next(n for n in module.tree.body if n not in leading and not _is_docstring(n))
-        everything = "".join(f"{line}\n" for line in (*standard, *lines)) + support + "\n"
-        editor.raw_edits[(editor.line_span(start)[0],) * 2] = everything
-        return editor.result()
-    editor.insert_before((ordinary or [tensorflow])[0], "".join(f"{line}\n" for line in standard))  # type: ignore[arg-type]
-    new_lines = "".join(f"{line}\n" for line in lines)
-    if tensorflow:
-        editor.insert_before(tensorflow, new_lines)
-    else:
-        editor.insert_after(ordinary[-1], new_lines)
-    editor.insert_after(tensorflow if tensorflow and tensorflow not in ordinary else ordinary[-1], support)
+    _insert_imports(editor, tensorflow, standard, third_party, support)
     return editor.result()
+
+
+def _insert_imports(
+    editor: Editor, tensorflow: Import | None, standard: str, third_party: str, support: str
+) -> None:
+    """Puts each group beside its like; `tensorflow` is the module's import of it, if that comes in time."""
+    tree = editor.module.tree
+    leading = _leading_imports(tree)
+    ordinary = [n for n in leading if not (isinstance(n, ast.ImportFrom) and n.module == "__future__")]
+    if tensorflow:
+        editor.insert_before(ordinary[0] if ordinary else tensorflow, standard)
+        editor.insert_before(tensorflow, third_party)
+        editor.insert_after(ordinary[-1] if tensorflow in ordinary else tensorflow, support)
+    elif ordinary:
+        editor.insert_before(ordinary[0], standard)
+        editor.insert_after(ordinary[-1], third_party + support)
+    else:
+        first = next(node for node in tree.body if node not in leading and not _is_docstring(node))
+        top = editor.line_span(first)[0]
+        editor.raw_edits[top, top] = f"{standard}{third_party}{support}\n"
+
+
+def _members_used(tree: ast.Module) -> set[tuple[str, str]]:
+    """Each `name.attribute` in the module."""
+    return {
+        (node.value.id, node.attr)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
+    }
 
 
 def _assigned(tree: ast.Module) -> set[str]:
@@ -86,10 +91,10 @@ def _is_docstring(node: ast.stmt) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def _leading_imports(tree: ast.Module) -> list[ast.stmt]:
+def _leading_imports(tree: ast.Module) -> list[Import]:
     found = []
     for node in tree.body:
-        if isinstance(node, ast.Import | ast.ImportFrom):
+        if isinstance(node, Import):
             found.append(node)
         elif not _is_docstring(node):
             break

@@ -13,7 +13,6 @@ from transforms.analysis.facts import Graph
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import Node, Role, nodes_in
 from transforms.api.rows import Kind
-from transforms.editing import Renderer
 from transforms.findings import Code
 from transforms.passes.context import Context
 from transforms.passes.runs import feed_arguments, step_of
@@ -22,6 +21,7 @@ from transforms.plan.decisions import Refusal
 from transforms.plan.planner import Plan
 from transforms.plan.requests import Form, Request
 from transforms.plan.units import upstream
+from transforms.rendering import Renderer
 
 _VARIABLE_LISTS = {
     "tf.global_variables_initializer": "tf2_support.global_variables()",

@@ -17,10 +17,11 @@ from transforms.analysis.values import (
     nodes_in,
     options_of,
 )
-from transforms.editing import Editor, Renderer
+from transforms.editing import Editor
 from transforms.findings import Code
 from transforms.passes.api_calls import drop_session_arguments
 from transforms.passes.context import Context
+from transforms.rendering import Renderer
 
 _SPEC_FIELDS = {"output_types": "dtype", "output_shapes": "shape"}
 _GRAPH_RECORDS = ("add_graph", "add_run_metadata", "add_meta_graph")

@@ -8,13 +8,13 @@ import functools
 from transforms.analysis.tensorflow import literal_default
 from transforms.analysis.values import Node, nodes_in
 from transforms.api import all_rows
-from transforms.editing import Renderer
 from transforms.findings import Code
 from transforms.passes.api_calls import bind
 from transforms.passes.context import Context
 from transforms.plan.decisions import Refusal
 from transforms.plan.needs import WITH_DEFAULT
 from transforms.plan.planner import Plan, plan_names_key
+from transforms.rendering import Renderer
 
 _DEFAULT_TYPES = {bool: "tf.bool", int: "tf.int32", float: "tf.float32", str: "tf.string", bytes: "tf.string"}
 

@@ -9,13 +9,14 @@ from transforms.analysis.facts import Run
 from transforms.analysis.tensorflow import literal_default
 from transforms.analysis.values import Node, Role, Value, has_role
 from transforms.api.structure import MONITORED_SESSION
-from transforms.editing import Renderer
-from transforms.passes.context import Context, has_calls
+from transforms.passes.context import Context
 from transforms.plan.needs import WITH_DEFAULT
 from transforms.plan.planner import FED_STATE, Plan
 from transforms.plan.requests import Feed, Fetch, Form, Request
 from transforms.plan.routes import Route
 from transforms.plan.steps import is_read_in_place
+from transforms.rendering import Renderer
+from transforms.syntax import has_calls
 
 
 def rewrite_runs(context: Context, plan: Plan) -> None:

@@ -13,11 +13,11 @@ from transforms.analysis.sessions import argument
 from transforms.analysis.values import Node, Role, has_role, nodes_in
 from transforms.api.builders import expression
 from transforms.api.rows import Kind
-from transforms.editing import Renderer, Rewrite
 from transforms.passes.context import Context
 from transforms.plan.decisions import Decisions
 from transforms.plan.planner import Plan
 from transforms.plan.units import Layout, upstream
+from transforms.rendering import Renderer, Rewrite
 
 
 @dataclass

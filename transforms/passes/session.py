@@ -9,7 +9,7 @@ from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import Node, Role, has_role, nodes_in, options_of
 from transforms.api import all_rows, structure
-from transforms.editing import Editor, Renderer
+from transforms.editing import Editor
 from transforms.findings import Code
 from transforms.passes import blocks
 from transforms.passes.context import Context
@@ -17,6 +17,7 @@ from transforms.passes.runs import step_of
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.liveness import is_plain_session
 from transforms.plan.planner import Plan
+from transforms.rendering import Renderer
 
 _KNOWN_METHODS = {
     Role.SESSION: ("run", "close", "as_default", "should_stop"),

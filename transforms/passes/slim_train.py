@@ -9,13 +9,13 @@ from transforms import naming
 from transforms.analysis.values import Role
 from transforms.api import all_rows
 from transforms.api.structure import SLIM_TRAIN
-from transforms.editing import Renderer
 from transforms.passes.api_calls import bind, drop_session_arguments
 from transforms.passes.context import Context
 from transforms.passes.runs import step_of
 from transforms.passes.session import graph_argument
 from transforms.plan.planner import Plan
 from transforms.plan.routes import Route
+from transforms.rendering import Renderer
 
 _INITIALIZER_ARGUMENTS = ("init_op", "local_init_op")
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 
 from transforms.analysis.values import Role
-from transforms.editing import blocks_of
 from transforms.passes.context import Context
+from transforms.syntax import blocks_of
 
 _STATE_FIELDS = {"c": 0, "h": 1}
 _LAYER = "layer"
@@ -90,11 +90,8 @@ def _path(names: dict[str, Path], expr: ast.expr) -> Path:
             return (*_path(names, owner), _STATE_FIELDS[field])
         case ast.Subscript(owner, ast.Name(index)) if names.get(index) == (_LAYER,):
             return (*_path(names, owner), _LAYER)
-        case ast.Subscript(owner, ast.Constant(index)) if (
-            len(inner := _path(names, owner)) > 1
-            or (len(names) == 2
-            and index in (0, 1)
-            and all(_LAYER not in path for path in names.values()))
+        case ast.Subscript(owner, ast.Constant(index)) if len(inner := _path(names, owner)) > 1 or (
+            len(names) == 2 and index in (0, 1) and all(_LAYER not in path for path in names.values())
         ):
             return (*inner, index)
     return (ast.unparse(expr),)

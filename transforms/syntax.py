@@ -1,0 +1,88 @@
+"""Small questions about syntax trees."""
+
+from __future__ import annotations
+
+import ast
+import copy
+from collections.abc import Iterator
+from typing import Protocol, cast
+
+Import = ast.Import | ast.ImportFrom
+
+
+class _Placed(Protocol):
+    """A node that has a place in the text."""
+
+    lineno: int
+    col_offset: int
+    end_lineno: int
+    end_col_offset: int
+
+
+def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
+    owners = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
+    found = (getattr(owner, name, None) for owner in owners for name in ("body", "orelse", "finalbody"))
+    return [block for block in found if isinstance(block, list) and block]
+
+
+def placed_children(node: ast.AST) -> list[ast.AST]:
+    """The nearest descendants that have a place in the text, in source order."""
+
+    def placed(parent: ast.AST) -> Iterator[ast.AST]:
+        for child in ast.iter_child_nodes(parent):
+            if isinstance(parent, ast.JoinedStr) and isinstance(child, ast.Constant):
+                continue
+            is_format = isinstance(child, ast.FormattedValue) or (
+                isinstance(parent, ast.FormattedValue) and child is parent.format_spec
+            )
+            if hasattr(child, "lineno") and not is_format:
+                yield child
+            else:
+                yield from placed(child)
+
+    return sorted(placed(node), key=start_of)
+
+
+def start_of(node: ast.AST) -> tuple[int, int]:
+    placed = cast(_Placed, node)
+    return placed.lineno, placed.col_offset
+
+
+def end_of(node: ast.AST) -> tuple[int, int]:
+    placed = cast(_Placed, node)
+    return placed.end_lineno, placed.end_col_offset
+
+
+def has_calls(expr: ast.AST) -> bool:
+    return any(isinstance(node, ast.Call) for node in ast.walk(expr))
+
+
+def argument_values(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
+
+
+def callee_of(node: ast.AST) -> ast.AST:
+    """The function of a call; any other node stands for itself."""
+    return node.func if isinstance(node, ast.Call) else node
+
+
+def receiver_of(call: ast.Call) -> ast.expr | None:
+    return call.func.value if isinstance(call.func, ast.Attribute) else None
+
+
+def unstarred(expr: ast.expr) -> ast.expr:
+    return expr.value if isinstance(expr, ast.Starred) else expr
+
+
+def value_of(statement: ast.stmt) -> ast.expr | None:
+    """What a simple statement assigns, returns or just evaluates."""
+    if isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Return | ast.Expr):
+        return statement.value
+    return None
+
+
+def import_of_only(statement: Import, aliases: list[ast.alias]) -> str:
+    """The line that imports just these of the statement's names; empty if there are none."""
+    remainder = copy.copy(statement)
+    remainder.names = aliases
+    return f"{ast.unparse(remainder)}\n" if aliases else ""
