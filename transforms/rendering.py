@@ -23,6 +23,16 @@ def constant(text: str) -> Rewrite:
     return lambda _: text
 
 
+def filled(template: str, *nodes: ast.AST) -> Rewrite:
+    """Puts the nodes' new texts into the template's fields."""
+    return lambda render: template.format(*map(render, nodes))
+
+
+def call_as(function: str, call: ast.Call) -> Rewrite:
+    """The call, of another function."""
+    return lambda render: render.call(call, function)
+
+
 class Renderer:
     """Gives the new text of nodes. `overrides` win over the editor's rewrites."""
 
@@ -54,10 +64,7 @@ class Renderer:
         if isinstance(node, ast.Call):
             return self.call(node)
         start, end = self.editor.span(node)
-        if (
-            isinstance(node, ast.FunctionDef | ast.Lambda)
-            and (signature := self._signature(node)) is not None
-        ):
+        if isinstance(node, ast.FunctionDef | ast.Lambda) and (signature := self._signature(node)):
             first, last, text = signature
             children = [c for c in placed_children(node) if not first <= self.editor.span(c)[0] < last]
             heads = [c for c in children if self.editor.span(c)[0] < first]
@@ -156,7 +163,8 @@ class Renderer:
         return [
             given
             for given in self.editor.written_arguments(call)
-            if given not in dropped and getattr(given, "value", None) not in dropped
+            if given not in dropped
+            and not (isinstance(given, ast.keyword | ast.Starred) and given.value in dropped)
         ]
 
     def added(self, node: ast.AST) -> list[str]:
@@ -185,9 +193,8 @@ class Renderer:
         """Where the parameters start and end, and their new text; None if they stay as they are."""
         editor, spec = self.editor, function.args
         positional = [*spec.posonlyargs, *spec.args]
-        if function not in editor.appended and not editor.dropped.intersection(
-            [*positional, *spec.kwonlyargs]
-        ):
+        loses_some = not editor.dropped.isdisjoint([*positional, *spec.kwonlyargs])
+        if function not in editor.appended and not loses_some:
             return None
         defaults = dict(zip(reversed(positional), reversed(spec.defaults), strict=False))
         defaults |= {p: d for p, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if d}

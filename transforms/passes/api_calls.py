@@ -16,6 +16,7 @@ from transforms.editing import Editor
 from transforms.findings import Code
 from transforms.passes.context import Context
 from transforms.rendering import Renderer
+from transforms.syntax import Import, argument_values, import_of_only
 
 _CHAIN = (ast.Name, ast.Attribute)
 _TYPE_TESTS = ("isinstance", "issubclass")
@@ -31,8 +32,9 @@ def is_session_argument(values: list[Value]) -> bool:
 
 
 def drop_session_arguments(context: Context, editor: Editor, call: ast.Call) -> None:
-    given = (*call.args, *(keyword.value for keyword in call.keywords))
-    editor.dropped.update(expr for expr in given if is_session_argument(context.facts.values_of(expr)))
+    editor.dropped.update(
+        expr for expr in argument_values(call) if is_session_argument(context.facts.values_of(expr))
+    )
 
 
 def bind(render: Renderer, call: ast.Call, params: tuple[str, ...]) -> Call:
@@ -83,11 +85,9 @@ class ApiPass:
             self._visit(module, module.tree)
 
     def _visit(self, module: Module, node: ast.AST) -> None:
-        if isinstance(node, ast.Import | ast.ImportFrom):
+        if isinstance(node, Import):
             self._import(module, node)
-        elif isinstance(node, ast.Assign) and all(
-            self._is_dropped_alias(module, target) for target in node.targets
-        ):
+        elif isinstance(node, ast.Assign) and all(self._is_dropped_alias(module, t) for t in node.targets):
             self.context.editors[module].delete(node)
         elif (
             isinstance(node, _CHAIN)
@@ -102,13 +102,9 @@ class ApiPass:
     def _is_dropped_alias(self, module: Module, target: ast.AST) -> bool:
         """`slim = tf.contrib.slim`: a name for something that TF2 has no one name for."""
         statement = module.parents.get(target)
-        if (
-            not isinstance(target, ast.Name)
-            or target not in self._imported
-            or not isinstance(statement, ast.Assign)
-        ):
+        if not (isinstance(target, ast.Name) and isinstance(statement, ast.Assign)):
             return False
-        if target in self._merged or not isinstance(statement.value, _CHAIN):
+        if target not in self._imported or target in self._merged or not isinstance(statement.value, _CHAIN):
             return False
         row = api.find(self._imported[target])
         is_called_only = row is not None and (row.kind is Kind.STRUCTURE or row.rewrite is not None)
@@ -121,7 +117,7 @@ class ApiPass:
             writes = self._module_writes(module, expr.id)  # code that no path reaches
         names = {self._imported.get(write.target) for write in writes}
         if len(names) == 1 and (name := names.pop()):
-            write = next(iter(writes))
+            write = min(writes, key=lambda write: write.time)
             if isinstance(write.target, ast.alias) or self._is_dropped_alias(
                 write.site.frame.module, write.target
             ):
@@ -148,25 +144,24 @@ class ApiPass:
             editor.replace(expr, api.canonical(name))
             return
         if row is None or not (row.target or (call and row.rewrite)):
-            if not (alias and alias == name):  # the alias itself has been reported
+            if alias != name:  # the alias itself has been reported
                 self._refuse(module, expr, name, row)
             return
-        function = row.target
-        if (
-            alias
-            and (alias_row := api.find(alias))
-            and f"{alias_row.target}{name.removeprefix(alias)}" == row.target
-        ):
-            function = None  # the alias gives it already
-        elif function:
-            editor.replace(expr, function)
+        alias_row = api.find(alias) if alias else None
+        through_alias = alias and alias_row and f"{alias_row.target}{name.removeprefix(alias)}"
+        if row.target and row.target != through_alias:
+            editor.replace(expr, row.target)
         if call:
             drop_session_arguments(self.context, editor, call)
-            if row.rewrite:
-                editor.rewrites[call] = functools.partial(self._rewrite, module, call, row)
-            for keyword in call.keywords if not row.rewrite else ():
-                if keyword.arg in row.renames:
-                    editor.rewrites[keyword] = functools.partial(_renamed, keyword, row.renames[keyword.arg])
+            self._arguments(editor, call, row)
+
+    def _arguments(self, editor: Editor, call: ast.Call, row: Row) -> None:
+        if row.rewrite:
+            editor.rewrites[call] = functools.partial(self._rewrite, editor.module, call, row)
+            return
+        for keyword in call.keywords:
+            if keyword.arg in row.renames:
+                editor.rewrites[keyword] = functools.partial(_renamed, keyword, row.renames[keyword.arg])
 
     def _rewrite(self, module: Module, call: ast.Call, row: Row, render: Renderer) -> str:
         assert row.rewrite
@@ -191,26 +186,23 @@ class ApiPass:
         spelled = "tf" + name.removeprefix("tensorflow").removeprefix(".compat.v1")
         self.context.editors[module].replace(expr, spelled)
         if row and (row.rewrite or row.kind is Kind.STRUCTURE):
-            message, advice = (
-                f"{spelled} is used in a way that tflift cannot follow",
-                "call it directly, by this name",
-            )
+            message = f"{spelled} is used in a way that tflift cannot follow"
+            advice = "call it directly, by this name"
         else:
             message = f"{spelled} has no faithful TF2 translation in tflift"
             advice = row.advice if row and row.advice else "port this use by hand"
         self.context.report(module, expr, Code.UNSUPPORTED_API, message, advice)
 
-    def _import(self, module: Module, statement: ast.Import | ast.ImportFrom) -> None:
+    def _import(self, module: Module, statement: Import) -> None:
         """Keeps `import tensorflow`; every other name from it is spelled out where it is used."""
         editor, lines, kept = self.context.editors[module], [], []
-        source = getattr(statement, "module", None) or ""
+        source = statement.module if isinstance(statement, ast.ImportFrom) else None
+        is_relative = isinstance(statement, ast.ImportFrom) and statement.level > 0
         for alias in statement.names:
             name = self._imported.get(alias) or (f"{source}.{alias.name}" if source else alias.name)
             if alias in editor.dropped:
                 continue
-            if (getattr(statement, "level", 0) and alias not in self._imported) or not api.is_tensorflow(
-                name
-            ):
+            if (is_relative and alias not in self._imported) or not api.is_tensorflow(name):
                 kept.append(alias)
             elif (
                 api.canonical(name) == "tf"
@@ -219,8 +211,7 @@ class ApiPass:
             ):
                 lines.append("import tensorflow" + (f" as {alias.asname}" if alias.asname else "") + "\n")
         if len(kept) < len(statement.names):
-            remainder = type(statement)(**{**vars(statement), "names": kept})
-            text = (f"{ast.unparse(remainder)}\n" if kept else "") + "".join(lines)
+            text = import_of_only(statement, kept) + "".join(lines)
             if text.strip() != editor.source(statement):
                 editor.replace(statement, text)
 

@@ -19,16 +19,13 @@ def drop_item(editor: Editor, item: ast.withitem) -> None:
 
 def header(render: Renderer, statement: ast.With) -> str:
     """Empty if no item is left."""
-    items = [
-        render.expression(item.context_expr, statement)
-        + (
-            f" as {render(item.optional_vars)}"
-            if item.optional_vars and item.optional_vars not in render.editor.dropped
-            else ""
-        )
-        for item in statement.items
-        if item not in render.editor.dropped
-    ]
+    items = []
+    dropped = render.editor.dropped
+    for item in statement.items:
+        if item not in dropped:
+            target = item.optional_vars
+            binding = f" as {render(target)}" if target and target not in dropped else ""
+            items.append(render.expression(item.context_expr, statement) + binding)
     return f"with {', '.join(items)}:\n" if items else ""
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import itertools
+from collections.abc import Iterable
 
 from transforms import naming
 from transforms.analysis.facts import Write
@@ -23,7 +24,8 @@ from transforms.plan.segments import Segment, Stop
 from transforms.plan.steps import Step
 from transforms.plan.units import Unit
 from transforms.plan.wiring import Body, Part
-from transforms.rendering import Renderer, Rewrite
+from transforms.rendering import Renderer, Rewrite, constant
+from transforms.syntax import callee_of
 
 
 class DefinitionWriter:
@@ -32,6 +34,11 @@ class DefinitionWriter:
         self._watched = {node for request in plan.requests for node in request.run.watched}
 
     def run(self) -> None:
+        self._move_statements()
+        self._declare_conditional_segments()
+        self._alias_specs()
+
+    def _move_statements(self) -> None:
         plan = self.plan
         for stop in plan.segmenter.stops.values():
             editor = self.context.editors[stop.module]
@@ -42,26 +49,23 @@ class DefinitionWriter:
                     editor.rewrites[block] = functools.partial(
                         blocks.spell_with, block, self._binds_for_outside(block)
                     )
-        conditional = {
-            part.segment
-            for body in self.plan.bodies()
-            for part in body.parts
-            if part.is_conditional and "." not in part.function
-        }
+
+    def _declare_conditional_segments(self) -> None:
+        """A function that only one branch defines is None before it, so that steps can test for it."""
+        parts = (part for body in self.plan.bodies() for part in body.parts)
+        conditional = dict.fromkeys(p.segment for p in parts if p.is_conditional and "." not in p.function)
         for segment in sorted(conditional, key=lambda segment: segment.stop.after.lineno):
-            stop = segment.stop
-            inside = itertools.takewhile(
-                lambda node, stop=stop: node is not stop.scope, stop.module.ancestors(stop.after)
-            )
-            if branches := [node for node in inside if isinstance(node, ast.If | ast.Try)]:
-                self.context.editors[stop.module].insert_before(
-                    branches[-1], f"{plan.interfaces.of[segment].definition.name} = None\n"
-                )
+            if branching := _outermost_branching(segment.stop):
+                name = self.plan.interfaces.of[segment].definition.name
+                self.context.editors[segment.stop.module].insert_before(branching, f"{name} = None\n")
+
+    def _alias_specs(self) -> None:
+        plan = self.plan
         for link, definition in plan.specs.values():
             site = link.writes[-1].site
             if not plan.layout.step_occurrence(site):
-                alias = functools.partial(_alias, definition, link.writes[-1].target)
-                self.context.editor(site).after[site.statement].insert(0, alias)
+                alias = f"{definition.name} = {ast.unparse(link.writes[-1].target)}\n{_exposed(definition)}"
+                self.context.editor(site).after[site.statement].insert(0, constant(alias))
 
     def _binds_for_outside(self, block: ast.With) -> bool:
         """Whether code after the block uses what its `as` names."""
@@ -90,10 +94,7 @@ class DefinitionWriter:
         spellings |= {
             self.helper_inputs.key(name): text for name, text in self.helper_inputs.given[unit].items()
         }
-        overrides: dict[ast.AST, Rewrite] = {
-            node: (lambda _, text=text: text) for node, text in spellings.items()
-        }  # type: ignore[misc]
-        return Renderer(editor, overrides)
+        return Renderer(editor, {node: constant(text) for node, text in spellings.items()})
 
     def _code(self, editor: Editor, segment: Segment, returned: str | None = None) -> tuple[str, bool]:
         """The segment's statements, and whether the last one could be made to return `returned` itself."""
@@ -101,19 +102,15 @@ class DefinitionWriter:
         for unit in segment.units:
             render, statement = self._renderer(editor, segment, unit), unit.statement
             texts[unit] = render.statement(statement)
-            if (
-                unit is segment.units[-1]
-                and isinstance(statement, ast.Assign)
-                and statement not in (*editor.rewrites, *editor.trailers)
-            ):
-                if [render(target) for target in statement.targets] == [returned]:
-                    overrides = {**render.overrides, statement: functools.partial(_return, statement)}
-                    texts[unit], returns = Renderer(editor, overrides).statement(statement), True
-        return self._nested(editor, segment, segment.units, texts, 0), returns
+            if unit is not segment.units[-1] or statement in editor.rewrites or statement in editor.trailers:
+                continue
+            if isinstance(statement, ast.Assign) and list(map(render, statement.targets)) == [returned]:
+                overrides: dict[ast.AST, Rewrite] = dict(render.overrides)
+                overrides[statement] = functools.partial(_return, statement)
+                texts[unit], returns = Renderer(editor, overrides).statement(statement), True
+        return self._nested(editor, segment.units, texts, 0), returns
 
-    def _nested(
-        self, editor: Editor, segment: Segment, units: list[Unit], texts: dict[Unit, str], depth: int
-    ) -> str:
+    def _nested(self, editor: Editor, units: list[Unit], texts: dict[Unit, str], depth: int) -> str:
         around = self.plan.segmenter.blocks_around
         found = []
         for block, group in itertools.groupby(units, lambda unit: around[unit][depth : depth + 1]):
@@ -121,7 +118,7 @@ class DefinitionWriter:
             if not block:
                 found += [texts[unit] for unit in members]
                 continue
-            body = self._nested(editor, segment, members, texts, depth + 1)
+            body = self._nested(editor, members, texts, depth + 1)
             opening = (
                 self._opening(editor, block[0], members[0])
                 if has_code(body) and self._needs(block[0], members)
@@ -132,9 +129,7 @@ class DefinitionWriter:
 
     def _needs(self, block: ast.With, units: list[Unit]) -> bool:
         """A name scope means nothing to code that makes no names."""
-        names_only = all(
-            self.context.symbol(getattr(i.context_expr, "func", i)) != "tf.device" for i in block.items
-        )
+        names_only = all(self.context.symbol(callee_of(i.context_expr)) != "tf.device" for i in block.items)
         bound = {
             name
             for item in block.items
@@ -176,25 +171,23 @@ class DefinitionWriter:
         code, returns = self._code(editor, segment, results)
         if not has_code(code):
             return code
-        if not results and not any(
-            segment is part.segment for body in self.plan.bodies() for part in body.parts
-        ):
-            last = [
-                w
-                for w in segment.units[-1].occurrences[0].writes
-                if w.site.frame is segment.units[-1].occurrences[0].frame
-            ]
-            results = (
-                ", ".join(dict.fromkeys(map(self.plan.interfaces.name_of, last)))
-                if segment.units[-1].statement not in editor.rewrites
-                else ""
-            )
+        is_called = any(segment is part.segment for body in self.plan.bodies() for part in body.parts)
+        if not results and not is_called:
+            results = self._last_targets(editor, segment.units[-1])
             code, returns = self._code(editor, segment, results)
         code += f"return {results}\n" if results and not returns else ""
         parameters = [*interface.inputs, *(f"{name}={name}" for name in interface.defaults)]
         decorator = "@tf2_support.shared\n" if self._is_shared(segment) else ""
-        head = f"{decorator}def {interface.definition.name}({', '.join(parameters)}):\n"
-        return f"{SPACE}{head}{editor.indented(code)}{SPACE}{_exposed(interface.definition)}"
+        definition = interface.definition
+        return _function(editor, definition.name, parameters, code, decorator) + _exposed(definition)
+
+    def _last_targets(self, editor: Editor, unit: Unit) -> str:
+        """What a function that no step calls returns: the names that its last statement assigns."""
+        if unit.statement in editor.rewrites:
+            return ""
+        occurrence = unit.occurrences[0]
+        writes = (write for write in occurrence.writes if write.site.frame is occurrence.frame)
+        return ", ".join(dict.fromkeys(map(self.plan.interfaces.name_of, writes)))
 
     def _body(self, editor: Editor, body: Body) -> str:
         texts = []
@@ -217,9 +210,8 @@ class DefinitionWriter:
         if segment.is_inlined:
             aliases = {name: text for name, text in part.arguments.items() if name != text}
             code, returns = self._code(editor, segment, returned)
-            return (
-                f"{', '.join(aliases)} = {', '.join(aliases.values())}\n" if aliases else ""
-            ) + code, returns
+            renaming = f"{', '.join(aliases)} = {', '.join(aliases.values())}\n" if aliases else ""
+            return renaming + code, returns
         if not has_code(self._code(self.context.editors[segment.stop.module], segment)[0]):
             return "", False
         call = f"{part.function}({', '.join(part.arguments.values())})"
@@ -237,17 +229,19 @@ class DefinitionWriter:
         unset = "".join(f"{name} = " for name in names if name in body.mentioned - known)
         owner, _, name = part.function.rpartition(".")
         exists = f'hasattr({owner}, "{name}")' if owner else name
-        return f"{unset and unset + 'None' + chr(10)}if {exists}:\n{editor.indented(line)}", False
+        defaults = f"{unset}None\n" if unset else ""
+        return f"{defaults}if {exists}:\n{editor.indented(line)}", False
 
     def _step(self, editor: Editor, step: Step) -> str:
         body = step.body
-        signature = (
-            f"@tf.function(input_signature=[{', '.join(body.parameters.values())}], autograph=False)\n"
+        signature = ", ".join(body.parameters.values())
+        decorators = (
+            f"@tf2_support.numpy_step\n@tf.function(input_signature=[{signature}], autograph=False)\n"
         )
-        head = (
-            f"@tf2_support.numpy_step\n{signature}def {step.definition.name}({', '.join(body.parameters)}):\n"
+        code = self._body(editor, body)
+        return _function(editor, step.definition.name, body.parameters, code, decorators) + _exposed(
+            step.definition
         )
-        return f"{SPACE}{head}{editor.indented(self._body(editor, body))}{SPACE}{_exposed(step.definition)}"
 
     def _build(self, editor: Editor, stop: Stop, build: Build) -> str:
         body = build.body
@@ -267,7 +261,7 @@ class DefinitionWriter:
             arguments = [body.parameters.get(text, text) for text in only.arguments.values()]
             return f"{unpacked}tf2_support.build({', '.join([only.function, *arguments])})\n{exposed}"
         name = naming.fresh("create_variables", naming.identifiers(stop.module.tree))
-        function = f"{SPACE}def {name}({', '.join(body.parameters)}):\n{editor.indented(self._body(editor, body))}{SPACE}"
+        function = _function(editor, name, body.parameters, self._body(editor, body))
         return (
             f"{function}{targets}tf2_support.build({', '.join([name, *body.parameters.values()])})\n{exposed}"
         )
@@ -280,9 +274,9 @@ class DefinitionWriter:
         statements = [unit.statement for segment in stop.segments for unit in segment.units if unit.moved]
         targets = {node for statement in statements for node in ast.walk(statement)}
         for write in plan.liveness.live_writes:
-            if write.target in targets and write.target not in exported and not plan.linker.is_pinned(write):
-                if plan.layout.is_open(write.site.frame):
-                    lines[ast.unparse(write.target)] = self._stand_in(write)
+            is_left_behind = write.target in targets and write.target not in exported
+            if is_left_behind and not plan.linker.is_pinned(write) and plan.layout.is_open(write.site.frame):
+                lines[ast.unparse(write.target)] = self._stand_in(write)
         lines = {target: text for target, text in lines.items() if target not in step_names}
         lines |= {
             ast.unparse(target): step.definition.name
@@ -299,6 +293,10 @@ class DefinitionWriter:
         return "None"
 
 
+def _function(editor: Editor, name: str, parameters: Iterable[str], code: str, decorators: str = "") -> str:
+    return f"{SPACE}{decorators}def {name}({', '.join(parameters)}):\n{editor.indented(code)}{SPACE}"
+
+
 def _return(statement: ast.Assign, render: Renderer) -> str:
     return f"return {render.expression(statement.value, statement)}\n"
 
@@ -308,8 +306,10 @@ def _resumed(call: ast.expr, render: Renderer) -> str:
     return f"{text[:-1].rstrip().rstrip(',')}, resume=True)"
 
 
-def _alias(definition: Definition, target: ast.AST, _: Renderer) -> str:
-    return f"{definition.name} = {ast.unparse(target)}\n{_exposed(definition)}"
+def _outermost_branching(stop: Stop) -> ast.If | ast.Try | None:
+    inside = itertools.takewhile(lambda node: node is not stop.scope, stop.module.ancestors(stop.after))
+    branchings = [node for node in inside if isinstance(node, ast.If | ast.Try)]
+    return branchings[-1] if branchings else None
 
 
 def _exposed(definition: Definition) -> str:

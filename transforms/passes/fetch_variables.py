@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from transforms import naming
@@ -10,7 +11,11 @@ from transforms.analysis.facts import Run
 from transforms.editing import Editor
 from transforms.lines import indent
 from transforms.passes.context import Context
-from transforms.syntax import blocks_of, has_calls
+from transforms.syntax import (
+    blocks_of,
+    has_calls,
+    value_of,
+)
 
 _MAX_CONDITIONS = 3
 
@@ -83,27 +88,10 @@ def _inline(context: Context, editor: Editor, run: Run, name: str) -> set[ast.AS
         raise _NotSimple
     builders: list[ast.stmt] = []
     fetches = _follow(editor, statements, name, None, builders)
-    last_run = max(editor.span(call)[1] for call in runs)
-    inputs = {n for s in statements for part in _inputs(s, builders) for n in naming.variables(part)} - {name}
-    stored = (
-        n
-        for n in ast.walk(owner)
-        if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store) and n.id in inputs
-    )
-    first = editor.span(statements[0])[0]
-    loops = [
-        n
-        for call in runs
-        for n in module.ancestors(call)
-        if isinstance(n, ast.For | ast.While) and editor.span(n)[0] > first
-    ]
-    end = max([last_run, *(editor.span(loop)[1] for loop in loops)])
-    own_targets = (
-        {node for call in runs for node in ast.walk(module.statement_of(call))} if not loops else set()
-    )
     if not isinstance(fetches, _Fork) and not (fetches and fetches.brackets):
         raise _NotSimple
-    if any(first < editor.span(node)[0] < end and node not in own_targets for node in stored):
+    inputs = {n for s in statements for part in _inputs(s, builders) for n in naming.variables(part)} - {name}
+    if _may_change(editor, inputs, owner, statements[0], runs):
         raise _NotSimple
     for other in runs.values():
         _check(editor, other, fetches)
@@ -112,6 +100,21 @@ def _inline(context: Context, editor: Editor, run: Run, name: str) -> set[ast.AS
     for statement in statements:
         _remove(editor, statement, builders)
     return set(runs)
+
+
+def _may_change(
+    editor: Editor, names: set[str], owner: ast.AST, start: ast.stmt, calls: Collection[ast.Call]
+) -> bool:
+    """Whether one of the names may be assigned between `start` and the last time that a call runs."""
+    module, first = editor.module, editor.span(start)[0]
+    around = (node for call in calls for node in module.ancestors(call))
+    loops = [
+        node for node in around if isinstance(node, ast.For | ast.While) and editor.span(node)[0] > first
+    ]
+    end = max(editor.span(node)[1] for node in (*calls, *loops))
+    own_targets = set() if loops else {n for call in calls for n in ast.walk(module.statement_of(call))}
+    stored = (n for n in ast.walk(owner) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+    return any(n.id in names and first < editor.span(n)[0] < end and n not in own_targets for n in stored)
 
 
 def _inputs(statement: ast.stmt, builders: list[ast.stmt]) -> list[ast.AST]:
@@ -127,8 +130,7 @@ def _remove(editor: Editor, statement: ast.stmt, builders: list[ast.stmt]) -> No
         node for node in ast.walk(statement) if isinstance(node, ast.stmt) and not isinstance(node, ast.If)
     ]
     if all(leaf in builders for leaf in leaves):
-        comments = editor.comments_between(*editor.span(statement))
-        editor.replace(statement, "".join(f"{comment}\n" for comment in comments))
+        editor.replace(statement, editor.comment_lines(statement))
     else:
         for leaf in leaves:
             if leaf in builders:
@@ -210,11 +212,7 @@ def _check(editor: Editor, run: Run, fetches: _Fetches, depth: int = 0) -> None:
     if fetches is None or depth > _MAX_CONDITIONS:
         raise _NotSimple
     if isinstance(fetches, _Fork):
-        if (
-            blocks_of(statement)
-            or not editor.owns_lines(statement)
-            or getattr(statement, "value", None) is not run.call
-        ):
+        if blocks_of(statement) or not editor.owns_lines(statement) or value_of(statement) is not run.call:
             raise _NotSimple
         for branch in (fetches.if_true, fetches.if_false):
             _check(editor, run, branch, depth + 1)

@@ -14,7 +14,7 @@ from transforms.passes.context import Context
 from transforms.passes.helper_inputs import HelperInputs
 from transforms.plan.interfaces import TAPE
 from transforms.plan.planner import Plan
-from transforms.rendering import Renderer
+from transforms.rendering import Renderer, call_as, constant
 
 _TARGETS = {
     "tf.gradients": "tf2_support.gradients",
@@ -27,7 +27,7 @@ _SHARED_ORDER = 5  # slim's and contrib's create_train_op agree on this many par
 
 def rewrite_gradients(context: Context, plan: Plan, helper_inputs: HelperInputs) -> None:
     for module, call in context.calls_of("tf.gradients"):
-        context.take(module, call, lambda render, call=call: render.call(call, "tf.gradients"))  # type: ignore[misc]
+        context.take(module, call, call_as("tf.gradients", call))
     for node in context.nodes:
         if not node.takes_gradients or not node.site or not isinstance(node.expr, ast.Call):
             continue
@@ -36,7 +36,7 @@ def rewrite_gradients(context: Context, plan: Plan, helper_inputs: HelperInputs)
         if in_step:
             helper_inputs.provide(node.site, TAPE)
         if in_step or TAPE not in editor.appended[node.expr]:  # without a tape, tf.gradients is used
-            editor.appended[node.expr][TAPE] = lambda _, tape=TAPE if in_step else "None": f"tape={tape}"  # type: ignore[misc]
+            editor.appended[node.expr][TAPE] = constant(f"tape={TAPE if in_step else None}")
         if node.name in _TARGETS:
             context.take(editor.module, node.expr, functools.partial(_call, node, _is_plain(plan, node)))
 

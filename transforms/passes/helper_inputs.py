@@ -7,15 +7,17 @@ import functools
 from collections import defaultdict
 
 from transforms import naming
-from transforms.analysis.facts import Frame, Site
+from transforms.analysis.facts import Frame, Read, Site
 from transforms.analysis.values import Bound, Function, Value
 from transforms.passes.context import Context
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.interfaces import SWITCH, TAPE
 from transforms.plan.links import holder_of, leaves_no_value
 from transforms.plan.planner import Plan
+from transforms.plan.segments import Segment
 from transforms.plan.units import Unit
-from transforms.rendering import Renderer
+from transforms.rendering import Renderer, constant
+from transforms.syntax import callee_of
 
 
 class HelperInputs:
@@ -31,37 +33,44 @@ class HelperInputs:
         return self._keys.setdefault(name, ast.Name(name))
 
     def add_tensors(self) -> None:
-        interfaces = self.plan.interfaces
         for unit, segment in self.plan.segmenter.segment_of.items():
-            for occurrence in unit.occurrences:
-                for use in self.plan.linker.uses(occurrence):
-                    if not use.in_helper or interfaces.is_pinned(use):
-                        continue
-                    site, expr = use.read.site, use.read.expr
-                    if leaves_no_value(use.link.value):
-                        self.context.editor(site).replace(expr, "None")
-                        continue
-                    name = self._parameter_name(site, expr)
-                    self.context.editor(site).replace(expr, name)
-                    self.given[unit][name] = interfaces.of[segment].spellings[unit][expr]
-                    self.provide(site, name)
-            for node, name in interfaces.replaced(unit.nodes).items():
-                holder = holder_of(self.layout, node)
-                trailer = functools.partial(_take_fed_value, holder.target, name)
-                self.context.editor(holder.site).trailers[holder.site.statement][name] = trailer
-                self.given[unit][name] = name
-                self.provide(holder.site, name)
-            for node in interfaces.switched(unit.nodes):
-                assert node.site
+            self._pass_outside_tensors(unit, segment)
+            self._pass_fed_values(unit)
+            self._pass_switches(unit)
+
+    def _pass_outside_tensors(self, unit: Unit, segment: Segment) -> None:
+        interfaces = self.plan.interfaces
+        for occurrence in unit.occurrences:
+            for use in self.plan.linker.uses(occurrence):
+                if not use.in_helper or interfaces.is_pinned(use):
+                    continue
+                site, expr = use.read.site, use.read.expr
+                if leaves_no_value(use.link.value):
+                    self.context.editor(site).replace(expr, "None")
+                    continue
+                name = self._parameter_name(site, expr)
+                self.context.editor(site).replace(expr, name)
+                self.given[unit][name] = interfaces.of[segment].spellings[unit][expr]
+                self.provide(site, name)
+
+    def _pass_fed_values(self, unit: Unit) -> None:
+        for node, name in self.plan.interfaces.replaced(unit.nodes).items():
+            holder = holder_of(self.layout, node)
+            trailer = functools.partial(_take_fed_value, holder.target, name)
+            self.context.editor(holder.site).trailers[holder.site.statement][name] = trailer
+            self.given[unit][name] = name
+            self.provide(holder.site, name)
+
+    def _pass_switches(self, unit: Unit) -> None:
+        for node in self.plan.interfaces.switched(unit.nodes):
+            assert node.site
+            if node.name == "apply" and isinstance(node.expr, ast.Call):
                 # A moving average exists whether or not this step updates it.
-                template = f"{{}} if {SWITCH} else tf.no_op()"
-                if node.name == "apply" and isinstance(call := node.expr, ast.Call):
-                    self.context.editor(node.site).rewrites[call.func] = functools.partial(
-                        _apply_or_track, call.func
-                    )
-                else:
-                    self.context.wrap(node.site.frame.module, node.expr, template)
-                self.provide(node.site, SWITCH)
+                method = node.expr.func
+                self.context.editor(node.site).rewrites[method] = functools.partial(_apply_or_track, method)
+            else:
+                self.context.wrap(node.site.frame.module, node.expr, f"{{}} if {SWITCH} else tf.no_op()")
+            self.provide(node.site, SWITCH)
 
     def _parameter_name(self, site: Site, expr: ast.expr) -> str:
         text = ast.unparse(expr)
@@ -102,11 +111,12 @@ class HelperInputs:
             by_call[frame.call or frame.node].append(frame)
         for callees in [*by_call.values()] * 2:  # functions that one call picks from need one signature
             names = [name for frame in callees for name in self.parameters.get(frame.node, ())]
-            for frame in callees if names else ():
-                self.parameters[frame.node] = list(dict.fromkeys([*self.parameters[frame.node], *names]))
+            if names:
+                for frame in callees:
+                    self.parameters[frame.node] = list(dict.fromkeys([*self.parameters[frame.node], *names]))
         for frame in frames:
             for name in self.parameters.get(frame.node, ()):
-                self.context.editors[frame.module].appended[frame.node][name] = lambda _, name=name: name  # type: ignore[misc]
+                self.context.editors[frame.module].appended[frame.node][name] = constant(name)
             if self.parameters.get(frame.node) and frame.caller and frame.caller in frame.caller.frame.sites:
                 self._pass_at_call(frame, frame.caller)
 
@@ -118,16 +128,13 @@ class HelperInputs:
                 self.context.editor(caller).appended[frame.call][name] = argument
             return
         occurrence = self.layout.occurrence(caller)
-        mentions = [
-            read for read in (occurrence.reads if occurrence else ()) if _is_function(read.value, frame)
-        ]
-        mentions = [
-            r for r in mentions if getattr(r.site.frame.module.parents[r.expr], "func", None) is not r.expr
-        ]
+        reads = occurrence.reads if occurrence else ()
+        mentions = [read for read in reads if _is_function(read.value, frame) and not _is_called(read)]
         if not mentions:
+            function = getattr(frame.node, "name", "a lambda")
             raise unsupported_shape(
                 caller,
-                f"{getattr(frame.node, 'name', 'a lambda')} uses the tensor {names[0]} from outside, and is called indirectly",
+                f"{function} uses the tensor {names[0]} from outside, and is called indirectly",
                 "pass that tensor to it as an argument",
             )
         for read in mentions:
@@ -158,3 +165,7 @@ def _apply_or_track(method: ast.expr, render: Renderer) -> str:
 def _is_function(value: Value, frame: Frame) -> bool:
     function = value.function if isinstance(value, Bound) else value
     return isinstance(function, Function) and function.node is frame.node
+
+
+def _is_called(read: Read) -> bool:
+    return callee_of(read.site.frame.module.parents[read.expr]) is read.expr

@@ -11,7 +11,7 @@ import functools
 from transforms import api, naming
 from transforms.analysis.facts import Graph
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Node, Role, nodes_in
+from transforms.analysis.values import Choice, Node, Role, Value, nodes_in
 from transforms.api.rows import Kind
 from transforms.findings import Code
 from transforms.passes.context import Context
@@ -22,6 +22,7 @@ from transforms.plan.planner import Plan
 from transforms.plan.requests import Form, Request
 from transforms.plan.units import upstream
 from transforms.rendering import Renderer
+from transforms.syntax import receiver_of
 
 _VARIABLE_LISTS = {
     "tf.global_variables_initializer": "tf2_support.global_variables()",
@@ -59,8 +60,9 @@ def _iterator(plan: Plan, node: Node, render: Renderer) -> str:
     assert isinstance(call, ast.Call)
     if route := plan.routes.get((call, "dataset")):
         return f"tf2_support.Iterator({step_of(route, render)})"
-    is_method = isinstance(call.func, ast.Attribute) and not call.args
-    return f"tf2_support.Iterator({render(call.func.value if is_method else call.args[0])})"  # type: ignore[attr-defined]
+    dataset = call.args[0] if call.args else receiver_of(call)
+    assert dataset
+    return f"tf2_support.Iterator({render(dataset)})"
 
 
 def _run(context: Context, plan: Plan, request: Request) -> None:
@@ -76,7 +78,7 @@ def _run(context: Context, plan: Plan, request: Request) -> None:
         nodes = upstream(nodes_in(fetch.value))
         restarts = [node for node in nodes if has_iterator(node)]
         is_mixed = any(node.role is not Role.INITIALIZER for node in nodes) or (
-            restarts and restarts != [fetch.value] and not hasattr(fetch.value, "options")
+            restarts and restarts != [fetch.value] and not isinstance(fetch.value, Choice)
         )
         if is_mixed or (len(request.fetches) > 1 and request.form is not Form.DISCARDED):
             message = "initializers are fetched together with other ops"
@@ -100,27 +102,22 @@ def _calls(plan: Plan, request: Request, render: Renderer) -> list[str]:
         assert fetch.expr
         initializers = [node for node in nodes_in(fetch.value) if has_iterator(node)]
         if not initializers:
-            is_nest = not isinstance(fetch.value, Node)
-            calls.append(
-                "tf2_support.initialize({})".format(
-                    f"tf.nest.flatten({render(fetch.expr)})" if is_nest else render(fetch.expr)
-                )
-            )
+            text = render(fetch.expr)
+            variables = text if isinstance(fetch.value, Node) else f"tf.nest.flatten({text})"
+            calls.append(f"tf2_support.initialize({variables})")
             continue
-        inputs = upstream(
-            nodes_in(
-                *(
-                    node.arguments.get("dataset") or nodes_in(node.whole)[0].whole
-                    for node in initializers
-                    if node.whole and (node.arguments or nodes_in(node.whole)[0].whole)
-                )
-            )
-        )  # type: ignore[arg-type]
+        inputs = upstream(nodes_in(*filter(None, map(_dataset_of, initializers))))
         parameters = {plan.input_name(feed.key): feed.key for feed in request.feeds if feed.key in inputs}
-        calls.append(
-            f"{render.operand(fetch.expr)}({', '.join(feed_arguments(plan, request, parameters, render))})"
-        )
+        arguments = feed_arguments(plan, request, parameters, render)
+        calls.append(f"{render.operand(fetch.expr)}({', '.join(arguments)})")
     return calls
+
+
+def _dataset_of(initializer: Node) -> Value | None:
+    """The dataset that an iterator's initializer was given, or else the one that made the iterator."""
+    if not initializer.whole:
+        return None
+    return initializer.arguments.get("dataset") or nodes_in(initializer.whole)[0].whole
 
 
 def _redraw_initial_values(context: Context, plan: Plan, graph: Graph) -> None:
@@ -128,19 +125,14 @@ def _redraw_initial_values(context: Context, plan: Plan, graph: Graph) -> None:
     rows = api.all_rows()
     for variable in graph.nodes:
         start = variable.arguments.get("initial_value") or variable.arguments.get("initializer")
-        if (
-            variable.role is not Role.VARIABLE
-            or not start
-            or not variable.site
-            or plan.layout.is_moved(variable.site)
-        ):
+        site = variable.site
+        if variable.role is not Role.VARIABLE or not (start and site) or plan.layout.is_moved(site):
             continue
         draws = [n for n in upstream(nodes_in(start)) if n.name in rows and rows[n.name].kind is Kind.RANDOM]
         keyword = "initial_value" if "initial_value" in variable.arguments else "initializer"
         expr = argument(variable.expr, rows[variable.name].params, keyword) if draws else None
         if expr is None:
             continue
-        site = variable.site
         writes = [write for read in site.reads if read.expr is expr for write in read.writes]
         if (
             len(writes) == 1
@@ -159,8 +151,5 @@ def _redraw_initial_values(context: Context, plan: Plan, graph: Graph) -> None:
         local = naming.variables(expr) & {
             str(w.slot[1]) for w in site.frame.writes if isinstance(w.target, ast.Name) and w.site.loops
         }
-        context.wrap(
-            site.frame.module,
-            expr,
-            "lambda{}: {{}}".format(",".join(f" {name}={name}" for name in sorted(local))),
-        )
+        captured = ",".join(f" {name}={name}" for name in sorted(local))
+        context.wrap(site.frame.module, expr, f"lambda{captured}: {{}}")

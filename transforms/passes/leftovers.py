@@ -9,6 +9,7 @@ from transforms.passes.context import Context
 from transforms.plan.access import PARTS
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.planner import Plan
+from transforms.rendering import constant
 
 
 def remove_dead_names(context: Context, plan: Plan) -> None:
@@ -16,14 +17,16 @@ def remove_dead_names(context: Context, plan: Plan) -> None:
     for module in context.modules:
         editor = context.editors[module]
         for node in ast.walk(module.tree):
-            if liveness.is_dead(node) and isinstance(node, ast.arg):
+            if not liveness.is_dead(node):
+                continue
+            if isinstance(node, ast.arg):
                 editor.dropped.add(node)
                 for frame, expr in liveness.arguments[node]:
                     assert frame.caller
                     context.editor(frame.caller).dropped.add(expr)
-            elif liveness.is_dead(node) and isinstance(node, ast.alias):
+            elif isinstance(node, ast.alias):
                 editor.dropped.add(node)
-            elif liveness.is_dead(node) and isinstance(node, ast.stmt) and not _is_in_steps(plan, node):
+            elif isinstance(node, ast.stmt) and not _is_in_steps(plan, node):
                 editor.delete(node)
 
 
@@ -48,7 +51,7 @@ def hand_over_definitions(context: Context, plan: Plan) -> None:
                     "this call is given a graph that is built differently from that of the other calls",
                     "give it a function of its own",
                 )
-            _add_parameter(context, frame, name, given.get(frame.call, ""))  # type: ignore[arg-type]
+            _add_parameter(context, frame, name, given.get(frame.call, "") if frame.call else "")
 
 
 def _parts_argument(plan: Plan, frame: Frame) -> str:
@@ -62,6 +65,6 @@ def _parts_argument(plan: Plan, frame: Frame) -> str:
 
 
 def _add_parameter(context: Context, frame: Frame, name: str, argument: str) -> None:
-    context.editors[frame.module].appended[frame.node][name] = lambda _: name
+    context.editors[frame.module].appended[frame.node][name] = constant(name)
     if frame.call and frame.caller:
-        context.editor(frame.caller).appended[frame.call][name] = lambda _: f"{name}={argument}"
+        context.editor(frame.caller).appended[frame.call][name] = constant(f"{name}={argument}")

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from transforms.analysis.project import Module, Project, parse
 from transforms.editing import Editor
 from transforms.findings import Code, Finding, finding_at
+from transforms.syntax import Import, import_of_only
 
 PACKAGE = "slim_nets"
 Library = Callable[[str], str | None]
@@ -24,7 +25,8 @@ def adopt_networks(project: Project, library: Library | None) -> tuple[Project, 
         if re.search(r"\bnets\b", module.text) and "slim" in module.text:
             editor = Editor(module)
             wanted |= {name: (module, node) for name, node in _redirect(editor)}
-            texts |= {module.path: editor.result()} if editor.result() != module.text else {}
+            if (text := editor.result()) != module.text:
+                texts[module.path] = text
     if not texts:
         return project, []
     folder = posixpath.join(posixpath.commonpath([posixpath.dirname(path) for path in texts]), PACKAGE)
@@ -58,22 +60,36 @@ def _redirect(editor: Editor, package: str = PACKAGE) -> list[tuple[str, ast.AST
             found += [(inner or alias.name, node) for alias in node.names]
             source = f"{package.rstrip('.')}.{inner}" if inner else package
             editor.replace(node, f"from {source} import {', '.join(map(ast.unparse, node.names))}\n")
-        elif isinstance(node, ast.Import | ast.ImportFrom):
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            ours = [alias for alias in node.names if _HOME.match(prefix + alias.name)]
-            lines = []
-            for alias in ours:
-                inner = _HOME.sub("", prefix + alias.name).lstrip(".")
-                local = alias.asname or (alias.name if prefix else None)
-                found += [(inner, node)] if inner else []
-                names.update([local] if local and not inner else [])
-                lines.append(
-                    f"import {PACKAGE}{'.' * bool(inner)}{inner}" + (f" as {local}\n" if local else "\n")
-                )
-            if ours:
-                rest = type(node)(**{**vars(node), "names": [a for a in node.names if a not in ours]})
-                editor.replace(node, (f"{ast.unparse(rest)}\n" if rest.names else "") + "".join(lines))
-    for node in ast.walk(tree) if editor.rewrites else ():
+        elif isinstance(node, Import):
+            for network, local in _redirect_whole_modules(editor, node):
+                if network:
+                    found.append((network, node))
+                elif local:
+                    names.add(local)
+    return found + _redirect_attributes(editor, names) if editor.rewrites else found
+
+
+def _redirect_whole_modules(editor: Editor, statement: Import) -> list[tuple[str, str | None]]:
+    """Returns each network that is imported (empty for the package), and the name that it gets."""
+    prefix = f"{statement.module}." if isinstance(statement, ast.ImportFrom) else ""
+    ours = [alias for alias in statement.names if _HOME.match(prefix + alias.name)]
+    imported = [
+        (_HOME.sub("", prefix + alias.name).lstrip("."), alias.asname or (alias.name if prefix else None))
+        for alias in ours
+    ]
+    if ours:
+        text = import_of_only(statement, [alias for alias in statement.names if alias not in ours])
+        for network, local in imported:
+            source = f"{PACKAGE}.{network}" if network else PACKAGE
+            text += f"import {source} as {local}\n" if local else f"import {source}\n"
+        editor.replace(statement, text)
+    return imported
+
+
+def _redirect_attributes(editor: Editor, names: set[str]) -> list[tuple[str, ast.AST]]:
+    """Finds `nets.vgg` under any of the package's names, and redirects `slim.nets.vgg`."""
+    found: list[tuple[str, ast.AST]] = []
+    for node in ast.walk(editor.module.tree):
         if isinstance(node, ast.Attribute):
             owner = node.value
             through_slim = (

@@ -13,6 +13,7 @@ from transforms.analysis.values import (
     Container,
     Node,
     Role,
+    Value,
     has_role,
     nodes_in,
     options_of,
@@ -21,7 +22,7 @@ from transforms.editing import Editor
 from transforms.findings import Code
 from transforms.passes.api_calls import drop_session_arguments
 from transforms.passes.context import Context
-from transforms.rendering import Renderer
+from transforms.rendering import Renderer, call_as, filled
 
 _SPEC_FIELDS = {"output_types": "dtype", "output_shapes": "shape"}
 _GRAPH_RECORDS = ("add_graph", "add_run_metadata", "add_meta_graph")
@@ -46,10 +47,12 @@ def rewrite_methods(context: Context) -> None:
             ):
                 _identity_test(context, module, node)
     for module, call in context.calls_of("tf.data.make_one_shot_iterator"):
-        context.take(module, call, lambda render, call=call: render.call(call, "iter"))  # type: ignore[misc]
+        context.take(module, call, call_as("iter", call))
 
 
-def _method(context: Context, editor: Editor, call: ast.Call, method: ast.Attribute, receivers: list) -> None:
+def _method(
+    context: Context, editor: Editor, call: ast.Call, method: ast.Attribute, receivers: list[Value]
+) -> None:
     owner, name = method.value, method.attr
     is_variable = all(has_role(receiver, Role.VARIABLE) for receiver in receivers)
     drop_session_arguments(context, editor, call)
@@ -58,17 +61,16 @@ def _method(context: Context, editor: Editor, call: ast.Call, method: ast.Attrib
     elif name == "initialized_value":
         editor.rewrites[call] = lambda render: f"{render.operand(owner)}.read_value()"
     elif name == "load" and is_variable and (value := argument(call, ["value"], "value")):
-        editor.rewrites[call] = lambda render: (
-            f"{render.operand(owner)}.assign(np.asarray({render(value)}, {render.operand(owner)}.dtype.as_numpy_dtype))"
-        )
+        editor.rewrites[call] = functools.partial(_load, owner, value)
     elif name == "make_one_shot_iterator":
-        editor.rewrites[call] = lambda render: f"iter({_unbracketed(render, owner)})"
+        editor.rewrites[call] = filled("iter({})", owner)
     elif name in _GRAPH_RECORDS and isinstance(statement := editor.module.parents[call], ast.Expr):
         editor.delete(statement)
 
 
-def _unbracketed(render: Renderer, expr: ast.expr) -> str:
-    return render(expr)
+def _load(variable: ast.expr, value: ast.expr, render: Renderer) -> str:
+    name = render.operand(variable)
+    return f"{name}.assign(np.asarray({render(value)}, {name}.dtype.as_numpy_dtype))"
 
 
 def _attribute(context: Context, module: Module, node: ast.Attribute) -> None:
@@ -79,11 +81,11 @@ def _attribute(context: Context, module: Module, node: ast.Attribute) -> None:
         and owners
         and all(isinstance(o, Container) and o.origin == SHAPE for o in owners)
     ):
-        editor.rewrites[node] = lambda render: render(owner)
+        editor.rewrites[node] = filled("{}", owner)
     elif node.attr == "name" and isinstance(owner, ast.Attribute) and owner.attr == "op":
-        editor.rewrites[node] = lambda render: f"tf2_support.variable_name({render(owner.value)})"
+        editor.rewrites[node] = filled("tf2_support.variable_name({})", owner.value)
     elif node.attr == "op" and owners and all(isinstance(o, Node) and o.is_effect for o in owners):
-        editor.rewrites[node] = lambda render: render(owner)
+        editor.rewrites[node] = filled("{}", owner)
     elif node.attr in _SPEC_FIELDS and context.is_always(owner, Role.DATASET, Role.ITERATOR):
         field = _SPEC_FIELDS[node.attr]
         editor.rewrites[node] = lambda render: (
@@ -115,4 +117,5 @@ def _spell_identity(node: ast.Compare, render: Renderer) -> str:
     is_equal = isinstance(node.ops[0], ast.Eq)
     if any(isinstance(side, ast.Constant) and side.value is not None for side in (left, right)):
         return str(not is_equal)
-    return f"{render.operand(left)} {'is' if is_equal else 'is not'} {render(right) if isinstance(right, ast.Constant) else render.operand(right)}"
+    other = render(right) if isinstance(right, ast.Constant) else render.operand(right)
+    return f"{render.operand(left)} {'is' if is_equal else 'is not'} {other}"

@@ -40,7 +40,8 @@ def _loss_is_none(facts: Facts) -> Iterator[Finding]:
                 run.fetch.site,
                 run.fetch.expr,
                 Code.LOSS_IS_NONE,
-                f"this op has no value, so slim.learning.train (line {run.call.lineno}) trained but logged and returned None as the loss",
+                f"this op has no value, so slim.learning.train (line {run.call.lineno}) trained "
+                "but logged and returned None as the loss",
                 "use slim.learning.create_train_op, or make the migrated step return the loss",
             )
 
@@ -53,7 +54,8 @@ def _empty_control_blocks(facts: Facts) -> Iterator[Finding]:
                 block.site,
                 block.site.statement,
                 Code.EMPTY_CONTROL_BLOCK,
-                "this control_dependencies block creates no op, so TF1 added no dependency and never ran its inputs for it",
+                "this control_dependencies block creates no op, so TF1 added no dependency "
+                "and never ran its inputs for it",
                 "create an op in the block, with tf.group or tf.identity, and migrate again",
             )
 
@@ -71,7 +73,8 @@ def _updates_never_run(graph: Graph, reached: set[Node]) -> Iterator[Finding]:
             skipped[0].site,
             skipped[0].expr,
             Code.UPDATES_NEVER_RUN,
-            "nothing runs the UPDATE_OPS made here, so in TF1 the moving statistics kept their initial values",
+            "nothing runs the UPDATE_OPS made here, "
+            "so in TF1 the moving statistics kept their initial values",
             "make the train op depend on tf.get_collection(tf.GraphKeys.UPDATE_OPS), and migrate again",
         )
 
@@ -79,10 +82,8 @@ def _updates_never_run(graph: Graph, reached: set[Node]) -> Iterator[Finding]:
 def _frozen_schedules(graph: Graph, reached: set[Node], trainers: list[Node]) -> Iterator[Finding]:
     rows = api.all_rows()
     changed = {graphs.identity(variable) for node in reached for variable in node.changes}
-    if any(
-        isinstance(variable, Node) and variable.whole for variable in changed
-    ):  # some unknown one of a list
-        return
+    if any(isinstance(variable, Node) and variable.whole for variable in changed):
+        return  # some unknown one of a list changes
     for node in sorted(upstream(trainers), key=lambda node: node.time):
         if node.name in rows and rows[node.name].kind is Kind.SCHEDULE:
             step = node.arguments.get("global_step") or node.arguments.get("x")

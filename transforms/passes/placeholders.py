@@ -6,7 +6,7 @@ import ast
 import functools
 
 from transforms.analysis.tensorflow import literal_default
-from transforms.analysis.values import Node, nodes_in
+from transforms.analysis.values import Container, Node, Value, nodes_in, options_of
 from transforms.api import all_rows
 from transforms.findings import Code
 from transforms.passes.api_calls import bind
@@ -40,15 +40,14 @@ def _spec(call: ast.Call, name: str, label: str | None, render: Renderer) -> str
 def _rewrite_feed_keys(context: Context, plan: Plan) -> dict[ast.AST, str]:
     """Returns the placeholders whose specs must carry their names, because a variable key finds them."""
     named: dict[ast.AST, str] = {}
-    feeds = set()
-    for request in plan.requests:
-        feeds.update(getattr(request.run.feed, "options", [request.run.feed]))
+    given = (request.run.feed for request in plan.requests if request.run.feed)
+    feeds = dict.fromkeys(option for feed in given for option in options_of(feed))
     for feed in feeds:
-        for item in getattr(feed, "items", ()):
+        for item in feed.items if isinstance(feed, Container) else ():
             key, editor = item.key_expr, context.editor(item.site)
             if not item.key or not nodes_in(item.key):
                 continue
-            if name := plan_names_key(plan, key):
+            if key is not None and (name := plan_names_key(plan, key)):
                 editor.replace(key, f'"{name}"')
             elif key is not None and isinstance(item.key, Node) and item.key.name == "tf.placeholder":
                 named[item.key.expr] = plan.input_name(item.key)
@@ -58,17 +57,19 @@ def _rewrite_feed_keys(context: Context, plan: Plan) -> dict[ast.AST, str]:
                 raise Refusal(
                     item.site, Code.UNRESOLVED_FEED, message, "write the dict with each key by its name"
                 )
-    for site in context.facts.sites:  # later look-ups in a feed dict
-        for read in site.reads:
-            if (
-                isinstance(read.expr, ast.Subscript)
-                and read.slot
-                and read.slot[0] in feeds
-                and nodes_in(*context.facts.values_of(read.expr.slice))
-            ):
-                if name := plan_names_key(plan, read.expr.slice):
-                    context.editor(site).replace(read.expr.slice, f'"{name}"')
+    _rewrite_look_ups(context, plan, set(feeds))
     return named
+
+
+def _rewrite_look_ups(context: Context, plan: Plan, feeds: set[Value]) -> None:
+    """Later reads of a feed dict's entries use the new keys too."""
+    for site in context.facts.sites:
+        for read in site.reads:
+            if not (isinstance(read.expr, ast.Subscript) and read.slot and read.slot[0] in feeds):
+                continue
+            key = read.expr.slice
+            if nodes_in(*context.facts.values_of(key)) and (name := plan_names_key(plan, key)):
+                context.editor(site).replace(key, f'"{name}"')
 
 
 def _name_of_spec(key: ast.expr, render: Renderer) -> str:

@@ -22,8 +22,8 @@ def keep_to_once(context: Context, plan: Plan) -> None:
     eager: dict[ast.AST, Module] = {}
     repeated: dict[ast.Call, Site] = {}
     for unit, segment in plan.segmenter.segment_of.items():
-        for occurrence in unit.occurrences if traces[segment] > 1 else ():
-            repeated |= {call: site for site, call in occurrence.side_effects}
+        if traces[segment] > 1:
+            repeated |= {call: site for o in unit.occurrences for site, call in o.side_effects}
         # An iterator lasts across steps, so its dataset is made outside the trace.
         iterators = [node for node in unit.nodes if node.role is Role.ITERATOR]
         datasets = upstream(nodes_in(*(node.whole for node in iterators if node.whole)))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 import functools
+from collections.abc import Mapping
 
-from transforms.analysis.facts import Run
 from transforms.analysis.tensorflow import literal_default
 from transforms.analysis.values import Node, Role, Value, has_role
 from transforms.api.structure import MONITORED_SESSION
@@ -15,8 +15,12 @@ from transforms.plan.planner import FED_STATE, Plan
 from transforms.plan.requests import Feed, Fetch, Form, Request
 from transforms.plan.routes import Route
 from transforms.plan.steps import is_read_in_place
-from transforms.rendering import Renderer
-from transforms.syntax import has_calls
+from transforms.rendering import Renderer, filled
+from transforms.syntax import (
+    argument_values,
+    has_calls,
+    receiver_of,
+)
 
 
 def rewrite_runs(context: Context, plan: Plan) -> None:
@@ -36,8 +40,7 @@ def rewrite_runs(context: Context, plan: Plan) -> None:
         if not any(node.role is Role.INITIALIZER for node in request.nodes):
             _read_in_place(context, request)
     for module, call in context.calls_of("tf.train.global_step"):
-        step = [*call.args, *(keyword.value for keyword in call.keywords)][-1]
-        context.take(module, call, lambda render, step=step: f"int({render(step)})")  # type: ignore[misc]
+        context.take(module, call, filled("int({})", argument_values(call)[-1]))
 
 
 def step_of(route: Route, render: Renderer) -> str:
@@ -59,12 +62,15 @@ def _call_step(plan: Plan, route: Route, render: Renderer) -> str:
     }
     arguments = feed_arguments(plan, invocation.request, parameters, render)
     if run.session and run.session.name == MONITORED_SESSION:
-        session = render.operand(run.call.func.value)  # type: ignore[attr-defined]
-        return f"{session}.step({', '.join([step_of(route, render), *arguments])})"
+        session = receiver_of(run.call)
+        assert session
+        return f"{render.operand(session)}.step({', '.join([step_of(route, render), *arguments])})"
     return f"{step_of(route, render)}({', '.join(arguments)})"
 
 
-def feed_arguments(plan: Plan, request: Request, parameters: dict[str, Value], render: Renderer) -> list[str]:
+def feed_arguments(
+    plan: Plan, request: Request, parameters: Mapping[str, Value], render: Renderer
+) -> list[str]:
     expr = request.run.feed_expr
     if expr is None or not parameters:
         return []
@@ -134,12 +140,12 @@ def numpy_value(render: Renderer, fetch: Fetch) -> str:
 
 
 def _read_in_place(context: Context, request: Request) -> None:
-    run: Run = request.run
+    run = request.run
     editor, expr = context.editor(run.site), run.fetch_expr
     assert expr
     if request.form is Form.DISCARDED and not has_calls(expr):
         editor.delete(editor.module.statement_of(run.call))
     elif request.form is Form.DISCARDED:
-        editor.rewrites[run.call] = lambda render: render(expr)
+        editor.rewrites[run.call] = filled("{}", expr)
     else:
         editor.rewrites[run.call] = lambda render: numpy_value(render, Fetch(expr, run.fetch))

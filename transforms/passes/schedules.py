@@ -17,7 +17,7 @@ from transforms.passes.context import Context
 from transforms.plan.decisions import Decisions
 from transforms.plan.planner import Plan
 from transforms.plan.units import Layout, upstream
-from transforms.rendering import Renderer, Rewrite
+from transforms.rendering import Renderer, Rewrite, filled
 
 
 @dataclass
@@ -26,9 +26,8 @@ class Schedule:
 
     nodes: list[Node]
     step: ast.expr
-    rates: list[ast.expr] = field(
-        default_factory=list
-    )  # arguments of the optimizers that can read it themselves
+    # The arguments of the optimizers that can read it themselves.
+    rates: list[ast.expr] = field(default_factory=list)
 
 
 def find_schedules(facts: Facts) -> list[Schedule]:
@@ -52,18 +51,13 @@ def find_schedules(facts: Facts) -> list[Schedule]:
 
 def _is_simple(layout: Layout, node: Node, step: ast.expr) -> bool:
     occurrence = layout.occurrence(node.site)
-    if (
-        occurrence is None
-        or node.site is not occurrence.site
-        or getattr(node.site.statement, "value", None) is not node.expr
-    ):
+    if occurrence is None or node.site is not occurrence.site:
+        return False
+    statement = occurrence.site.statement
+    if not isinstance(statement, ast.Assign) or statement.value is not node.expr:
         return False
     counter = layout.facts.value_at(step, occurrence.site)
-    if (
-        not isinstance(counter, Node)
-        or counter.role is not Role.VARIABLE
-        or not isinstance(node.site.statement, ast.Assign)
-    ):
+    if not isinstance(counter, Node) or counter.role is not Role.VARIABLE:
         return False
     maker = layout.occurrence(counter.site)
     assignments = [
@@ -136,10 +130,10 @@ def rewrite_schedules(context: Context, plan: Plan, schedules: list[Schedule]) -
         editor.before[statement].append(
             functools.partial(_definition, name, statement, editor.rewrites[call])
         )
-        editor.rewrites[call] = functools.partial(_reading, "{}({})", name, schedule.step)
+        editor.rewrites[call] = filled(f"{name}({{}})", schedule.step)
         editor.comments_stay.add(statement)
         for rate in schedule.rates:
-            editor.rewrites[rate] = functools.partial(_reading, "lambda: {}({})", name, schedule.step)
+            editor.rewrites[rate] = filled(f"lambda: {name}({{}})", schedule.step)
         unit = plan.layout.units[statement]
         if unit not in needed and not any(target in plan.interfaces.used for target in statement.targets):
             editor.delete(statement)
@@ -148,10 +142,8 @@ def rewrite_schedules(context: Context, plan: Plan, schedules: list[Schedule]) -
 def _definition(name: str, statement: ast.stmt, decay: Rewrite, render: Renderer) -> str:
     text = decay(render)
     call = expression(text)
-    is_schedule = isinstance(call, ast.Call) and isinstance(call.func, ast.Call)
-    constructor = ast.get_source_segment(f"(\n{text}\n)", call.func) if is_schedule else f"lambda _: {text}"  # type: ignore[attr-defined]
-    return f"{name} = {render.editor.dedented(str(constructor), statement)}\n"
-
-
-def _reading(template: str, name: str, step: ast.expr, render: Renderer) -> str:
-    return template.format(name, render(step))
+    if isinstance(call, ast.Call) and isinstance(call.func, ast.Call):
+        constructor = str(ast.get_source_segment(f"(\n{text}\n)", call.func))
+    else:
+        constructor = f"lambda _: {text}"
+    return f"{name} = {render.editor.dedented(constructor, statement)}\n"

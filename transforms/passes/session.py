@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import functools
 
+from transforms.analysis.facts import Site
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Node, Role, has_role, nodes_in, options_of
+from transforms.analysis.values import Node, Role, Value, has_role, nodes_in, options_of
 from transforms.api import all_rows, structure
 from transforms.editing import Editor
 from transforms.findings import Code
@@ -17,7 +18,9 @@ from transforms.passes.runs import step_of
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.liveness import is_plain_session
 from transforms.plan.planner import Plan
-from transforms.rendering import Renderer
+from transforms.plan.routes import Route
+from transforms.rendering import Renderer, constant, filled
+from transforms.syntax import argument_values, callee_of
 
 _KNOWN_METHODS = {
     Role.SESSION: ("run", "close", "as_default", "should_stop"),
@@ -31,17 +34,15 @@ def rewrite_sessions(context: Context, plan: Plan) -> None:
         if name in (*structure.SESSIONS, "tf.get_default_session"):
             context.take(module, call, functools.partial(_session_value, context, call))
         elif name in structure.SESSION_CONFIGS or name in structure.SWITCHES:
-            context.take(module, call, lambda _: "None")
+            context.take(module, call, constant("None"))
         elif call in context.facts.switched and name not in (structure.SLIM_TRAIN, "tf.summary.FileWriter"):
             statement = module.statement_of(call)
             context.editors[module].rewrites[statement] = functools.partial(
                 _in_store, context, call, statement
             )
-        if isinstance(statement := module.parents[call], ast.Expr) and name in (
-            *structure.SESSIONS,
-            *structure.SWITCHES,
-        ):
-            context.editors[module].delete(statement)
+        parent = module.parents[call]
+        if isinstance(parent, ast.Expr) and name in (*structure.SESSIONS, *structure.SWITCHES):
+            context.editors[module].delete(parent)
     for module, call, method, receivers in context.method_calls():
         _method(context, module, call, method, receivers)
     for module in context.modules:
@@ -50,16 +51,17 @@ def rewrite_sessions(context: Context, plan: Plan) -> None:
     for (call, style), route in plan.routes.items():
         editor = context.editor(route.invocations[0].request.run.site)
         if style == "summaries":
-            expr = route.invocations[0].request.run.fetch_expr
-            editor.dropped.update([expr] if expr else [])
-            editor.appended[call]["summary_step"] = lambda render, route=route: (
-                f"summary_step={step_of(route, render)}"
-            )  # type: ignore[misc]
+            if expr := route.invocations[0].request.run.fetch_expr:
+                editor.dropped.add(expr)
+            editor.appended[call]["summary_step"] = functools.partial(_summary_step, route)
+
+
+def _summary_step(route: Route, render: Renderer) -> str:
+    return f"summary_step={step_of(route, render)}"
 
 
 def graph_argument(context: Context, call: ast.Call) -> ast.expr:
-    given = (*call.args, *(keyword.value for keyword in call.keywords))
-    return next(expr for expr in given if context.is_always(expr, Role.GRAPH))
+    return next(expr for expr in argument_values(call) if context.is_always(expr, Role.GRAPH))
 
 
 def _in_store(context: Context, call: ast.Call, statement: ast.stmt, render: Renderer) -> str:
@@ -88,7 +90,9 @@ def _session_value(context: Context, call: ast.Call, render: Renderer) -> str:
     return "tf2_support.current_store()" if _is_needed(context, call) else "None"
 
 
-def _method(context: Context, module: Module, call: ast.Call, method: ast.Attribute, receivers: list) -> None:
+def _method(
+    context: Context, module: Module, call: ast.Call, method: ast.Attribute, receivers: list[Value]
+) -> None:
     editor = context.editors[module]
     for role, known in _KNOWN_METHODS.items():
         if any(has_role(receiver, role) for receiver in receivers) and method.attr not in known:
@@ -103,30 +107,36 @@ def _method(context: Context, module: Module, call: ast.Call, method: ast.Attrib
 
 
 def _mention(context: Context, editor: Editor, node: ast.AST) -> None:
-    values = context.facts.values_of(node)
     if isinstance(node, ast.withitem):
         _with_item(context, editor, node)
     elif isinstance(node, ast.Assign | ast.Expr) and _only_configures(context, node):
         editor.delete(node)
     elif isinstance(node, ast.Attribute) and node.attr == "graph" and context.is_always(node, Role.GRAPH):
         if context.is_always(node.value, Role.SESSION) and _is_needed(context, node.value):
-            editor.rewrites[node] = lambda render: render(node.value)
+            editor.rewrites[node] = filled("{}", node.value)
         elif nodes_in(*context.facts.values_of(node.value)):
             editor.replace(node, "tf2_support.current_store()")
-    elif isinstance(node, ast.Name | ast.Attribute) and values and isinstance(node.ctx, ast.Load):
-        if (
-            any(map(is_plain_session, values))
-            and context.is_always(node, Role.SESSION)
-            and not _is_needed(context, node)
-        ) or context.is_always(node, Role.SESSION_CONFIG):
-            editor.replace(node, "None")
+    elif isinstance(node, ast.Name | ast.Attribute) and _goes_away(context, node):
+        editor.replace(node, "None")
+
+
+def _goes_away(context: Context, mention: ast.Name | ast.Attribute) -> bool:
+    """Whether it reads a session's settings, or a session that nothing needs."""
+    if not isinstance(mention.ctx, ast.Load):
+        return False
+    if context.is_always(mention, Role.SESSION_CONFIG):
+        return True
+    is_plain = any(map(is_plain_session, context.facts.values_of(mention)))
+    return is_plain and context.is_always(mention, Role.SESSION) and not _is_needed(context, mention)
 
 
 def _only_configures(context: Context, statement: ast.Assign | ast.Expr) -> bool:
     """`config.gpu_options.allow_growth = True` and the like."""
-    subject = (
-        statement.targets[0] if isinstance(statement, ast.Assign) else getattr(statement.value, "func", None)
-    )
+    subject: ast.expr | None = None
+    if isinstance(statement, ast.Assign):
+        subject = statement.targets[0]
+    elif isinstance(statement.value, ast.Call):
+        subject = statement.value.func
     return isinstance(subject, ast.Attribute) and context.is_always(subject.value, Role.SESSION_CONFIG)
 
 
@@ -134,16 +144,16 @@ def _with_item(context: Context, editor: Editor, item: ast.withitem) -> None:
     values = context.facts.values_of(item.context_expr)
     if not values or not all(map(is_plain_session, values)):
         return
-    is_managed = (
-        isinstance(item.context_expr, ast.Call)
-        and getattr(item.context_expr.func, "attr", "") == "managed_session"
-    )
+    expr = item.context_expr
+    function = expr.func if isinstance(expr, ast.Call) else None
+    is_managed = isinstance(function, ast.Attribute) and function.attr == "managed_session"
     if _is_needed(context, item.context_expr) and not is_managed:
         return
     blocks.drop_item(editor, item)
     if is_managed or item in context.facts.switched:
         editor.dropped.discard(item)
-        editor.dropped.update([item.optional_vars] if item.optional_vars else [])
+        if item.optional_vars:
+            editor.dropped.add(item.optional_vars)
 
 
 def _check_sessions_do_not_overlap(context: Context) -> None:
@@ -151,24 +161,25 @@ def _check_sessions_do_not_overlap(context: Context) -> None:
     for graph in context.facts.graphs:
         finished: set[Node] = set()
         current = None
-        for run in (
-            run
-            for run in graph.runs
-            if run.session
-            and run.session.site
-            and run.session.site.is_root
-            and context.symbol(getattr(run.session.expr, "func", run.session.expr)) in structure.SESSIONS
-        ):
-            assert run.session and run.session.site
-            if not set(run.session.site.guards) <= set(run.site.guards):  # made only if none was given
+        for run in graph.runs:
+            session = run.session
+            if session is None or not _is_own_session(context, session, run.site):
                 continue
-            if run.session in finished and not any(
-                site.frame.node in context.facts.uncalled for site in run.site.stack()
-            ):
+            is_reached = not any(site.frame.node in context.facts.uncalled for site in run.site.stack())
+            if session in finished and is_reached:
                 raise unsupported_shape(
                     run.site,
                     "two sessions on one graph are used in turn, each with its own values of the variables",
                     "build a second graph for the second session",
                 )
-            finished |= {current} - {run.session} if current else set()
-            current = run.session
+            if current and current is not session:
+                finished.add(current)
+            current = session
+
+
+def _is_own_session(context: Context, session: Node, used_at: Site) -> bool:
+    """Whether the program always opens this session itself, not only where it was given none."""
+    site = session.site
+    if not site or not site.is_root or context.symbol(callee_of(session.expr)) not in structure.SESSIONS:
+        return False
+    return set(site.guards) <= set(used_at.guards)

@@ -15,7 +15,7 @@ from transforms.passes.runs import step_of
 from transforms.passes.session import graph_argument
 from transforms.plan.planner import Plan
 from transforms.plan.routes import Route
-from transforms.rendering import Renderer
+from transforms.rendering import Renderer, constant
 
 _INITIALIZER_ARGUMENTS = ("init_op", "local_init_op")
 
@@ -34,7 +34,7 @@ def rewrite_slim_loops(context: Context, plan: Plan) -> None:
             for k in call.keywords
             if k.arg in _INITIALIZER_ARGUMENTS and context.is_always(k.value, Role.INITIALIZER)
         )
-        context.take(editor.module, call, lambda _, loop=loop: f"{loop}.last_loss")  # type: ignore[misc]
+        context.take(editor.module, call, constant(f"{loop}.last_loss"))
         editor.before[statement].append(functools.partial(_loop, route, call, loop, store))
         if isinstance(statement, ast.Expr) and statement.value is call:
             editor.delete(statement)
@@ -46,6 +46,7 @@ def _loop(route: Route, call: ast.Call, loop: str, store: ast.expr | None, rende
     settings = {name: text for name, text in bound.arguments.items() if name != "train_op"}
     arguments = [settings.pop("logdir", "None"), *(f"{name}={text}" for name, text in settings.items())]
     arguments += [*render.added(call), *bound.extra]
-    opening = f"with {f'{render(store)}, ' if store else ''}tf2_support.TrainingLoop({', '.join(arguments)}) as {loop}:\n"
+    in_store = f"{render(store)}, " if store else ""
+    opening = f"with {in_store}tf2_support.TrainingLoop({', '.join(arguments)}) as {loop}:\n"
     body = f"while not {loop}.should_stop():\n" + editor.indented(f"{loop}.run({step_of(route, render)})\n")
     return editor.dedented(opening, editor.module.statement_of(call)) + editor.indented(body)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Hashable
 
 from transforms.analysis.values import Role
 from transforms.passes.context import Context
@@ -10,8 +11,8 @@ from transforms.syntax import blocks_of
 
 _STATE_FIELDS = {"c": 0, "h": 1}
 _LAYER = "layer"
-Path = tuple[object, ...]  # the text of a nest, and the steps from it to one of its parts
-_Feed = tuple[str, ast.expr, object]  # the dict, the key and the value
+Path = tuple[Hashable, ...]  # the text of a nest, and the steps from it to one of its parts
+_Feed = tuple[str, ast.expr, str]  # the dict, the key and the value
 
 
 def feed_whole_states(context: Context) -> None:
@@ -19,15 +20,15 @@ def feed_whole_states(context: Context) -> None:
         editor = context.editors[module]
         for block in (block for node in ast.walk(module.tree) for block in blocks_of(node)):
             for index, first in enumerate(block):
-                is_loop = isinstance(first, ast.For) and not first.orelse
-                found = _loop_over_layers(first) if is_loop else _unpacked_state(block[index : index + 3])
+                if isinstance(first, ast.For) and not first.orelse:
+                    found, rest = _loop_over_layers(first), []
+                else:
+                    found, rest = _unpacked_state(block[index : index + 3]), block[index + 1 : index + 3]
                 if found and context.is_always(found[1], Role.TENSOR):
                     feed, nest, values = found
-                    comments = "".join(
-                        f"{comment}\n" for comment in editor.comments_between(*editor.span(first))
-                    )
-                    editor.replace(first, f"{comments}{feed}[{editor.source(nest)}] = {values}\n")
-                    for statement in () if is_loop else block[index + 1 : index + 3]:
+                    whole = f"{feed}[{editor.source(nest)}] = {values}\n"
+                    editor.replace(first, editor.comment_lines(first) + whole)
+                    for statement in rest:
                         editor.delete(statement)
 
 
@@ -41,8 +42,7 @@ def _unpacked_state(statements: list[ast.stmt]) -> _Feed | None:
     return None
 
 
-def _loop_over_layers(loop: ast.stmt) -> _Feed | None:
-    assert isinstance(loop, ast.For)
+def _loop_over_layers(loop: ast.For) -> _Feed | None:
     names: dict[str, Path] = {}
     match loop.iter, loop.target:
         case ast.Call(ast.Name("zip"), [nest, other]), ast.Tuple([left, right]):
@@ -68,7 +68,7 @@ def _whole_feed(
                 if fed[0] != ast.unparse(nest) or fed[1:] != given[1:]:
                     return None
                 feeds.add(feed)
-                sources.add(given[0])
+                sources.add(str(given[0]))
                 parts.add(fed[1:])
             case _:
                 return None
@@ -78,8 +78,9 @@ def _whole_feed(
 def _bind(names: dict[str, Path], target: ast.expr, path: Path) -> None:
     if isinstance(target, ast.Name):
         names[target.id] = path
-    for index, part in enumerate(getattr(target, "elts", ())):
-        _bind(names, part, (*path, index))
+    elif isinstance(target, ast.Tuple | ast.List):
+        for index, part in enumerate(target.elts):
+            _bind(names, part, (*path, index))
 
 
 def _path(names: dict[str, Path], expr: ast.expr) -> Path:
@@ -90,8 +91,9 @@ def _path(names: dict[str, Path], expr: ast.expr) -> Path:
             return (*_path(names, owner), _STATE_FIELDS[field])
         case ast.Subscript(owner, ast.Name(index)) if names.get(index) == (_LAYER,):
             return (*_path(names, owner), _LAYER)
-        case ast.Subscript(owner, ast.Constant(index)) if len(inner := _path(names, owner)) > 1 or (
-            len(names) == 2 and index in (0, 1) and all(_LAYER not in path for path in names.values())
-        ):
-            return (*inner, index)
+        case ast.Subscript(owner, ast.Constant(index)):
+            inner = _path(names, owner)
+            is_one_state = len(names) == 2 and all(_LAYER not in path for path in names.values())
+            if len(inner) > 1 or (is_one_state and index in (0, 1)):
+                return (*inner, index)
     return (ast.unparse(expr),)

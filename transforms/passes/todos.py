@@ -17,12 +17,11 @@ def mark(editors: Editors, project: Project, findings: Iterable[Finding]) -> Non
     """Puts one comment above the statement of each finding."""
     for finding in findings:
         editor = editors[project.modules[finding.path]]
-        comment = (
-            " ".join(f"# TODO(tflift): {finding.code.value} {finding.message}; {finding.advice}".split())
-            + "\n"
-        )
+        words = f"# TODO(tflift): {finding.code.value} {finding.message}; {finding.advice}".split()
+        comment = " ".join(words) + "\n"
         notes = editor.notes[_statement_at(editor, finding.line)]
-        notes += [comment] * (comment not in notes)
+        if comment not in notes:
+            notes.append(comment)
 
 
 def _statement_at(editor: Editor, line: int) -> ast.stmt:
