@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Iterable
 
 from transforms.analysis.facts import Binding
-from transforms.analysis.machine import Arguments, Machine
+from transforms.analysis.machine import MAX_OPTIONS, Arguments, Machine
 from transforms.analysis.values import (
     GRAPH_ROLES,
     SHAPE,
@@ -24,7 +25,11 @@ from transforms.analysis.values import (
 )
 
 METHODS = frozenset(
-    ["append", "extend", "insert", "add", "update", "setdefault", "appendleft", "remove", "pop", "popitem", "clear", "sort", "reverse", "get", "items", "keys", "values", "copy", "index", "count", "_asdict", "_replace"]
+    [
+        *("append", "extend", "insert", "add", "update", "setdefault", "appendleft", "remove", "pop"),
+        *("popitem", "clear", "sort", "reverse", "get", "items", "keys", "values", "copy", "index", "count"),
+        *("_asdict", "_replace"),
+    ]
 )
 _ADDERS = ("insert", "add", "appendleft", "setdefault")
 _REARRANGERS = ("remove", "pop", "popitem", "clear", "sort", "reverse")
@@ -55,7 +60,7 @@ def part_of(machine: Machine, whole: Value, candidates: Iterable[Value], expr: a
     useful = [value for value in candidates if not isinstance(value, Const | Container) or _holds(value)]
     if not useful:
         return machine.opaque()
-    return machine.made(Choice(useful[:48], tick()))
+    return machine.made(Choice(useful[:MAX_OPTIONS], tick()))
 
 
 def _holds(value: Value) -> bool:
@@ -177,9 +182,9 @@ def extend(machine: Machine, container: Container, source: Value, expr: ast.AST)
 
 def update(machine: Machine, container: Container, source: Value, expr: ast.AST) -> None:
     if isinstance(source, Choice):
-        machine.fork(
-            [lambda o=option: update(machine, container, o, expr) or True for option in source.options]
-        )  # type: ignore[misc, func-returns-value]
+        machine.each_way(
+            [functools.partial(update, machine, container, option, expr) for option in source.options]
+        )
     elif isinstance(source, Container) and source.kind == "dict":
         for item in source.items:
             guards = (*machine.guards, *source.new_guards(item))
@@ -245,7 +250,8 @@ def _query(machine: Machine, container: Container, name: str, arguments: Argumen
         return machine.choice([subscript(machine, container, args[0], expr), default], tick())
     if name == "copy":
         result = machine.container(container.kind)
-        (update if container.kind == "dict" else extend)(machine, result, container, expr)
+        fill = update if container.kind == "dict" else extend
+        fill(machine, result, container, expr)
         return result
     if container.kind == "dict" and name in ("items", "keys", "values"):
         pairs = [
@@ -253,9 +259,10 @@ def _query(machine: Machine, container: Container, name: str, arguments: Argumen
             for items in entries(container).values()
             for item in items
         ]
-        rows = [
-            machine.container("tuple", pair) if name == "items" else pair[name == "values"] for pair in pairs
-        ]
+        if name == "items":
+            rows: list[Value] = [machine.container("tuple", pair) for pair in pairs]
+        else:
+            rows = [key if name == "keys" else value for key, value in pairs]
         return machine.container("list", rows, container.is_exact())
     if name in ("index", "count"):
         return machine.opaque()

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 
 from transforms.analysis import objects
-from transforms.analysis.facts import Facts, Site
+from transforms.analysis.facts import Facts, Site, Style
 from transforms.analysis.interpreter import Interpreter
 from transforms.analysis.machine import Arguments
 from transforms.analysis.project import Project
-from transforms.analysis.values import Function, Instance, Role, Value
+from transforms.analysis.values import Function, Instance, Role, Value, name_of_scope
 
 _MAX_ROUNDS = 6
 
@@ -52,9 +52,11 @@ def _explore(project: Project, undecided: set[ast.AST]) -> Facts:
         machine = Interpreter(facts, undecided)
         first_run = len(facts.runs)
         machine.run_module(entry, "__main__")
-        facts.styles[entry] = {"slim" if run.style == "slim" else "session" for run in facts.runs[first_run:]}
+        facts.styles[entry] = {
+            Style.SLIM if run.style == Style.SLIM else Style.SESSION for run in facts.runs[first_run:]
+        }
         machines.append(machine)
-    called = {frame.node for frame in facts.frames}
+    called: set[ast.AST] = {frame.node for frame in facts.frames}
     for machine in machines:
         _call_the_rest(machine, called)
     return facts
@@ -96,7 +98,7 @@ def _outermost(pending: list[Function]) -> Function:
     }
 
     def rank(function: Function) -> tuple[bool, bool]:
-        name = getattr(function.node, "name", "")
+        name = name_of_scope(function.node)
         is_constructor = name == "__init__" and function.owner is not None
         if is_constructor and function.owner and function.owner.node:
             name = function.owner.node.name

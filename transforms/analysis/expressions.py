@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import builtins
 import contextlib
+import functools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from transforms import api
@@ -36,6 +37,7 @@ from transforms.analysis.values import (
 )
 
 _MAX_UNROLLED = 24
+_MAX_UNROLLED_CONSTANTS = 4
 _FOLDED: dict[type[ast.operator], Callable[[Any, Any], object]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -73,10 +75,12 @@ def evaluate(machine: Machine, expr: ast.expr) -> Value:
         case ast.UnaryOp(op, operand):
             return _unary(machine, op, machine.evaluate(operand), expr)
         case ast.NamedExpr(target, source):
-            machine.assign(target, result := machine.evaluate(source))
+            result = machine.evaluate(source)
+            machine.assign(target, result)
             return result
         case ast.Yield(source) | ast.YieldFrom(source):
-            machine.frame.returned += [machine.evaluate(source)] if source else []
+            if source:
+                machine.frame.returned.append(machine.evaluate(source))
             return machine.opaque()
         case ast.Slice():
             bounds = [machine.evaluate(b) if b else Const(None) for b in (expr.lower, expr.upper, expr.step)]
@@ -113,9 +117,10 @@ def _arguments(machine: Machine, call: ast.Call) -> Arguments:
         if isinstance(argument, ast.Starred):
             value = machine.evaluate(argument.value)
             known = containers.elements(machine, value)
-            (arguments.spread if known is None else arguments.args).extend(
-                [value] if known is None else known
-            )
+            if known is None:
+                arguments.spread.append(value)
+            else:
+                arguments.args += known
         else:
             (arguments.spread or arguments.args).append(machine.evaluate(argument))
     for keyword in call.keywords:
@@ -135,7 +140,8 @@ def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, d
     """`direct` says that `expr` is the call itself, so that its argument list can be edited."""
     match callee:
         case Function():
-            return objects.call_function(machine, callee, arguments, expr if direct else None)  # type: ignore[arg-type]
+            own_call = expr if direct and isinstance(expr, ast.Call) else None
+            return objects.call_function(machine, callee, arguments, own_call)
         case Bound(function, args, keywords):
             merged = Arguments(
                 [*args, *arguments.args], keywords | arguments.keywords, list(arguments.spread)
@@ -170,19 +176,16 @@ def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, d
             return machine.opaque()
         case Choice(options):
             branches = [o for o in options if not is_none(o)]
-            return _each_way(
-                machine, [lambda o=o: call(machine, o, arguments, expr, direct) for o in branches]
-            )  # type: ignore[misc]
+            ways = [functools.partial(call, machine, o, arguments, expr, direct) for o in branches]
+            return _each_way(machine, ways)
     return outside.call_unresolved(machine, arguments, expr)
 
 
-def _each_way(machine: Machine, ways: list[Callable[[], Value]]) -> Value:
+def _each_way(machine: Machine, ways: Sequence[Callable[[], Value]]) -> Value:
     if len(ways) == 1:
         return ways[0]()
     since = tick()
-    results: list[Value] = []
-    machine.fork([lambda way=way: results.append(way()) or True for way in ways])  # type: ignore[misc, func-returns-value]
-    return machine.choice(results, since)
+    return machine.choice(machine.each_way(ways), since)
 
 
 def _sequence(machine: Machine, kind: str, parts: list[ast.expr]) -> Container:
@@ -211,7 +214,7 @@ def iterations(machine: Machine, source: Value) -> list[Value] | None:
     if not known or len(known) > _MAX_UNROLLED:
         return None
     plain = all(isinstance(inner, Const | Container) for value in known for inner in contents(value))
-    return None if plain and len(known) > 4 else known
+    return None if plain and len(known) > _MAX_UNROLLED_CONSTANTS else known
 
 
 def _comprehension(
@@ -290,7 +293,7 @@ def _boolean(machine: Machine, expr: ast.BoolOp) -> Value:
     since = tick()
     deciding = isinstance(expr.op, ast.Or)
     values = [machine.evaluate(operand) for operand in expr.values]
-    possible = []
+    possible: list[Value] = []
     for value in values[:-1]:
         taken = truth(machine, value)
         if taken is deciding:

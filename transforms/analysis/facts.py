@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from transforms.analysis.project import Module, Project
-from transforms.analysis.values import Function, Guard, Node, Value, tick
+from transforms.analysis.values import Function, Guard, Node, Value, name_of_scope, tick
 
 Scope = ast.Module | ast.FunctionDef | ast.Lambda | ast.ClassDef
 
@@ -50,7 +50,7 @@ class Frame:
                 yield from callee.all_sites()
 
     def __repr__(self) -> str:
-        return f"<frame {getattr(self.node, 'name', self.module.path)}>"
+        return f"<frame {name_of_scope(self.node) or self.module.path}>"
 
 
 @dataclass(eq=False)
@@ -68,9 +68,8 @@ class Site:
     nodes: list[Node] = field(default_factory=list)
     inspected: list[Value] = field(default_factory=list)  # looked into, not just passed along
     mutated: list[tuple[Value, ast.AST]] = field(default_factory=list)
-    side_effects: list[tuple[ast.Call, Value | None]] = field(
-        default_factory=list
-    )  # prints, and draws with their generator
+    # Prints, and draws with their generator.
+    side_effects: list[tuple[ast.Call, Value | None]] = field(default_factory=list)
     callees: list[Frame] = field(default_factory=list)
     is_root: bool = False  # opens or runs a graph, or declares an input
     needs_variables: bool = False  # everything built before it must exist by now
@@ -125,13 +124,24 @@ class Graph:
     restores: list[Site] = field(default_factory=list)  # and other writes of variables from outside
 
 
+class Style:
+    """The ways in which a program evaluates its graph."""
+
+    SESSION = "session"  # session.run
+    EVAL = "eval"  # tensor.eval and op.run
+    SLIM = "slim"  # slim.learning.train
+    SUMMARIES = "summaries"  # what a supervisor or slim's loop fetches by itself
+    DATASET = "dataset"  # an iterator over a dataset that depends on inputs
+    EXPLICIT = (SESSION, EVAL)  # the call itself gives the fetches and feeds
+
+
 @dataclass(eq=False)
 class Run:
     """One execution of something that evaluates the graph."""
 
     site: Site
     call: ast.Call
-    style: str  # "session", "eval", "slim", "slim_step", "summaries" or "dataset"
+    style: str  # one of Style
     fetch_expr: ast.expr | None
     fetch: Value
     feed_expr: ast.expr | None = None

@@ -1,4 +1,4 @@
-"""Variables, collections and gradients: the parts of a graph that code finds by other means than its names."""
+"""Variables, collections and gradients: the parts of a graph that code finds other than by name."""
 
 from __future__ import annotations
 
@@ -84,7 +84,8 @@ def global_step(machine: Machine, expr: ast.AST) -> Node:
 
 
 def identity(node: Node) -> Value:
-    return node.whole if node.whole is not None and node.whole is node.graph.global_step else node
+    step = node.graph.global_step
+    return step if step is not None and node.whole is step else node
 
 
 def variable_list(machine: Machine, expr: ast.AST, operands: Iterable[Value] = ()) -> Node:
@@ -96,7 +97,7 @@ def variable_list(machine: Machine, expr: ast.AST, operands: Iterable[Value] = (
 def existing_variables(machine: Machine, expr: ast.AST, operands: Iterable[Value] = ()) -> Node:
     machine.site.needs_variables = True
     result = variable_list(machine, expr, operands)
-    result.name = ast.unparse(getattr(expr, "func", expr))
+    result.name = ast.unparse(expr.func if isinstance(expr, ast.Call) else expr)
     result.creates = Creates.STATE | Creates.ORDERED
     return result
 
@@ -172,7 +173,8 @@ def holds_updates(value: Value) -> bool:
 
 
 def group(machine: Machine, expr: ast.AST, operands: list[Value], name: str) -> Node:
-    if (nodes := nodes_in(*operands)) and all(node.role is Role.INITIALIZER for node in nodes):
+    nodes = nodes_in(*operands)
+    if nodes and all(node.role is Role.INITIALIZER for node in nodes):
         return machine.node(Role.INITIALIZER, expr, operands, name)
     make = machine.effect if any(map(holds_updates, operands)) else machine.op
     result = make(expr, operands, name, Role.OPERATION)
@@ -182,7 +184,8 @@ def group(machine: Machine, expr: ast.AST, operands: list[Value], name: str) -> 
 
 def differentiate(node: Node, loss: Value | None, variables: Value | None) -> Node:
     node.takes_gradients = node.varies = True
-    node.arguments |= {"loss": loss} if loss else {}
+    if loss:
+        node.arguments["loss"] = loss
     if is_none(variables):  # it takes the trainable variables that exist by then
         node.creates |= Creates.STATE | Creates.ORDERED
     return node

@@ -57,14 +57,14 @@ class Interpreter(Machine):
             frame = self.modules[module] = Frame(module.tree, module)
             frame.attributes["__name__"] = Binding(Const(name))
             self.facts.frames.append(frame)
-            importer = getattr(self, "site", None)
+            importer = self.site if len(self.modules) > 1 else None  # the entry module has none
             self.block(frame, module.tree.body)
             self.site = importer or Site(frame, ast.Pass(lineno=1, col_offset=0), (), ())
         return self.modules[module]
 
     def load_module(self, location: str) -> Frame | None:
         module = self.facts.project.module_at(location)
-        return module and self.run_module(module, location)
+        return self.run_module(module, location) if module else None
 
     def run_body(self, frame: Frame) -> Value:
         guards = self.guards
@@ -249,11 +249,10 @@ class Interpreter(Machine):
         return self.block(frame, statement.finalbody) and falls_through
 
     def _define_function(self, node: ast.FunctionDef) -> None:
-        if any(isinstance(d, ast.Attribute) and d.attr in ("setter", "deleter") for d in node.decorator_list):
-            self.functions.append(expressions.make_function(self, node))
-            return
         function = expressions.make_function(self, node)
         self.functions.append(function)
+        if any(isinstance(d, ast.Attribute) and d.attr in ("setter", "deleter") for d in node.decorator_list):
+            return
         result: Value = function
         for decorator in map(self.evaluate, reversed(node.decorator_list)):
             if not isinstance(decorator, External | Container):
@@ -304,7 +303,8 @@ class Interpreter(Machine):
                 self._import_all_from_tensorflow(source, alias)
 
     def _import_all_from_tensorflow(self, source: External, alias: ast.alias) -> None:
-        for name in {node.id for node in ast.walk(self.frame.module.tree) if isinstance(node, ast.Name)}:
+        mentioned = {node.id for node in ast.walk(self.frame.module.tree) if isinstance(node, ast.Name)}
+        for name in sorted(mentioned):
             if api.has_own_row(f"{source.name}.{name}"):
                 self.store(self.frame, name, self.made(External(f"{source.name}.{name}")), alias)
 

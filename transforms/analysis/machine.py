@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import ast
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -25,9 +26,10 @@ from transforms.analysis.values import (
     tick,
 )
 
+T = TypeVar("T")
 V = TypeVar("V", bound=Value)
 Owner = Frame | Value
-_MAX_OPTIONS = 48
+MAX_OPTIONS = 48
 _NOT_OPERANDS = (Role.SESSION, Role.GRAPH, Role.SCOPE, Role.REGULARIZER, Role.SESSION_CONFIG)
 
 
@@ -123,7 +125,7 @@ class Machine(abc.ABC):
         if len(constants) == len(values) and all(constant is constants[0] for constant in constants):
             return self.const(constants[0]) if values else self.opaque()
         options = list(dict.fromkeys(option for value in values for option in options_of(value)))
-        if len(options) > _MAX_OPTIONS:
+        if len(options) > MAX_OPTIONS:
             return self.opaque(options)
         earliest = min([since, *(value.since for value in values if isinstance(value, Choice))])
         return self.made(Choice(options, earliest))
@@ -192,6 +194,17 @@ class Machine(abc.ABC):
             yield
         finally:
             self.guards = outer
+
+    def each_way(self, ways: Sequence[Callable[[], T]]) -> list[T]:
+        """Forks over branches that all fall through, and returns what each gave."""
+        results: list[T] = []
+
+        def follow(way: Callable[[], T]) -> bool:
+            results.append(way())
+            return True
+
+        self.fork([functools.partial(follow, way) for way in ways])
+        return results
 
     def fork(self, branches: Sequence[Callable[[], bool]]) -> bool:
         """Runs each branch from the present state, then merges. A branch returns whether it falls through."""

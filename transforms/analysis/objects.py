@@ -24,6 +24,7 @@ from transforms.analysis.values import (
     Value,
     contents,
     is_none,
+    name_of_scope,
 )
 
 _MAX_CALL_DEPTH = 40
@@ -61,13 +62,7 @@ def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value
             return cls if name == "__class__" else _as_dict(machine, value.attributes)
         if found := _inherited(machine, value, cls.lineage(), name, expr):
             return found
-    if (
-        isinstance(value, Container)
-        and value.kind == "opaque"
-        and value.items
-        and name not in containers.METHODS
-        and not value.origin.startswith("tf.")
-    ):
+    if isinstance(value, Container) and _may_be_its_item(value) and name not in containers.METHODS:
         inner = [
             attribute(machine, item.value, name, expr)
             for item in value.items
@@ -77,6 +72,11 @@ def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value
     if name == "shape" and isinstance(value, Container):
         return machine.opaque(origin=SHAPE)
     return machine.made(Method(value, name))
+
+
+def _may_be_its_item(value: Container) -> bool:
+    """Code outside the project and TensorFlow may give back what it was given."""
+    return value.kind == "opaque" and bool(value.items) and not value.origin.startswith("tf.")
 
 
 def _as_dict(machine: Machine, bindings: dict[str, Binding]) -> Value:
@@ -122,9 +122,9 @@ def _inherited(
 def _read_property(machine: Machine, receiver: Value, getter: Function, expr: ast.AST) -> Value:
     """A property that only returns an attribute is read as that attribute."""
     assert isinstance(getter.node, ast.FunctionDef)
-    match [
-        s for s in getter.node.body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))
-    ]:
+    body = getter.node.body
+    code = [s for s in body if not (isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant))]
+    match code:
         case [ast.Return(ast.Attribute(ast.Name(owner), name))] if owner == getter.node.args.args[0].arg:
             return attribute(machine, receiver, name, expr)
     return call_function(machine, getter, Arguments([receiver]), None)
@@ -177,18 +177,19 @@ def _may_touch_graph(machine: Machine, function: Function, arguments: Arguments)
     """Plain Python that is handed nothing of TensorFlow's is not worth following."""
     if (
         machine.facts.project.uses_tensorflow(function.scope.module)
-        or getattr(function.node, "name", "") == "__init__"
+        or name_of_scope(function.node) == "__init__"
     ):
         return True
     if function.scope.parent is not None:
         return True
     values = [binding.value for value in arguments.all() for binding in value.attributes.values()]
-    return any(
+    after_receiver = arguments.all()[1:] if function.owner else arguments.all()
+    return any(isinstance(value, Instance) for value in after_receiver) or any(
         isinstance(inner, Node | Function | Bound | Class)
         or (isinstance(inner, Instance) and inner in values)
         for value in (*arguments.all(), *values)
         for inner in contents(value)
-    ) or any(isinstance(value, Instance) for value in arguments.all()[bool(function.owner) :])
+    )
 
 
 def _bind_parameters(machine: Machine, function: Function, arguments: Arguments) -> None:

@@ -27,12 +27,20 @@ from transforms.analysis.values import (
 
 _MAX_UNROLLED_RANGE = 4
 # These tell something about their argument without holding on to it.
-_DESCRIBERS = frozenset(["len", "str", "repr", "int", "float", "bool", "type", "id", "hash", "print", "format", "range", "xrange", "open"])
+_DESCRIBERS = frozenset(
+    [
+        *("len", "str", "repr", "int", "float", "bool", "type", "id", "hash", "print", "format", "range"),
+        *("xrange", "open"),
+    ]
+)
 _SIDE_EFFECT = re.compile(
     r"builtins\.(print|next)$|(numpy\.)?random\.(?!RandomState$|Random$|default_rng$)|(absl\.)?logging\.|sys\.std"
 )
 _DRAWS = frozenset(
-    ["rand", "randn", "randint", "random", "random_sample", "normal", "standard_normal", "uniform", "choice", "shuffle", "permutation", "binomial", "integers", "gauss", "rvs"]
+    [
+        *("rand", "randn", "randint", "random", "random_sample", "normal", "standard_normal", "uniform"),
+        *("choice", "shuffle", "permutation", "binomial", "integers", "gauss", "rvs"),
+    ]
 )
 
 
@@ -169,9 +177,9 @@ def _test(machine: Machine, name: str, args: list[Value]) -> Value:
     if name == "isinstance" and len(args) == 2:
         kinds = containers.elements(machine, args[1]) or [args[1]]
         names = {kind.name.removeprefix("builtins.") for kind in kinds if isinstance(kind, External)}
-        if len(names) == len(kinds) and names <= {"list", "tuple", "dict"}:
-            if isinstance(first, Container) and first.kind != "opaque" and first.is_exact():
-                return machine.const(first.kind in names)
+        asks_for_containers = len(names) == len(kinds) and names <= {"list", "tuple", "dict"}
+        if asks_for_containers and isinstance(first, Container) and first.is_exact():
+            return machine.const(first.kind in names)
     return machine.opaque()
 
 

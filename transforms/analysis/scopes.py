@@ -10,7 +10,6 @@ from transforms.analysis import graphs
 from transforms.analysis.facts import ControlBlock
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
-    Const,
     Creates,
     External,
     Instance,
@@ -19,6 +18,7 @@ from transforms.analysis.values import (
     Value,
     contents,
     is_none,
+    text_in,
 )
 
 ARG_SCOPE = "tf.contrib.framework.arg_scope"
@@ -33,15 +33,15 @@ def make_scope(
     if name == ARG_SCOPE:
         scope = machine.node(Role.SCOPE, expr, [*arguments.keywords.values(), *arguments.spread], name)
         scope.arguments = _arg_scope_defaults(machine, first, arguments)
-        scope.inputs += first.inputs if isinstance(first, Node) else []
+        if isinstance(first, Node):
+            scope.inputs += first.inputs
         scope.varies = any(node.varies for node in scope.inputs)
         return scope
     scope = machine.node(Role.SCOPE, expr, name=name)
     scope.arguments = given
     if name in NAMING_SCOPES:
-        label = given.get("default_name") if is_none(first) else first
-        is_known = isinstance(label, Const) and isinstance(label.value, str)
-        scope.scope += f"{label.value}/" if is_known else graphs.UNKNOWN_SCOPE  # type: ignore[union-attr]
+        label = text_in(given.get("default_name") if is_none(first) else first)
+        scope.scope += graphs.UNKNOWN_SCOPE if label is None else f"{label}/"
         scope.creates = Creates.NAME
     return scope
 
@@ -90,7 +90,8 @@ def entered(machine: Machine, manager: Value, item: ast.withitem) -> Iterator[Va
                 if dependencies is None or is_none(dependencies)
                 else ControlBlock(machine.site, item, dependencies)
             )
-            machine.facts.control_blocks += [block] if block else []
+            if block:
+                machine.facts.control_blocks.append(block)
             push(machine.control_blocks, block)
         elif manager.role is Role.SCOPE:
             push(machine.scopes, manager)
@@ -98,7 +99,8 @@ def entered(machine: Machine, manager: Value, item: ast.withitem) -> Iterator[Va
             machine.site.is_root = True
             if manager.graph is not machine.graph:
                 machine.facts.switched.add(item)
-                machine.facts.tested.update([manager] if manager.expr is not item.context_expr else [])
+                if manager.expr is not item.context_expr:
+                    machine.facts.tested.add(manager)
                 outer_scopes, machine.scopes = machine.scopes, []
                 stack.callback(setattr, machine, "scopes", outer_scopes)
             push(machine.graphs, manager.graph)

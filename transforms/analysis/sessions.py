@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 
 from transforms.analysis import graphs
-from transforms.analysis.facts import Graph, Run
+from transforms.analysis.facts import Graph, Run, Style
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
     GRAPH_ROLES,
@@ -50,13 +50,18 @@ def _session(machine: Machine, name: str, graph: Graph, expr: ast.AST) -> Node:
     return session
 
 
-def record(machine: Machine, call: ast.AST, style: str, fetch_expr: ast.expr | None, fetch: Value) -> Run:
+def record(
+    machine: Machine, call: ast.AST, style: str, fetch_expr: ast.expr | None, fetch: Value
+) -> Run | None:
+    """Only a call that is written out can be rewritten, so no other counts as a run."""
     mark_root(machine)
-    found = Run(machine.site, call, style, fetch_expr, fetch)  # type: ignore[arg-type]
-    if isinstance(call, ast.Call):
-        machine.facts.runs.append(found)
-        fetched = nodes_in(fetch)
-        (fetched[0].graph if fetched else machine.graph).runs.append(found)
+    if not isinstance(call, ast.Call):
+        return None
+    found = Run(machine.site, call, style, fetch_expr, fetch)
+    machine.facts.runs.append(found)
+    fetched = nodes_in(fetch)
+    graph = fetched[0].graph if fetched else machine.graph
+    graph.runs.append(found)
     return found
 
 
@@ -64,14 +69,17 @@ def run(machine: Machine, session: Node | None, arguments: Arguments, expr: ast.
     params = ("fetches", "feed_dict")
     given = arguments.named(params)
     found = record(
-        machine, expr, "session", argument(expr, params, "fetches"), given.get("fetches", machine.opaque())
+        machine,
+        expr,
+        Style.SESSION,
+        argument(expr, params, "fetches"),
+        given.get("fetches", machine.opaque()),
     )
-    found.feed_expr, found.feed, found.session = (
-        argument(expr, params, "feed_dict"),
-        given.get("feed_dict"),
-        session,
-    )
-    found.watched = session.members if session else []
+    if found:
+        found.feed_expr = argument(expr, params, "feed_dict")
+        found.feed = given.get("feed_dict")
+        found.session = session
+        found.watched = session.members if session else []
     return machine.opaque()
 
 
@@ -80,11 +88,12 @@ def evaluate(machine: Machine, fetch: Value, arguments: Arguments, expr: ast.AST
     takes_no_feed = arguments.args and has_role(arguments.args[0], Role.SESSION)  # Variable.eval(session)
     params = ("session",) if takes_no_feed else ("feed_dict", "session")
     method = expr.func if isinstance(expr, ast.Call) else None
-    found = record(machine, expr, "eval", method.value if isinstance(method, ast.Attribute) else None, fetch)
-    found.feed_expr, found.feed = (
-        argument(expr, params, "feed_dict"),
-        arguments.named(params).get("feed_dict"),
+    found = record(
+        machine, expr, Style.EVAL, method.value if isinstance(method, ast.Attribute) else None, fetch
     )
+    if found:
+        found.feed_expr = argument(expr, params, "feed_dict")
+        found.feed = arguments.named(params).get("feed_dict")
     return machine.opaque()
 
 
@@ -151,7 +160,9 @@ def _start_services(
     if not is_none(given.get("logdir")):
         fetch = given.get("summary_op") or _merged_summaries(machine, graph, expr)
         if fetch and nodes_in(fetch):
-            record(machine, expr, "summaries", argument(expr, all_rows()[name].params, "summary_op"), fetch)
+            record(
+                machine, expr, Style.SUMMARIES, argument(expr, all_rows()[name].params, "summary_op"), fetch
+            )
     for init_fn in graphs.callbacks([given["init_fn"]] if "init_fn" in given else []):
         machine.call(init_fn, Arguments([_session(machine, "tf.Session", graph, expr)]), expr)
 
@@ -160,7 +171,7 @@ def _slim_train(machine: Machine, given: dict[str, Value], graph: Graph, expr: a
     params = all_rows()[structure.SLIM_TRAIN].params
     train_op = given.get("train_op", machine.opaque())
     _start_services(machine, structure.SLIM_TRAIN, given, graph, expr)
-    record(machine, expr, "slim", argument(expr, params, "train_op"), train_op)
+    record(machine, expr, Style.SLIM, argument(expr, params, "train_op"), train_op)
     for step_fn in graphs.callbacks([given["train_step_fn"]] if "train_step_fn" in given else []):
         step = machine.made(Node(Role.VARIABLE, expr, graph, whole=graphs.global_step(machine, expr)))
         conditions = given.get("train_step_kwargs") or machine.made(Node(Role.LOOP_CONDITION, expr, graph))
@@ -179,15 +190,17 @@ def _monitored_session(machine: Machine, given: dict[str, Value], graph: Graph, 
     wanted: list[Value] = []
     for hook in (inner for value in given.values() for inner in contents(value)):
         if isinstance(hook, Instance):
-            for method, args in {
+            calls: dict[str, list[Value]] = {
                 "begin": [],
                 "after_create_session": [raw, machine.opaque()],
                 "before_run": [context],
                 "after_run": [context, machine.opaque()],
                 "end": [raw],
-            }.items():
-                result = machine.call(machine.attribute(hook, method, expr), Arguments(args), expr)  # type: ignore[arg-type]
-                wanted += [result] if method == "before_run" else []
+            }
+            for method, args in calls.items():
+                result = machine.call(machine.attribute(hook, method, expr), Arguments(args), expr)
+                if method == "before_run":
+                    wanted.append(result)
         elif isinstance(hook, Container) and hook.origin.endswith("Hook"):
             wanted.append(hook)
         elif isinstance(hook, Container) and hook.origin.endswith("Scaffold"):

@@ -87,7 +87,8 @@ def _operation(
     # Batch norm that is given no collection updates its averages whenever its output is computed.
     updates_itself = "updates_collections" in given and is_none(given["updates_collections"])
     is_effect |= updates_itself and not graphs.is_false(given.get("is_training"))
-    result = (machine.effect if is_effect else machine.op)(expr, operands, row.name)
+    make = machine.effect if is_effect else machine.op
+    result = make(expr, operands, row.name)
     result.arguments = dict(given)
     result.varies |= row.kind in (Kind.RANDOM, Kind.LAYER, Kind.SCHEDULE) or not (row.target or row.rewrite)
     if row.kind is Kind.EFFECT and operands:
@@ -225,7 +226,8 @@ def _structure(
             return machine.node(Role.ITERATOR, expr, name=name)
         case "app.run":
             main = given.get("main")
-            if is_none(main) and (binding := list(machine.frame.lexical_chain())[-1].attributes.get("main")):
+            binding = list(machine.frame.lexical_chain())[-1].attributes.get("main")
+            if is_none(main) and binding:
                 main = binding.value
             return machine.call(main or machine.opaque(), Arguments([machine.opaque()]), expr)
     if name in (

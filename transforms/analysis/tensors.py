@@ -7,6 +7,7 @@ import re
 
 from transforms import api
 from transforms.analysis import containers, graphs, sessions
+from transforms.analysis.facts import Style
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
     GRAPH_ROLES,
@@ -22,12 +23,18 @@ from transforms.analysis.values import (
 )
 
 _DESCRIPTIONS = frozenset(
-    ["shape", "dtype", "name", "device", "trainable", "state_size", "output_size", "output_types", "output_shapes", "output_classes", "element_spec", "original_name_scope", "reuse"]
+    [
+        *("shape", "dtype", "name", "device", "trainable", "state_size", "output_size", "output_types"),
+        *("output_shapes", "output_classes", "element_spec", "original_name_scope", "reuse"),
+    ]
 )
 _VARIABLE_LISTS = frozenset(["variables", "weights", "trainable_variables", "trainable_weights"])
 _ASSIGNMENTS = re.compile(r"assign|scatter_")
 _TENSOR_METHODS = frozenset(
-    ["eval", "run", "get_shape", "set_shape", "load", "initialized_value", "read_value", "value", "consumers", "append", "extend"]
+    [
+        *("eval", "run", "get_shape", "set_shape", "load", "initialized_value", "read_value", "value"),
+        *("consumers", "append", "extend"),
+    ]
 )
 _SESSION_NAME = re.compile(r"sess(ion)?$", re.IGNORECASE)
 
@@ -216,7 +223,7 @@ def iterator(machine: Machine, source: Value, name: str, expr: ast.AST) -> Node:
     if name == "make_initializable_iterator":
         machine.site.is_root = True
         if any(node.varies for node in nodes_in(source)):
-            sessions.record(machine, expr, "dataset", None, source)
+            sessions.record(machine, expr, Style.DATASET, None, source)
     return result
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import enum
 import itertools
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,9 @@ from transforms.api.rows import Row
 if TYPE_CHECKING:
     from transforms.analysis.facts import Binding, Frame, Graph, Site, Write
 
-FOREVER = 1 << 62
+FOREVER = sys.maxsize
+END = FOREVER - 1  # after every event, while what lasts forever still holds
+_MAX_NESTING = 16
 SHAPE = "shape"  # the origin of a static shape, and of its dimensions
 tick = itertools.count(1).__next__  # orders every event of an analysis
 
@@ -24,8 +27,31 @@ tick = itertools.count(1).__next__  # orders every event of an analysis
 class Guard:
     """One branch of a condition, or the body of a loop, that may or may not run."""
 
-    since: int
+    since: int  # when the condition was tested; negative for a loop
     branch: bool
+
+    @property
+    def is_branch(self) -> bool:
+        return self.since > 0
+
+    @property
+    def opposite(self) -> Guard:
+        return Guard(self.since, not self.branch)
+
+
+def is_excluded(guards: Iterable[Guard], here: tuple[Guard, ...]) -> bool:
+    """Whether code under `guards` lies in the other branch of a condition around `here`."""
+    return any(guard.opposite in here for guard in guards)
+
+
+def is_conditional(guards: Iterable[Guard], here: tuple[Guard, ...]) -> bool:
+    """Whether code under `guards` lies in a branch that `here` is not in, and so may not have run."""
+    return any(guard.is_branch and guard not in here for guard in guards)
+
+
+def name_of_scope(node: ast.AST) -> str:
+    """Modules and lambdas have none."""
+    return node.name if isinstance(node, ast.FunctionDef | ast.ClassDef) else ""
 
 
 @dataclass(eq=False)
@@ -142,7 +168,7 @@ class Container(Value):
     def items_at(self, time: int = FOREVER) -> list[Item]:
         return [item for item in self.items if item.time < time]
 
-    def is_exact(self, time: int = FOREVER - 1) -> bool:
+    def is_exact(self, time: int = END) -> bool:
         return self.kind != "opaque" and time < self.exact_until
 
     def new_guards(self, item: Item) -> list[Guard]:
@@ -218,12 +244,25 @@ class Node(Value):
     changes: list[Node] = field(default_factory=list)  # the variables that it is known to write
     certain_effects: frozenset[Node] = frozenset()  # those it depends on whichever way conditions went
 
+    @property
+    def line(self) -> int:
+        return self.expr.lineno if isinstance(self.expr, ast.expr | ast.stmt | ast.arg) else 0
+
     def __repr__(self) -> str:
-        return f"<{self.role.name} {self.name} line {getattr(self.expr, 'lineno', 0)}>"
+        return f"<{self.role.name} {self.name} line {self.line}>"
 
 
 def options_of(value: Value) -> list[Value]:
     return value.options if isinstance(value, Choice) else [value]
+
+
+def items_of(value: Value) -> list[Item]:
+    return value.items if isinstance(value, Container) else []
+
+
+def text_in(value: Value | None) -> str | None:
+    """The string that the value is known to be."""
+    return value.value if isinstance(value, Const) and isinstance(value.value, str) else None
 
 
 def has_role(value: Value, *roles: Role) -> bool:
@@ -270,8 +309,21 @@ def certain_effects(value: Value, depth: int = 0) -> frozenset[Node]:
         each = [certain_effects(option, depth + 1) for option in value.options]
         found = set(frozenset.intersection(*each))
         found.update(effect for effects in each for effect in effects if effect.time > value.since)
-    elif isinstance(value, Container) and depth < 16:
+    elif isinstance(value, Container) and depth < _MAX_NESTING:
         for item in value.items:
-            since = max((guard.since for guard in value.new_guards(item) if guard.since > 0), default=0)
+            since = max((guard.since for guard in value.new_guards(item) if guard.is_branch), default=0)
             found.update(effect for effect in certain_effects(item.value, depth + 1) if effect.time > since)
     return frozenset(found)
+
+
+def upstream(nodes: Iterable[Node], stop: Iterable[Node] = ()) -> set[Node]:
+    """The nodes and everything that they are computed from, up to those in `stop`."""
+    found, ends = set(nodes), set(stop)
+    waiting = list(found)
+    while waiting:
+        node = waiting.pop()
+        if node not in ends:
+            new = {*node.inputs, *node.members} - found
+            found |= new
+            waiting += new
+    return found

@@ -29,13 +29,11 @@ def is_tf1(modules: Iterable[Module]) -> bool:
 
 
 def _is_in_tf2(name: str) -> bool:
-    return (
-        name in api.names_in_tf2()
-        or (not api.has_own_row(name.replace("tf", "tensorflow", 1))
-        and _is_in_tf2(name.rpartition(".")[0]))
-        if "." in name
-        else False
-    )
+    if "." not in name:
+        return False
+    if name in api.names_in_tf2():
+        return True
+    return not api.has_own_row(name.replace("tf", "tensorflow", 1)) and _is_in_tf2(name.rpartition(".")[0])
 
 
 def _tensorflow_names(module: Module) -> Iterator[str]:

@@ -48,8 +48,8 @@ VARIABLE_COLLECTIONS = frozenset(key for key in COLLECTION_KEYS.values() if "var
 }
 
 
-def _row(name: str, params: str = "", target: str | None = None, **more: tuple[str, ...]) -> Row:
-    return Row(name, Kind.STRUCTURE, target, tuple(params.split()), **more)  # type: ignore[arg-type]
+def _row(name: str, params: str = "", target: str | None = None) -> Row:
+    return Row(name, Kind.STRUCTURE, target, tuple(params.split()))
 
 
 _TRAIN_OP_PARAMS = "total_loss optimizer global_step update_ops variables_to_train"
