@@ -10,7 +10,16 @@ from dataclasses import dataclass
 from transforms import naming
 from transforms.analysis.facts import Frame, Site, Write
 from transforms.analysis.project import Module
-from transforms.analysis.values import Choice, Container, Instance, Package, Role, Value, has_role
+from transforms.analysis.values import (
+    Choice,
+    Container,
+    Instance,
+    Package,
+    Role,
+    Value,
+    has_role,
+    name_of_scope,
+)
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.links import paths
 from transforms.plan.units import Layout
@@ -41,9 +50,8 @@ class Access:
         self.imports: dict[tuple[Module, ast.ImportFrom], set[str]] = defaultdict(set)
         self.collectors: dict[ast.Call, tuple[Site, str]] = {}  # calls whose definitions the caller keeps
         self.collecting: set[ast.AST] = set()  # functions that take PARTS
-        self.passed: dict[ast.AST, dict[str, dict[ast.Call, str]]] = defaultdict(
-            dict
-        )  # function, parameter, call
+        # By function, then by new parameter: what each call passes.
+        self.passed: dict[ast.AST, dict[str, dict[ast.Call, str]]] = defaultdict(dict)
         self._passed_to: dict[Frame, list[tuple[Frame, Definition]]] = defaultdict(list)
         self._collected: dict[tuple[Frame, Definition], Frame] = {}
 
@@ -63,7 +71,7 @@ class Access:
                     best = name + path, write
         if best:
             self._keep(best[1], target, place)
-        return best and best[0]
+        return best[0] if best else None
 
     def _visible(self, place: Place) -> Iterator[tuple[str, Write]]:
         layout, hidden = self.layout, set()
@@ -84,7 +92,10 @@ class Access:
                     last[name] = None
             if frame.parent is None:  # what a star import brought
                 foreign = (
-                    (n, w) for n, b in frame.attributes.items() for w in b.writes if w.slot[0] is not frame
+                    (n, w)
+                    for n, b in frame.attributes.items()
+                    for w in sorted(b.writes, key=lambda write: write.time)
+                    if w.slot[0] is not frame
                 )
                 last = {
                     name: write for name, write in foreign if not layout.step_occurrence(write.site)
@@ -111,21 +122,20 @@ class Access:
     def nearby(
         self, place: Place, frame: Frame, definition: Definition, hint: str | None = None
     ) -> str | None:
-        """Names a definition of `frame` without changing any signature. `hint` is known to name its object."""
+        """Names a definition of `frame` without changing any signature. `hint` names its object."""
         if frame in place.frame.lexical_chain():
             return definition.name
         if frame.parent is None:
             return self._from_module(place, frame, definition)
         calls = [f for f in self.layout.facts.frames if f.node is frame.node and f.receiver is frame.receiver]
-        if (
-            isinstance(frame.receiver, Instance)
-            and len(calls) == 1
-            and isinstance(frame.node, ast.FunctionDef)
-        ):
-            if owner := hint or self.reach(place, frame.receiver):
-                definition.on_receiver = frame.node.args.args[0].arg
-                return f"{owner}.{definition.name}"
-        return None
+        is_only_call = isinstance(frame.receiver, Instance) and len(calls) == 1
+        if not (frame.receiver and is_only_call and isinstance(frame.node, ast.FunctionDef)):
+            return None
+        owner = hint or self.reach(place, frame.receiver)
+        if not owner:
+            return None
+        definition.on_receiver = frame.node.args.args[0].arg
+        return f"{owner}.{definition.name}"
 
     def _from_module(self, place: Place, frame: Frame, definition: Definition) -> str | None:
         project, module = self.layout.facts.project, place.frame.module
@@ -154,25 +164,18 @@ class Access:
         outermost = frames[-1]
         caller, call = outermost.caller, outermost.call
         is_clash = self._collected.setdefault((outermost, definition), frames[0]) is not frames[0]
-        repeats = caller and sum(callee.call is call for s in caller.frame.sites for callee in s.callees) > 1
-        if (
-            not caller
-            or not call
-            or is_clash
-            or repeats
-            or any(f.call is None or f.caller.loops != caller.loops for f in frames)
-            or not set(caller.loops) <= set(place.site.loops)
-        ):  # type: ignore[union-attr]
+        if not caller or not call or is_clash or not _is_called_once(place, frames, caller):
+            function = name_of_scope(frames[0].node) or "a lambda"
             raise unsupported_shape(
                 place.site,
-                f"this needs the graph that {getattr(frames[0].node, 'name', 'a lambda')}() builds in a loop or callback",
+                f"this needs the graph that {function}() builds in a loop or callback",
                 "build the inputs once, outside that function, and pass them in",
             )
         if call not in self.collectors:
             taken = naming.identifiers(caller.frame.module.tree) | {
                 name for _, name in self.collectors.values()
             }
-            targets = getattr(caller.statement, "targets", [call])
+            targets = caller.statement.targets if isinstance(caller.statement, ast.Assign) else [call]
             self.collectors[call] = (
                 caller,
                 naming.fresh(f"{naming.name_of(targets[0], naming.name_of(call))}_parts", taken),
@@ -205,6 +208,14 @@ class Access:
                 "write one call for each of them",
             )
         return name
+
+
+def _is_called_once(place: Place, frames: list[Frame], caller: Site) -> bool:
+    """Whether plain calls lead from `caller` to the frames, in no loop that the place is outside of."""
+    call = frames[-1].call
+    repeats = sum(callee.call is call for site in caller.frame.sites for callee in site.callees) > 1
+    is_direct = all(frame.call and frame.caller and frame.caller.loops == caller.loops for frame in frames)
+    return is_direct and not repeats and set(caller.loops) <= set(place.site.loops)
 
 
 def end_of(frame: Frame, statement: ast.stmt, after: int) -> Place:

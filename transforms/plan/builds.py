@@ -8,15 +8,25 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from transforms import naming
-from transforms.analysis.facts import Facts, Frame, Run
-from transforms.analysis.values import FOREVER, Guard, Node, Role, Value, contents, nodes_in
+from transforms.analysis.facts import Facts, Frame, Run, Site
+from transforms.analysis.values import (
+    FOREVER,
+    Guard,
+    Node,
+    Role,
+    Value,
+    contents,
+    is_excluded,
+    nodes_in,
+    upstream,
+)
 from transforms.plan.access import end_of
 from transforms.plan.links import Link
 from transforms.plan.liveness import needs_real_value
 from transforms.plan.needs import WITH_DEFAULT, Needs, Slicer
 from transforms.plan.segments import Segment, Stop
 from transforms.plan.steps import Step
-from transforms.plan.units import Occurrence, upstream
+from transforms.plan.units import Occurrence
 from transforms.plan.wiring import Body, Wiring, merged
 
 if TYPE_CHECKING:
@@ -32,11 +42,11 @@ class Build:
 
 def add_builds(plan: Plan, find_liveness: Callable[[], None]) -> None:
     """Builds and liveness depend on each other: a build uses specs, and serves the names that are live."""
-    before = None
     for stop in plan.segmenter.stops.values():
         _order_steps(plan, stop)
-    while before != (state := (set(plan.access.kept), set(plan.specs))):
-        before = state
+    before = None
+    while before != (plan.access.kept, plan.specs.keys()):
+        before = set(plan.access.kept), set(plan.specs)
         find_liveness()
         for stop in list(plan.segmenter.stops.values()):
             if stop.segments:
@@ -47,7 +57,8 @@ def _order_steps(plan: Plan, stop: Stop) -> None:
     """Steps are traced as they are defined. In the right order they create the variables with no build."""
     position = {segment: index for index, segment in enumerate(stop.segments) if segment.needs_building}
     places = [index for index, step in enumerate(plan.steps) if step.stop is stop]
-    waiting, traced = [plan.steps[index] for index in places], set()
+    waiting = [plan.steps[index] for index in places]
+    traced: set[Segment] = set()
 
     def first_new(step: Step) -> int:
         return min(
@@ -61,14 +72,15 @@ def _order_steps(plan: Plan, stop: Stop) -> None:
         traced.update(part.segment for part in chosen.body.parts)
 
 
+def _stays(plan: Plan, site: Site) -> bool:
+    occurrence = plan.layout.step_occurrence(site)
+    return not occurrence or occurrence.unit.statement in plan.liveness.live
+
+
 def _exports(plan: Plan, stop: Stop, frame: Frame) -> dict[str, Link]:
     layout = plan.layout
     outside = (site for site in layout.facts.sites if site.inspected and not layout.is_moved(site))
-    live = (
-        site
-        for site in outside
-        if not (o := layout.step_occurrence(site)) or o.unit.statement in plan.liveness.live
-    )
+    live = (site for site in outside if _stays(plan, site))
     inspected = {inner for site in live for value in site.inspected for inner in contents(value)}
     inspected |= {n for request in plan.in_place for n in request.nodes}
     units = [unit for segment in stop.segments for unit in segment.units if unit.moved]
@@ -105,11 +117,8 @@ def _add_build(plan: Plan, stop: Stop) -> None:
             return
         first = {o.unit: o for o in reversed(occurrences) if o.frame is frame}
         links = list(exports.values())
-        if any(
-            layout_frame is not frame
-            for link in links
-            if (layout_frame := getattr(plan.layout.occurrence(link.writes[-1].site), "frame", None))
-        ):
+        holders = (plan.layout.occurrence(link.writes[-1].site) for link in links)
+        if any(holder and holder.frame is not frame for holder in holders):
             continue  # a spec is worked out from one execution of the function
         wanted = [first[unit] for segment in unbuilt for unit in segment.units if unit in first]
         needs = _whole_segments(plan, frame, links, wanted)
@@ -122,7 +131,8 @@ def _add_build(plan: Plan, stop: Stop) -> None:
         for link in links:
             plan.interfaces.require(link)
         wiring = Wiring(plan.interfaces, plan.access, place, needs, parameters, plan.spec_of)
-        wiring.body.last_lines += [f"return {', '.join(map(wiring.text_of, links))}"] if links else []
+        if links:
+            wiring.body.last_lines.append(f"return {', '.join(map(wiring.text_of, links))}")
         exported = {
             link.writes[0].target
             for name, link in exports.items()
@@ -184,7 +194,7 @@ def _is_first(run: Run) -> bool:
         return False
 
     def came_before(guards: tuple[Guard, ...], time: int) -> bool:
-        return time < run.time and not any(Guard(g.since, not g.branch) in run.site.guards for g in guards)
+        return time < run.time and not is_excluded(guards, run.site.guards)
 
     changes = (other for other in graph.runs if any(n.is_effect for n in upstream(nodes_in(other.fetch))))
     repeats = (
@@ -196,8 +206,5 @@ def _is_first(run: Run) -> bool:
 
 
 def has_iterator(initializer: Node) -> bool:
-    return (
-        any(node.role is Role.ITERATOR for node in nodes_in(initializer.whole))
-        if initializer.whole
-        else False
-    )
+    whole = initializer.whole
+    return whole is not None and any(node.role is Role.ITERATOR for node in nodes_in(whole))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from transforms import naming
-from transforms.analysis.facts import Frame, Scope, Write
+from transforms.analysis.facts import Frame, Read, Scope, Write
 from transforms.analysis.values import Node
 from transforms.plan.access import Definition
 from transforms.plan.links import Link, Linker, Use, holder_of, leaves_no_value
@@ -116,29 +117,31 @@ class Interfaces:
     def _add_occurrence(self, segment: Segment, interface: Interface, occurrence: Occurrence) -> None:
         spellings = interface.spellings[occurrence.unit]
         for write in occurrence.writes:
-            if write.site.frame is occurrence.frame and isinstance(write.target, ast.Attribute):
-                is_local = not self.linker.is_pinned(write) and not self.layout.is_moved(
-                    getattr(write.slot[0], "site", None)
-                )
-                if is_local:
-                    spellings[write.target] = self.name_of(write)
-                    for read in self.layout.readers[write]:
-                        if (
-                            self.layout.occurrence(read.site) is occurrence
-                            and read.site.frame is occurrence.frame
-                        ):
-                            spellings[read.expr] = self.name_of(write)
+            if write.site.frame is occurrence.frame and self._becomes_local(write):
+                spellings[write.target] = self.name_of(write)
+                for read in self.layout.readers[write]:
+                    if (
+                        self.layout.occurrence(read.site) is occurrence
+                        and read.site.frame is occurrence.frame
+                    ):
+                        spellings[read.expr] = self.name_of(write)
         for use in self.linker.uses(occurrence):
             expr = use.read.expr
             if self.takes(segment, occurrence, use):
                 spellings[expr] = name = self.input_name(occurrence, use)
-                interface.inputs += [name] * (name not in interface.inputs)
+                if name not in interface.inputs:
+                    interface.inputs.append(name)
                 self.require(use.link)
             elif leaves_no_value(use.link.value):
                 spellings.setdefault(expr, "None")
             elif not self.is_pinned(use):
                 spellings[expr] = self.name_of(use.link.writes[-1]) + use.link.path
                 self.used.update(write.target for write in use.link.writes)
+
+    def _becomes_local(self, write: Write) -> bool:
+        """An attribute that the steps keep in a local variable instead."""
+        stays_in_place = self.linker.is_pinned(write) or self.linker.is_on_moved_object(write)
+        return isinstance(write.target, ast.Attribute) and not stays_in_place
 
     def require(self, link: Link) -> None:
         """Makes what the link refers to a result of the segment that computes it."""
@@ -150,9 +153,7 @@ class Interfaces:
 
     def results(self, segment: Segment) -> list[str]:
         outputs = self.of[segment].outputs
-        return sorted(
-            outputs, key=lambda name: (outputs[name].target.lineno, outputs[name].target.col_offset)
-        )  # type: ignore[attr-defined]
+        return sorted(outputs, key=lambda name: _position(outputs[name].target))
 
     def _find_captures(self, segment: Segment, interface: Interface) -> None:
         """A name that is assigned again later must be bound now, as TF1 bound it when it built the op."""
@@ -163,39 +164,32 @@ class Interfaces:
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
         }
         for unit in segment.units:
-            for occurrence in unit.occurrences:
-                reads = (
-                    r
-                    for r in occurrence.reads
-                    if r.site.frame.module is unit.module and r.expr not in interface.spellings[unit]
+            for read, name, owner in self._outer_names(unit, interface):
+                interface.captured.add(name)
+                later = (w for w in owner.writes if w.slot == read.slot and w.time > read.time)
+                is_rebound = any(not self.layout.step_occurrence(write.site) for write in later)
+                is_scope = any(w.site.statement in self.segmenter.blocks_around[unit] for w in read.writes)
+                is_bound = name in interface.inputs or name in interface.defaults
+                if (name in assigned or is_rebound) and not is_scope and not is_bound:
+                    interface.defaults.append(name)
+
+    def _outer_names(self, unit: Unit, interface: Interface) -> Iterator[tuple[Read, str, Frame]]:
+        """The unit's own reads of variables that are set outside the steps, with name and frame."""
+        for occurrence in unit.occurrences:
+            for read in occurrence.reads:
+                expr, owner = read.expr, read.slot and read.slot[0]
+                if not isinstance(expr, ast.Name) or not isinstance(owner, Frame):
+                    continue
+                if expr in interface.spellings[unit] or expr in self.linker.dissolved:
+                    continue
+                is_own_text = (
+                    read.site.frame.module is unit.module and unit.statement in unit.module.ancestors(expr)
                 )
-                for read in reads:
-                    owner = read.slot and read.slot[0]
-                    if (
-                        not isinstance(read.expr, ast.Name)
-                        or read.expr in self.linker.dissolved
-                        or not isinstance(owner, Frame)
-                    ):
-                        continue
-                    from_outside = any(not self.layout.step_occurrence(write.site) for write in read.writes)
-                    if (
-                        not from_outside
-                        or owner not in occurrence.frame.lexical_chain()
-                        or unit.statement not in unit.module.ancestors(read.expr)
-                    ):
-                        continue
-                    name = read.expr.id
-                    interface.captured.add(name)
-                    later = (w for w in owner.writes if w.slot == read.slot and w.time > read.time)
-                    is_rebound = any(not self.layout.step_occurrence(write.site) for write in later)
-                    is_scope = any(
-                        isinstance(write.site.statement, ast.With)
-                        and write.site.statement in self.segmenter.blocks_around[unit]
-                        for write in read.writes
-                    )
-                    if (
-                        (name in assigned or is_rebound)
-                        and not is_scope
-                        and name not in (*interface.inputs, *interface.defaults)
-                    ):
-                        interface.defaults.append(name)
+                from_outside = any(not self.layout.step_occurrence(write.site) for write in read.writes)
+                if is_own_text and from_outside and owner in occurrence.frame.lexical_chain():
+                    yield read, expr.id, owner
+
+
+def _position(target: ast.AST) -> tuple[int, int]:
+    assert isinstance(target, ast.expr | ast.stmt | ast.arg | ast.alias | ast.excepthandler)
+    return target.lineno, target.col_offset

@@ -7,10 +7,12 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import cast
 
 from transforms.analysis import containers
 from transforms.analysis.facts import Frame, Read, Site, Write
 from transforms.analysis.values import (
+    END,
     Choice,
     Const,
     Container,
@@ -20,6 +22,7 @@ from transforms.analysis.values import (
     Value,
     contents,
     has_role,
+    items_of,
     nodes_in,
     options_of,
 )
@@ -85,6 +88,11 @@ def paths(value: Value, time: int, depth: int = _MAX_PATH) -> Iterator[tuple[str
             yield from ((step + rest, inner) for rest, inner in paths(part, time, depth - 1))
 
 
+def _inner_of(expr: ast.AST | None) -> ast.expr | None:
+    """`a` for `a.b` and for `a[b]`."""
+    return expr.value if isinstance(expr, ast.Attribute | ast.Subscript) else None
+
+
 def leaves_no_value(value: Value) -> bool:
     """Ops have run by the time their name is used, so nothing has to be passed for them."""
     return has_role(value, Role.OPERATION)
@@ -129,6 +137,10 @@ class Linker:
             owner is write.site.frame and owner.parent
         )
 
+    def is_on_moved_object(self, write: Write) -> bool:
+        owner = write.slot[0]
+        return isinstance(owner, Value) and self.layout.is_moved(owner.site)
+
     @functools.cached_property
     def _pinned(self) -> set[tuple[bool, object]]:
         layout = self.layout
@@ -150,13 +162,13 @@ class Linker:
         return found
 
     def _uses_at(self, site: Site, occurrence: Occurrence) -> Iterator[Use]:
-        by_expr = {read.expr: read for read in site.reads}
+        by_expr: dict[ast.AST | None, Read] = {read.expr: read for read in site.reads}
         module = site.frame.module
         covered: set[ast.AST] = set()  # chains that begin with a value that is already at hand
         for read in site.reads:
-            inner = getattr(read.expr, "value", None)
+            inner = _inner_of(read.expr)
             parent = module.parents.get(read.expr)
-            outer = by_expr.get(parent) if getattr(parent, "value", None) is read.expr else None  # type: ignore[arg-type]
+            outer = by_expr.get(parent) if _inner_of(parent) is read.expr else None
             if read.expr in self.dissolved or inner in covered:
                 covered.add(read.expr)
             elif self._is_own(read, occurrence):
@@ -222,7 +234,8 @@ class Linker:
                 is_other_entry = (
                     is_dict and key is not None and not (outer and outer.slot == (container, key))
                 )
-                (link.optional_fillers if is_other_entry else link.fillers).append(filler)
+                fillers = link.optional_fillers if is_other_entry else link.fillers
+                fillers.append(filler)
         return link
 
     def _kept_if_unassigned(self, occurrence: Occurrence) -> list[Use]:
@@ -234,12 +247,10 @@ class Linker:
                 continue
             outside = frozenset(w for w in earlier.writes if layout.occurrence(w.site) is not occurrence)
             if write.slot not in found and any(outside & read.writes for read in layout.readers[write]):
-                read = Read(
-                    occurrence.site, write.target, earlier.value, write.slot, outside, occurrence.site.time
-                )  # type: ignore[arg-type]
-                occurrence.site.reads.append(read) if not any(
-                    r.expr is read.expr for r in occurrence.site.reads
-                ) else None
+                site, target = occurrence.site, cast(ast.expr, write.target)
+                read = Read(site, target, earlier.value, write.slot, outside, site.time)
+                if not any(other.expr is target for other in site.reads):
+                    site.reads.append(read)
                 found[write.slot] = self._link_read(read, None, occurrence), read
         return [Use(read, link, False) for link, read in found.values() if link]
 
@@ -249,17 +260,17 @@ class Linker:
         for unit in self.layout.units.values():
             for occurrence in unit.occurrences if unit.in_steps else ():
                 for write in occurrence.writes:
-                    if (
-                        write.slot[0] is occurrence.frame
-                        or write.site.frame is occurrence.frame
-                        or self.is_pinned(write)
-                    ):
-                        if write.slot[0] is occurrence.frame or not self.layout.is_moved(
-                            getattr(write.slot[0], "site", None)
-                        ):
-                            for path, part in paths(write.value, 1 << 61):
-                                found[part].append((write, path))
+                    if self._outlasts(write, occurrence):
+                        for path, part in paths(write.value, END):
+                            found[part].append((write, path))
         return found
+
+    def _outlasts(self, write: Write, occurrence: Occurrence) -> bool:
+        """Whether later units can find what the write stored."""
+        if write.slot[0] is occurrence.frame:
+            return True
+        is_visible = write.site.frame is occurrence.frame or self.is_pinned(write)
+        return is_visible and not self.is_on_moved_object(write)
 
     def _is_overwritten(self, write: Write, time: int) -> bool:
         owner = write.slot[0]
@@ -286,11 +297,10 @@ class Linker:
             write, path = min(candidates, key=lambda pair: (pair[0].time, len(pair[1])))
             link = self.with_fillers(Link(value, [write], path), time, outer)
             filler = self.layout.step_occurrence(value.site)
-            link.fillers += [filler] if filler and path else []
+            if filler and path:
+                link.fillers.append(filler)
             for container in contents(write.value, time) if path else ():
-                holding = (
-                    item for item in getattr(container, "items", ()) if value in contents(item.value, time)
-                )
+                holding = (item for item in items_of(container) if value in contents(item.value, time))
                 link.fillers += filter(None, (self.layout.step_occurrence(item.site) for item in holding))
             return link
         if isinstance(value, Choice) and self.layout.step_occurrence(value.site):
@@ -327,5 +337,6 @@ class Linker:
             decide(layout.decisions.copied, occurrence.unit.statement)
         for site in layout.facts.sites:
             if site.time < time and any(write.value is value for write in site.writes):
-                if (occurrence := layout.occurrence(site)) and not occurrence.unit.in_steps:
+                occurrence = layout.occurrence(site)
+                if occurrence and not occurrence.unit.in_steps:
                     decide(layout.decisions.copied, occurrence.unit.statement)

@@ -1,4 +1,4 @@
-"""Which names the code outside the steps still needs, once it no longer passes tensors and sessions around."""
+"""Which names the code outside the steps still needs, once it passes no tensors or sessions around."""
 
 from __future__ import annotations
 
@@ -9,14 +9,18 @@ from collections.abc import Iterable
 from transforms.analysis.facts import Frame, Read, Site, Write
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import (
+    Choice,
     Const,
     Container,
+    Function,
     Node,
     Role,
     Value,
     contents,
     has_role,
     is_none,
+    items_of,
+    nodes_in,
     options_of,
 )
 from transforms.api.structure import MONITORED_SESSION
@@ -26,9 +30,7 @@ from transforms.plan.units import Layout
 
 def is_plain_session(value: Value) -> bool:
     """A session that the rewrite does away with. A monitored one becomes an object that runs hooks."""
-    return has_role(value, Role.SESSION) and all(
-        getattr(o, "name", "") != MONITORED_SESSION for o in options_of(value)
-    )
+    return has_role(value, Role.SESSION) and all(node.name != MONITORED_SESSION for node in nodes_in(value))
 
 
 class Liveness:
@@ -42,20 +44,22 @@ class Liveness:
         self.droppable: set[ast.AST] = set()  # statements and parameters that only hand on what may be dead
         self.arguments: dict[ast.AST, list[tuple[Frame, ast.expr]]] = defaultdict(list)
         self._writes: dict[ast.AST, list[Write]] = defaultdict(list)
-        self._waiting: dict[ast.AST, list[Read]] = defaultdict(
-            list
-        )  # reads that count once their owner is live
+        # Reads that count once their owner is live.
+        self._waiting: dict[ast.AST, list[Read]] = defaultdict(list)
         for site in self.facts.sites:
             for write in site.writes:
                 self._writes[write.target].append(write)
         self._find_droppable()
-        self._owner_of = {expr: parameter for parameter, given in self.arguments.items() for _, expr in given}
+        self._owner_of: dict[ast.AST, ast.AST] = {
+            expr: parameter for parameter, given in self.arguments.items() for _, expr in given
+        }
         for site in self.facts.sites:
             for read in site.reads:
                 if read.expr not in consumed:
                     self._sort(site, read, linked)
         for target in kept:
             self._mark(target)
+        self.live_writes.sort(key=lambda write: write.time)
 
     def is_dead(self, node: ast.AST) -> bool:
         return node in self.droppable and node not in self.live
@@ -67,11 +71,9 @@ class Liveness:
         leaves = [
             inner
             for inner in contents(value)
-            if not isinstance(inner, Container) and not is_none(inner) and not hasattr(inner, "options")
+            if not isinstance(inner, Container | Choice) and not is_none(inner)
         ]
-        is_feed = any(
-            isinstance(item.key, Node) for inner in contents(value) for item in getattr(inner, "items", ())
-        )
+        is_feed = any(isinstance(item.key, Node) for inner in contents(value) for item in items_of(inner))
         return (
             bool(leaves)
             and not is_feed
@@ -109,7 +111,9 @@ class Liveness:
         self.droppable.update(unit.statement for unit in layout.units.values() if unit.copied)
 
     def _add_parameter(self, parameter: ast.arg, frames: list[Frame], is_session: bool) -> None:
-        spec = frames[0].node.args  # type: ignore[union-attr]
+        function = frames[0].node
+        assert isinstance(function, ast.FunctionDef | ast.Lambda)
+        spec = function.args
         if parameter in (spec.vararg, spec.kwarg):
             return
         names = [p.arg for p in (*spec.posonlyargs, *spec.args)]
@@ -120,7 +124,7 @@ class Liveness:
                     return
                 continue
             is_bound = frame.receiver is not None and not self._passes_receiver(frame)
-            expr = argument(frame.call, names[is_bound:], parameter.arg)
+            expr = argument(frame.call, names[1:] if is_bound else names, parameter.arg)
             has_other_callees = any(
                 f.call is frame.call and f.node is not frame.node for f in self.facts.frames
             )
@@ -130,17 +134,16 @@ class Liveness:
             has_calls = expr is not None and any(isinstance(node, ast.Call) for node in ast.walk(expr))
             if not is_session and (has_other_callees or has_calls or is_hidden):
                 return
-            found += [(frame, expr)] if expr is not None and frame.caller else []
+            if expr is not None and frame.caller:
+                found.append((frame, expr))
         self.droppable.add(parameter)
         self.arguments[parameter] = found
 
     def _passes_receiver(self, frame: Frame) -> bool:
         """`Base.__init__(self, ...)`, as opposed to a call on the object or of its class."""
-        first = frame.call.args[:1] if frame.call else []
-        is_by_class = frame.call and any(
-            hasattr(v, "node") and hasattr(v, "captured") for v in self.facts.values_of(frame.call.func)
-        )
-        return bool(first and is_by_class)
+        if not frame.call or not frame.call.args:
+            return False
+        return any(isinstance(callee, Function) for callee in self.facts.values_of(frame.call.func))
 
     def _sort(self, site: Site, read: Read, linked: set[ast.AST]) -> None:
         occurrence = self.layout.step_occurrence(site)
@@ -156,10 +159,9 @@ class Liveness:
                     self._mark(write.target)
         if occurrence and occurrence.unit.moved:
             return
+        aliases = site.statement.names if isinstance(site.statement, ast.Import | ast.ImportFrom) else []
         imported = (
-            alias
-            for alias in getattr(site.statement, "names", ())
-            if alias.name == getattr(read.expr, "id", None)
+            alias for alias in aliases if isinstance(read.expr, ast.Name) and alias.name == read.expr.id
         )
         ancestors = (read.expr, *imported, *site.frame.module.ancestors(read.expr))
         owner = next(

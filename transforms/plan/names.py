@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from transforms import naming
-from transforms.analysis.facts import Frame
+from transforms.analysis.facts import Frame, Style
 from transforms.analysis.values import Instance, Role, has_role
 from transforms.plan.segments import Segment, Stop
 from transforms.plan.steps import Step, name_given_to
@@ -42,11 +42,6 @@ class _Namer:
         receiver = frame.receiver
         own = receiver.cls.lineage()[-1] if isinstance(receiver, Instance) else stop.scope
         taken = self._in_use[stop.module] | self._given[own] | self._given[stop.module.tree]
-        taken |= (
-            set(receiver.attributes) - {n for n in receiver.attributes if n not in self._in_use[stop.module]}
-            if receiver
-            else set()
-        )
         if own is stop.module.tree:
             taken |= {name for given in self._given.values() for name in given}
         name = next((name for name in wanted if name not in taken), None) or naming.fresh(wanted[-1], taken)
@@ -87,8 +82,8 @@ def _step_names(plan: Plan, step: Step, is_only_trainer: bool) -> list[str]:
     outputs = [
         name_given_to(plan.layout, f.value, naming.name_of(f.expr, "result")) for f in invocation.outputs
     ]
-    if style in ("summaries", "dataset"):
-        return ["summary_step" if style == "summaries" else "make_dataset"]
+    if style in (Style.SUMMARIES, Style.DATASET):
+        return ["summary_step" if style == Style.SUMMARIES else "make_dataset"]
     stem = anchor.removesuffix("_op").removesuffix("_ops").removesuffix("_step")
     if _trains(step):
         base = "train_step" if is_only_trainer else f"{stem}_step"
@@ -139,10 +134,6 @@ def choose_inlined(plan: Plan) -> None:
             *(name for other in step.body.parts for name in other.results.values()),
         }
         local_names |= {name for other in step.body.parts for name in other.arguments}
-        segment.is_inlined = (
-            len(found) == 1
-            and segment not in built
-            and segment.stop is step.stop
-            and part.frame is step.invocations[0].place.frame
-            and interface.captured.isdisjoint(local_names)
-        )
+        is_only_user = len(found) == 1 and segment not in built
+        is_beside = segment.stop is step.stop and part.frame is step.invocations[0].place.frame
+        segment.is_inlined = is_only_user and is_beside and interface.captured.isdisjoint(local_names)

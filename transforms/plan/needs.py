@@ -17,11 +17,12 @@ from transforms.analysis.values import (
     has_role,
     nodes_in,
     options_of,
+    upstream,
 )
 from transforms.findings import Code
 from transforms.plan.decisions import Refusal, Retry, decide
 from transforms.plan.links import Link, Linker
-from transforms.plan.units import Occurrence, upstream
+from transforms.plan.units import Occurrence
 
 WITH_DEFAULT = "tf.placeholder_with_default"
 
@@ -122,7 +123,8 @@ class Slicer:
             options = [option for option in options_of(part.value) if isinstance(option, Node)]
             is_fed = bool(options) and all(option in self.needs.fed for option in options)
             if is_fed or has_role(part.value, Role.INPUT):
-                self.needs.inputs.update(options if is_hard and part is link else ())
+                if is_hard and part is link:
+                    self.needs.inputs.update(options)
                 if is_fed or not part.writes:
                     continue
             is_tensor = isinstance(part.value, Node) and part.value.role is not Role.VARIABLE
@@ -152,9 +154,8 @@ def check_effects(linker: Linker, needs: Needs, fetched: list[Value], site: Site
                 f"this feeds a part of what line {_line(node.whole)} makes, while the graph uses the whole"
             )
             raise Refusal(site, Code.UNRESOLVED_FEED, message, "feed the whole value, under one key")
-        if (
-            occurrence := layout.step_occurrence(node.site)
-        ) in needs.occurrences and node.expr not in layout.decisions.replaced:
+        occurrence = layout.step_occurrence(node.site)
+        if occurrence in needs.occurrences and node.expr not in layout.decisions.replaced:
             assert occurrence and node.site
             # The statement that computes the fed tensor is needed for something else.
             helper = node.site.frame
@@ -170,22 +171,22 @@ def check_effects(linker: Linker, needs: Needs, fetched: list[Value], site: Site
     if unasked:
         _separate(linker, needs, unasked, built, site)
     certain = frozenset().union(*map(certain_effects, fetched))
-    doubtful = [
-        node for node in needs.reached if node.is_effect and node not in certain and node not in needs.fed
-    ]
+    effects = sorted((node for node in needs.reached if node.is_effect), key=lambda node: node.time)
+    doubtful = [node for node in effects if node not in certain and node not in needs.fed]
     parts = [
         n
         for n in nodes_in(*fetched)
         if n.whole and not isinstance(n.whole, Node) and n.role is Role.OPERATION
     ]
     if doubtful or parts:
-        for value in (inner for value in fetched for inner in contents(value)):
+        for value in (inner for fetch in fetched for inner in contents(fetch)):
             if isinstance(value, Choice) and value.site and isinstance(value.site.statement, ast.If):
                 decide(layout.decisions.opened, value.site.statement)
+        line = _line((doubtful or parts)[0])
         raise Refusal(
             site,
             Code.ENTANGLED_EFFECT,
-            f"whether this runs the op of line {_line((doubtful or parts)[0])} is decided while the program runs",
+            f"whether this runs the op of line {line} is decided while the program runs",
             "create that op inside the condition that uses it, or fetch it in a call of its own",
         )
 
@@ -241,4 +242,4 @@ def _can_be_switched_off(effect: Node, built: list[Node]) -> bool:
 
 
 def _line(node: Value | None) -> int:
-    return getattr(getattr(node, "expr", None), "lineno", 0)
+    return node.line if isinstance(node, Node) else 0

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import ast
-import dataclasses
-import itertools
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from transforms import naming
-from transforms.analysis.facts import Facts, Run
+from transforms.analysis.facts import Facts, Style
 from transforms.analysis.values import (
-    Choice,
     Node,
     Role,
     Value,
     contents,
     has_role,
+    is_conditional,
     is_none,
     nodes_in,
     options_of,
@@ -26,9 +24,10 @@ from transforms.plan import builds, names
 from transforms.plan.access import Access, Definition, Place
 from transforms.plan.decisions import Decisions, Refusal, Retry
 from transforms.plan.interfaces import Interfaces
+from transforms.plan.invocations import choose_parameters, input_name, invoke, is_merged_summary, variants_of
 from transforms.plan.links import Link, Linker, holder_of
 from transforms.plan.liveness import Liveness
-from transforms.plan.needs import Slicer, check_effects
+from transforms.plan.moving import find_moved_units
 from transforms.plan.requests import Fetch, Form, Request, made_in_call, read_requests, runs_eagerly
 from transforms.plan.routes import Route, Router
 from transforms.plan.segments import Segmenter, Stop
@@ -46,7 +45,6 @@ from transforms.plan.steps import (
 from transforms.plan.units import Layout
 from transforms.plan.wiring import Body, Wiring, merged
 
-_MAX_VARIANTS = 16
 RunKey = tuple[ast.Call, str]  # one call may start several kinds of run
 FED_STATE = "+"  # ends the style of the runs in which an optional tensor is fed
 
@@ -63,9 +61,8 @@ class Plan:
     in_place: list[Request]  # runs that need no step
     steps: list[Step] = field(default_factory=list)
     routes: dict[RunKey, Route] = field(default_factory=dict)
-    specs: dict[tuple[ast.AST, str], tuple[Link, Definition]] = field(
-        default_factory=dict
-    )  # second names for inputs
+    # Second names for inputs.
+    specs: dict[tuple[ast.AST, str], tuple[Link, Definition]] = field(default_factory=dict)
     builds: dict[Stop, builds.Build] = field(default_factory=dict)
     liveness: Liveness = field(init=False)
 
@@ -73,7 +70,7 @@ class Plan:
         return [step.body for step in self.steps] + [build.body for build in self.builds.values()]
 
     def input_name(self, node: Value) -> str:
-        return name_given_to(self.layout, (nodes_in(node) or [node])[-1], "inputs")
+        return input_name(self.layout, node)
 
     def spec_of(self, place: Place, fed: Value) -> str:
         """Names the spec of a placeholder or fed tensor."""
@@ -106,7 +103,7 @@ class Plan:
 
 def _may_be_unset(place: Place, fed: Value) -> bool:
     guards = fed.site.guards if isinstance(fed, Node) and fed.site else ()
-    return any(guard.since > 0 and guard not in place.site.guards for guard in guards)
+    return is_conditional(guards, place.site.guards)
 
 
 def _end_of_unit(layout: Layout, node: Node) -> int:
@@ -137,11 +134,11 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
     layout = Layout(facts, decisions)
     requests = read_requests(facts, [run for run in facts.runs if run.call not in decisions.refused_runs])
     fed = [node for request in requests for feed in request.feeds for node in feed.nodes]
-    eager = [r for r in requests if r.run.style in ("session", "eval") and runs_eagerly(r.run, r.nodes, fed)]
-    layout.find_moved_units(fed, {node for request in eager for node in made_in_call(request.run)})
+    eager = [r for r in requests if r.run.style in Style.EXPLICIT and runs_eagerly(r.run, r.nodes, fed)]
+    find_moved_units(layout, fed, {node for request in eager for node in made_in_call(request.run)})
     linker = Linker(layout, dissolved)
     stepped = {request.run.call for request in requests if request not in eager}
-    invocations = [_invoke(linker, v) for r in requests if r not in eager for v in _variants(layout, r)]
+    invocations = [invoke(linker, v) for r in requests if r not in eager for v in variants_of(layout, r)]
     for request in eager:
         if request.run.call in stepped:
             raise Refusal(
@@ -165,12 +162,11 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
     )
     by_call: dict[RunKey, list[Invocation]] = defaultdict(list)
     for invocation in invocations:
-        by_call[
-            invocation.request.run.call,
-            invocation.request.run.style + FED_STATE * invocation.request.feeds_optional,
-        ].append(invocation)
+        run = invocation.request.run
+        style = run.style + FED_STATE if invocation.request.feeds_optional else run.style
+        by_call[run.call, style].append(invocation)
     for group in by_call.values():
-        _choose_parameters(plan, group)
+        choose_parameters(layout, group)
     for invocation in invocations:
         choose_outputs(invocation)
         find_host(linker, segmenter, invocation)
@@ -182,114 +178,6 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
     builds.add_builds(plan, lambda: _find_liveness(plan))
     names.choose_inlined(plan)
     return plan
-
-
-def _variants(layout: Layout, request: Request) -> list[Request]:
-    """One request for each way in which conditions outside the steps may have picked the fetches."""
-    ways = [
-        [dataclasses.replace(fetch, value=option) for option in fetch.value.options if not is_none(option)]
-        if isinstance(fetch.value, Choice) and not layout.step_occurrence(fetch.value.site)
-        else [fetch]
-        for fetch in request.fetches
-    ]
-    combinations = list(itertools.islice(itertools.product(*ways), _MAX_VARIANTS + 1))
-    if len(combinations) > _MAX_VARIANTS:
-        raise Refusal(
-            request.run.site,
-            Code.UNRESOLVED_FETCH,
-            "this call has too many possible sets of fetches",
-            "split it",
-        )
-    variants = [dataclasses.replace(request, fetches=list(fetches)) for fetches in combinations]
-    if optional := request.optional_feed():  # one step computes the tensor, and another takes it
-        rest = [feed for feed in request.feeds if feed is not optional]
-        with_it = [*rest, dataclasses.replace(optional, is_sure=True)]
-        fed = [dataclasses.replace(variant, feeds=with_it, feeds_optional=True) for variant in variants]
-        return [dataclasses.replace(variant, feeds=rest) for variant in variants] + fed
-    return variants
-
-
-def _invoke(linker: Linker, request: Request) -> Invocation:
-    run = request.run
-    tensors = [fetch for fetch in request.fetches if not is_read_in_place(fetch)]
-    returned = [
-        fetch.value
-        for fetch in tensors
-        if fetch.is_wanted or any(has_role(n, Role.UPDATE) for n in nodes_in(fetch.value))
-    ]
-    fed = [node for feed in request.feeds for node in feed.nodes]
-    links = {
-        value: Link(value)
-        if value in fed or _is_merged_summary(value)
-        else linker.by_value(value, run.time, run.site)
-        for value in (*returned, *run.watched)
-    }
-    values = [*(fetch.value for fetch in tensors), *run.watched]
-    needs = Slicer(linker, fed).slice(nodes_in(*values, time=run.time), links.values())
-    for fetch in tensors:  # the statement that names a fetch is where its step goes
-        if (
-            occurrence := linker.layout.step_occurrence(fetch.value.site)
-        ) and occurrence not in needs.occurrences:
-            needs = Slicer(linker, fed).slice(
-                nodes_in(*values, time=run.time), links.values(), [*needs.occurrences, occurrence]
-            )
-    check_effects(linker, needs, values, run.site)
-    return Invocation(request, needs, links)
-
-
-def _is_merged_summary(value: Value) -> bool:
-    return isinstance(value, Node) and value.site is None and value.name == SUMMARIES
-
-
-def _choose_parameters(plan: Plan, invocations: list[Invocation]) -> None:
-    """A step takes the fed values that it needs, and those that the call cannot leave out."""
-    needed = {
-        plan.input_name(f.key)
-        for i in invocations
-        for f in i.request.feeds
-        if i.needs.inputs.intersection(f.nodes)
-    }
-    for invocation in invocations:
-        run = invocation.request.run
-        taken: set[str] = set()
-        for feed in sorted(invocation.request.feeds, key=lambda feed: feed.key.time):
-            name = plan.input_name(feed.key)
-            is_literal = isinstance(run.feed_expr, ast.Dict)
-            if name in needed or not _can_leave_out(run, [item.key_expr for item in feed.items]):
-                if name in taken and not is_literal:
-                    raise Refusal(
-                        run.site,
-                        Code.UNRESOLVED_FEED,
-                        f"two inputs of this call are both named {name}",
-                        "write the feed dict in the call",
-                    )
-                if not feed.is_sure and not has_role(feed.key, Role.INPUT):
-                    raise Refusal(
-                        run.site,
-                        Code.UNRESOLVED_FEED,
-                        f"{name} is sometimes fed and sometimes computed",
-                        "write one call for each",
-                    )
-                invocation.parameters[feed.key] = naming.fresh(name, taken)
-                taken.add(invocation.parameters[feed.key])
-    if len({frozenset(invocation.parameters.values()) for invocation in invocations}) > 1:
-        run = invocations[0].request.run
-        if isinstance(run.feed_expr, ast.Dict):
-            raise Refusal(
-                run.site,
-                Code.UNRESOLVED_FEED,
-                "this call feeds different inputs at different times",
-                "write one call for each",
-            )
-
-
-def _can_leave_out(run: Run, keys: list[ast.expr | None]) -> bool:
-    if isinstance(run.feed_expr, ast.Dict):
-        values = (
-            value for key, value in zip(run.feed_expr.keys, run.feed_expr.values, strict=True) if key in keys
-        )
-        return not any(isinstance(node, ast.Call) for value in values for node in ast.walk(value))
-    return isinstance(run.feed_expr, ast.Name | ast.Attribute)
 
 
 def _wire(plan: Plan, step: Step) -> None:
@@ -317,7 +205,7 @@ def _finish(plan: Plan, wiring: Wiring, invocation: Invocation) -> None:
     request, body = invocation.request, wiring.body
 
     def text(value: Value) -> str:
-        if _is_merged_summary(value):
+        if is_merged_summary(value):
             return "tf2_support.merge_all_summaries()"
         plan.interfaces.require(invocation.links[value])
         return wiring.text_of(invocation.links[value])
@@ -325,8 +213,10 @@ def _finish(plan: Plan, wiring: Wiring, invocation: Invocation) -> None:
     def leaf(fetch: Fetch) -> str:
         if not is_read_in_place(fetch):
             return text(fetch.value) if fetch in invocation.outputs else "None"
-        if is_none(fetch.value) or (found := plan.access.reach(invocation.place, fetch.value)):
-            return "None" if is_none(fetch.value) else str(found)
+        if is_none(fetch.value):
+            return "None"
+        if found := plan.access.reach(invocation.place, fetch.value):
+            return found
         raise Refusal(
             request.run.site,
             Code.UNRESOLVED_FETCH,
@@ -337,7 +227,7 @@ def _finish(plan: Plan, wiring: Wiring, invocation: Invocation) -> None:
     for fetch in request.fetches:
         if any(has_role(inner, Role.UPDATE) for inner in contents(fetch.value)):
             body.last_lines.append(f"tf2_support.apply_updates({text(fetch.value)})")
-    if request.form is Form.WHOLE and request.run.style == "session":
+    if request.form is Form.WHOLE and request.run.style == Style.SESSION:
         result = spell_structure(request, leaf)
     else:
         result = ", ".join(text(fetch.value) for fetch in invocation.outputs) or "None"
@@ -348,11 +238,12 @@ def _finish(plan: Plan, wiring: Wiring, invocation: Invocation) -> None:
         )
         is_tuple = len(invocation.outputs) > 1 and request.form is not Form.WHOLE
         result = f"tf2_support.Watched({f'({result})' if is_tuple else result}, {{{', '.join(pairs)}}})"
-    body.last_lines += [f"return {result}"] if result != "None" else []
+    if result != "None":
+        body.last_lines.append(f"return {result}")
 
 
 def watched_name(layout: Layout, node: Value) -> str:
-    return SUMMARIES if _is_merged_summary(node) else name_given_to(layout, node, "value")
+    return SUMMARIES if is_merged_summary(node) else name_given_to(layout, node, "value")
 
 
 def _find_liveness(plan: Plan) -> None:
@@ -363,7 +254,8 @@ def _find_liveness(plan: Plan) -> None:
             exprs = [
                 fetch.expr for fetch in request.fetches if not (is_read_in_place(fetch) and fetch.target)
             ]
-            exprs += [request.run.call.func] if request.run.style == "dataset" else []
+            if request.run.style == Style.DATASET:
+                exprs.append(request.run.call.func)
             exprs += [
                 item.key_expr
                 for feed in request.feeds
@@ -374,7 +266,7 @@ def _find_liveness(plan: Plan) -> None:
     for request in plan.in_place:
         if request.run.fetch_expr and builds.is_first_initialization(plan.layout.facts, request.run):
             consumed.update(ast.walk(request.run.fetch_expr))
-    linked = {
+    linked: set[ast.AST] = {
         use.read.expr
         for unit in plan.segmenter.segment_of
         for o in unit.occurrences

@@ -9,25 +9,28 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from transforms.analysis import containers
-from transforms.analysis.facts import Facts, Run
+from transforms.analysis.facts import Facts, Run, Style
 from transforms.analysis.values import (
     Choice,
+    Const,
     Container,
     Creates,
-    Guard,
     Item,
     Node,
     Role,
     Value,
     contents,
     has_role,
+    is_conditional,
+    is_excluded,
     is_none,
     nodes_in,
     options_of,
+    text_in,
+    upstream,
 )
 from transforms.findings import Code
 from transforms.plan.decisions import Refusal
-from transforms.plan.units import upstream
 
 
 class Form(enum.Enum):
@@ -126,15 +129,15 @@ def read_requests(facts: Facts, runs: list[Run]) -> list[Request]:
 
 def _read_request(facts: Facts, run: Run) -> Request:
     request = Request(run, Form.WHOLE, [Fetch(run.fetch_expr, run.fetch)])
-    if run.style == "session" and run.fetch_expr is not None:
+    if run.style == Style.SESSION and run.fetch_expr is not None:
         values = ((expr, facts.value_at(expr, run.site)) for expr in fetch_exprs(run.fetch_expr))
         request.fetches = [Fetch(expr, value or run.fetch) for expr, value in values]
     for fetch in request.fetches:
         _check_fetch(run, fetch)
-    if run.style in ("session", "eval"):
+    if run.style in Style.EXPLICIT:
         _find_form(facts, request)
         request.feeds = _feeds(run)
-    if run.style == "dataset":
+    if run.style == Style.DATASET:
         inputs = sorted(
             (n for n in upstream(nodes_in(run.fetch)) if n.role is Role.INPUT), key=lambda n: n.time
         )
@@ -146,11 +149,11 @@ def _check_fetch(run: Run, fetch: Fetch) -> None:
     unknown = [
         inner
         for inner in contents(fetch.value, run.time)
-        if not isinstance(inner, Node | Choice) and not is_none(inner) and not hasattr(inner, "value")
+        if not isinstance(inner, Node | Choice | Const)
         if not isinstance(inner, Container) or (inner.kind == "opaque" and not inner.items)
     ]
-    is_text = any(isinstance(getattr(option, "value", None), str) for option in options_of(fetch.value))
-    if unknown or is_text or (run.fetch_expr is None and run.style in ("session", "eval", "slim")):
+    is_text = any(text_in(option) is not None for option in options_of(fetch.value))
+    if unknown or is_text or (run.fetch_expr is None and run.style in (*Style.EXPLICIT, Style.SLIM)):
         raise Refusal(
             run.site,
             Code.UNRESOLVED_FETCH,
@@ -175,11 +178,7 @@ def _find_form(facts: Facts, request: Request) -> None:
                     if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
                 }
                 for fetch, target in zip(fetches, targets, strict=True):
-                    is_unused = isinstance(target, ast.Name) and target.id not in loaded
-                    is_blank = is_unused and (
-                        not target.id.strip("_") or has_role(fetch.value, Role.OPERATION)
-                    )  # type: ignore[attr-defined]
-                    fetch.target, fetch.is_wanted = target, not is_blank
+                    fetch.target, fetch.is_wanted = target, not _is_blank(target, fetch.value, loaded)
         case ast.Subscript(slice=ast.Constant(int(index))) if is_flat(run.fetch_expr) and index < len(
             fetches
         ):
@@ -191,6 +190,13 @@ def _find_form(facts: Facts, request: Request) -> None:
             fetch.is_wanted = False
 
 
+def _is_blank(target: ast.expr, value: Value, loaded: set[str]) -> bool:
+    """A name that nothing reads, and that is all underscores or receives an op's None."""
+    if not isinstance(target, ast.Name) or target.id in loaded:
+        return False
+    return not target.id.strip("_") or has_role(value, Role.OPERATION)
+
+
 def _feeds(run: Run) -> list[Feed]:
     if run.feed is None or is_none(run.feed):
         return []
@@ -200,15 +206,15 @@ def _feeds(run: Run) -> list[Feed]:
         if not isinstance(option, Container) or option.kind != "dict":
             raise _unresolved_feed(run, "the feed dict is built in a way that could not be followed")
         for key, items in containers.entries(option, run.time).items():
-            items = [item for item in items if not _excluded(item.guards, run)]
+            items = [item for item in items if not is_excluded(item.guards, run.site.guards)]
             key = _fed_option(run, key) if isinstance(key, Choice) else key
             if not isinstance(key, Value) or not all(
                 _can_be_fed(o) for o in options_of(key) if not is_none(o)
             ):
                 raise _unresolved_feed(run, "a key of the feed dict is not one known placeholder or tensor")
             for item in items:
-                conditions = (g for g in option.new_guards(item) if g.since > 0 and g not in run.site.guards)
-                found.setdefault(key, []).append((item, not any(conditions)))
+                is_sure = not is_conditional(option.new_guards(item), run.site.guards)
+                found.setdefault(key, []).append((item, is_sure))
     return [
         Feed(
             node,
@@ -237,15 +243,11 @@ def _can_be_fed(value: Value) -> bool:
 
 def _both_ways(pairs: list[tuple[Item, bool]]) -> bool:
     last = [item.guards for item, _ in pairs if item.guards]
-    return any((*g[:-1], Guard(g[-1].since, not g[-1].branch)) in last for g in last)
-
-
-def _excluded(guards: tuple[Guard, ...], run: Run) -> bool:
-    return any(Guard(guard.since, not guard.branch) in run.site.guards for guard in guards)
+    return any((*g[:-1], g[-1].opposite) in last for g in last)
 
 
 def _is_other_branch(value: Value, run: Run) -> bool:
-    return value.site is not None and _excluded(value.site.guards, run)
+    return value.site is not None and is_excluded(value.site.guards, run.site.guards)
 
 
 def _unresolved_feed(run: Run, message: str) -> Refusal:
@@ -265,7 +267,7 @@ def made_in_call(run: Run) -> list[Node]:
 
 
 def runs_eagerly(run: Run, nodes: list[Node], fed: list[Node]) -> bool:
-    """Whether the fetched nodes need no step: they are variables, constants, or ops on them made in the call."""
+    """Whether the fetches need no step: they are variables, constants, or ops on them made in the call."""
     fresh = set(made_in_call(run))
     return all(
         not (node.varies or node in fed)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass, field
 
-from transforms.analysis.values import Choice, Value
+from transforms.analysis.values import Choice, Value, items_of
 from transforms.findings import Code
 from transforms.plan.access import Access, Place
 from transforms.plan.decisions import Refusal
@@ -105,7 +105,7 @@ class Router:
             for container, target in site.mutated:
                 is_entry = isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Constant)
                 if is_entry and any(
-                    item.site is site and item.value in options for item in getattr(container, "items", ())
+                    item.site is site and item.value in options for item in items_of(container)
                 ):
                     found.append(target)
         return found

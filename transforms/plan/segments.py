@@ -18,7 +18,7 @@ from transforms.analysis.values import Container, Creates, Node, Value, contents
 from transforms.editing import blocks_of
 from transforms.plan.decisions import decide
 from transforms.plan.needs import Needs
-from transforms.plan.units import Layout, Unit, own_nodes
+from transforms.plan.units import Layout, Unit, has_jump
 
 _PLAIN_SYNTAX = (
     ast.Name,
@@ -38,7 +38,6 @@ class Segment:
     follows_gradients: bool
     units: list[Unit] = field(default_factory=list)
     stop: Stop = field(init=False)
-    name: str = ""
     is_inlined: bool = False
 
     @property
@@ -88,9 +87,8 @@ class Segmenter:
         self.layout = layout
         self.segment_of: dict[Unit, Segment] = {}
         self.stops: dict[ast.stmt, Stop] = {}
-        self.blocks_around: dict[
-            Unit, tuple[ast.With, ...]
-        ] = {}  # the scope blocks between a unit and its stop
+        # The scope blocks between a unit and its stop.
+        self.blocks_around: dict[Unit, tuple[ast.With, ...]] = {}
         distinct = dict.fromkeys(frozenset(o.unit for o in needs.occurrences) for needs in slices)
         self._slices = list(distinct)
         self._footprints: dict[Unit, Footprint] = {}
@@ -108,7 +106,8 @@ class Segmenter:
             ):
                 self._after_gradients.add(unit)
         for scope in dict.fromkeys(unit.scope for unit in in_order):
-            self._region(scope.body)  # type: ignore[arg-type]
+            assert not isinstance(scope, ast.Lambda)  # it has no statements, and so no units
+            self._region(scope.body)
 
     def footprint(self, unit: Unit) -> Footprint:
         if unit not in self._footprints:
@@ -119,18 +118,19 @@ class Segmenter:
         layout = self.layout
         reads: set[Hashable] = set()
         writes: set[Hashable] = set()
+
+        def key(slot: Slot | None) -> Hashable:
+            if slot and isinstance(slot[0], Frame):
+                return (slot[0].node, slot[1]) if layout.is_open(slot[0]) else None
+            return slot and slot[1]
+
+        def box(value: Value) -> Hashable:
+            return value.site and value.site.statement
+
         for occurrence in unit.occurrences:
-
-            def key(slot: Slot | None) -> Hashable:
-                if slot and isinstance(slot[0], Frame):
-                    return (slot[0].node, slot[1]) if layout.is_open(slot[0]) else None
-                return slot and slot[1]
-
-            def box(value: Value) -> Hashable:
-                return value.site and value.site.statement
-
             for read in occurrence.reads:
-                reads.add(key(read.slot) if not isinstance(read.slot and read.slot[0], Container) else None)
+                if read.slot and not isinstance(read.slot[0], Container):
+                    reads.add(key(read.slot))
                 reads.update(
                     box(inner) for inner in contents(read.value, read.time) if inner in layout.mutators
                 )
@@ -180,9 +180,10 @@ class Segmenter:
             elif not unit.is_header:
                 self._pass(unit)
             elif layout.is_scope_block(statement) and statement not in layout.decisions.regions:
+                assert isinstance(statement, ast.With)
                 if self._reopens_scope(statement) or self._must_wait(unit):
                     self._flush_before(unit)
-                self._walk(statement.body, (*around, statement))  # type: ignore[attr-defined, arg-type]
+                self._walk(statement.body, (*around, statement))
             else:
                 inside = [layout.units[node] for node in ast.walk(statement) if node in layout.units]
                 inside = [other for other in inside if other.scope is unit.scope]
@@ -217,7 +218,8 @@ class Segmenter:
         chosen.units.append(unit)
         self.segment_of[unit] = chosen
         self._last = unit
-        self._deferred += [unit] if unit.copied else []
+        if unit.copied:
+            self._deferred.append(unit)
 
     def _share_state(self, earlier: Unit, later: Unit) -> bool:
         """Units of different steps still meet when their variables are first created."""
@@ -259,13 +261,8 @@ class Segmenter:
         """Whether a statement that stays has to come after the definitions of the pending units."""
         sites = list(unit.sites)
         calls_open = any(self.layout.is_open(callee) for site in sites for callee in site.callees)
-        jumps = (
-            not unit.is_header
-            and not isinstance(unit.statement, ast.FunctionDef | ast.ClassDef)
-            and any(
-                isinstance(node, ast.Return | ast.Break | ast.Continue) for node in own_nodes(unit.statement)
-            )
-        )
+        is_definition = isinstance(unit.statement, ast.FunctionDef | ast.ClassDef)
+        jumps = not unit.is_header and not is_definition and has_jump(unit.statement)
         if calls_open or jumps or any(site.needs_variables for site in sites):
             return True
         writes = self.footprint(unit).writes
@@ -276,11 +273,11 @@ class Segmenter:
             for pending in self._pending_units()
         )
 
-    def _reopens_scope(self, statement: ast.stmt) -> bool:
+    def _reopens_scope(self, statement: ast.With) -> bool:
         """Whether a pending unit takes names in a scope of the same name, which TF numbers by order."""
 
-        def names(block: ast.stmt) -> set[str]:
-            calls = (item.context_expr for item in block.items)  # type: ignore[attr-defined]
+        def names(block: ast.With) -> set[str]:
+            calls = (item.context_expr for item in block.items)
             return {
                 ast.unparse(call.args[0])
                 for call in calls
@@ -293,11 +290,8 @@ class Segmenter:
         earlier = (
             block for unit in self._pending_units() if unit.creates for block in self.blocks_around[unit]
         )
-        has_stay_state = any(
-            unit.creates & Creates.STATE and not unit.in_steps
-            for node in ast.walk(statement)
-            if (unit := self.layout.units.get(node))
-        )  # type: ignore[call-overload]
+        inside = [self.layout.units[node] for node in ast.walk(statement) if node in self.layout.units]
+        has_stay_state = any(unit.creates & Creates.STATE and not unit.in_steps for unit in inside)
         return has_stay_state and any(names(block) & names(statement) for block in earlier)
 
     def outermost(self, unit: Unit) -> ast.stmt:

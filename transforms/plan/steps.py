@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from transforms import naming
 from transforms.analysis.facts import Frame, Site
 from transforms.analysis.graphs import holds_updates
-from transforms.analysis.values import Role, Value, has_role, nodes_in, options_of
+from transforms.analysis.values import Node, Role, Value, has_role, items_of, nodes_in, options_of, text_in
 from transforms.plan.access import Definition, Place, end_of
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.links import Link, Linker, leaves_no_value
@@ -65,8 +65,8 @@ def name_given_to(layout: Layout, value: Value, default: str) -> str:
             if layout.is_open(site.frame) and not is_handed_up:
                 return name
             inner = name
-    label = getattr(getattr(value, "arguments", {}).get("name"), "value", None)
-    return inner or (naming.identifier(label) if isinstance(label, str) else default)
+    label = text_in(value.arguments.get("name")) if isinstance(value, Node) else None
+    return inner or (naming.identifier(label) if label is not None else default)
 
 
 def _name_at(site: Site, value: Value) -> str | None:
@@ -74,8 +74,9 @@ def _name_at(site: Site, value: Value) -> str | None:
         if value in (write.value, *options_of(write.value)) and not isinstance(write.target, ast.arg):
             return naming.name_of(write.target).lstrip("_")
     containers = [write.value for write in site.writes] + [container for container, _ in site.mutated]
-    for item in (item for container in containers for item in getattr(container, "items", ())):
-        if item.value is value and isinstance(key := getattr(item.key, "value", None), str):
+    for item in (item for container in containers for item in items_of(container)):
+        key = text_in(item.key)
+        if item.value is value and key is not None:
             return naming.identifier(key)
     return None
 
@@ -84,18 +85,20 @@ def find_host(linker: Linker, segmenter: Segmenter, invocation: Invocation) -> N
     """A step is defined where the last thing that it needs is made, if the rest leads up to that place."""
     layout, needs, run = linker.layout, invocation.needs, invocation.request.run
     declared = filter(None, (layout.occurrence(node.site) for node in nodes_in(*invocation.parameters)))
-    occurrences = [*needs.occurrences, *declared]
+    occurrences = sorted([*needs.occurrences, *declared], key=lambda occurrence: occurrence.site.time)
     if not occurrences:
         raise unsupported_shape(run.site, "this fetches nothing but an input", "use the fed value itself")
-    last = max(occurrences, key=lambda occurrence: occurrence.site.time)
-    while not _can_host(linker, last.frame, invocation) and (
-        caller := _caller_before(layout, last.frame, run.site)
-    ):
+    last = occurrences[-1]
+    while not _can_host(linker, last.frame, invocation):
+        caller = _caller_before(layout, last.frame, run.site)
+        if not caller:
+            break
         last = caller
     stops = [
         segmenter.segment_of[o.unit].stop for o in occurrences if o.frame is last.frame and o.unit.in_steps
     ]
-    stops += [] if last.unit.in_steps else [segmenter.stop_after(last.unit)]
+    if not last.unit.in_steps:
+        stops.append(segmenter.stop_after(last.unit))
     invocation.stop = max(stops, key=lambda stop: (stop.after.end_lineno, -stop.after.lineno))
     invocation.place = end_of(last.frame, invocation.stop.after, last.site.time)
 
@@ -181,12 +184,12 @@ def _structure(invocation: Invocation) -> str:
     return spell_structure(request, lambda fetch: "x" if fetch in invocation.outputs else "None")
 
 
-def spell_structure(request: Request, leaf: object) -> str:
+def spell_structure(request: Request, leaf: Callable[[Fetch], str]) -> str:
     by_expr = {fetch.expr: fetch for fetch in request.fetches}
 
     def spell(expr: ast.expr | None) -> str:
         if expr in by_expr:
-            return leaf(by_expr[expr])  # type: ignore[operator, no-any-return]
+            return leaf(by_expr[expr])
         if isinstance(expr, ast.Dict):
             pairs = zip(expr.keys, expr.values, strict=True)
             return "{" + ", ".join(f"{ast.unparse(key)}: {spell(value)}" for key, value in pairs if key) + "}"
@@ -214,4 +217,5 @@ def _origin(link: Link, host: Frame) -> Hashable:
     if link.parts is not None:
         return tuple((key, _origin(part, host)) for key, part in link.parts.items())
     site = link.value.site
-    return getattr(link.value, "expr", None), site and _relative(site.frame, host)
+    expr = link.value.expr if isinstance(link.value, Node) else None
+    return expr, site and _relative(site.frame, host)

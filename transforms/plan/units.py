@@ -1,7 +1,6 @@
-"""Cuts the functions that hold roots into units, and finds those that build the graph.
+"""Cuts open functions into units: the statements that stay or move as a whole.
 
-A function is *open* if it declares an input or runs a graph, itself or through a call. Its
-statements are the units. Any other function is a helper, and belongs whole to the unit that calls it.
+A helper, which is any other function, belongs whole to the unit that calls it.
 """
 
 from __future__ import annotations
@@ -9,7 +8,7 @@ from __future__ import annotations
 import ast
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from transforms.analysis.facts import Facts, Frame, Read, Scope, Site, Write
@@ -23,13 +22,12 @@ from transforms.analysis.values import (
     Value,
     contents,
     has_role,
-    nodes_in,
     options_of,
 )
+from transforms.analysis.values import upstream as upstream  # the passes import it from here
 from transforms.editing import blocks_of
-from transforms.plan.decisions import Decisions, decide, unsupported_shape
-
-_NEVER_IN_A_STEP = (Role.INPUT, Role.SESSION, Role.INITIALIZER, Role.CHECKPOINT, Role.GRAPH, Role.SUPERVISOR)
+from transforms.plan.decisions import Decisions, unsupported_shape
+from transforms.plan.openness import find_open_code
 
 
 @dataclass(eq=False)
@@ -107,8 +105,6 @@ class Layout:
         self.facts = facts
         self.decisions = decisions
         self.units: dict[ast.stmt, Unit] = {}
-        self.open: set[ast.AST] = set()
-        self.holds_root: set[ast.AST] = set()
         self._occurrence: dict[Site, Occurrence] = {}
         self.fed: set[Node] = set()
         self.mutators: dict[Value, list[tuple[Site, ast.AST]]] = defaultdict(list)
@@ -120,7 +116,7 @@ class Layout:
                 for write in read.writes:
                     self.readers[write].append(read)
         self._keep_ops_that_stand_for_tensors()
-        self._find_open_functions()
+        self.open, self.holds_root = find_open_code(facts, decisions)
         self._cut_into_units()
 
     def occurrence(self, site: Site | None) -> Occurrence | None:
@@ -140,21 +136,15 @@ class Layout:
 
     def is_symbolic(self, value: Value, time: int = FOREVER) -> bool:
         """Whether the value, or part of it, exists only inside a trace."""
-        return any(
-            has_role(inner, Role.INPUT)
-            or (
-                isinstance(inner, Node | Instance)
-                and self.is_moved(inner.site)
-                and not has_role(inner, Role.VARIABLE)
-            )
-            or (
-                isinstance(inner, Node)
-                and inner.varies
-                and inner.whole is not None
-                and inner.role is not Role.VARIABLE
-            )
-            for inner in contents(value, time)
-        )
+        return any(map(self._is_traced, contents(value, time)))
+
+    def _is_traced(self, value: Value) -> bool:
+        if has_role(value, Role.INPUT):
+            return True
+        if not isinstance(value, Node | Instance) or has_role(value, Role.VARIABLE):
+            return False
+        is_varying_part = isinstance(value, Node) and value.varies and value.whole is not None
+        return is_varying_part or self.is_moved(value.site)
 
     def _keep_ops_that_stand_for_tensors(self) -> None:
         """Where one name holds now an op and now a tensor, the code has to pass both along."""
@@ -166,71 +156,6 @@ class Layout:
             if {node.role for node in nodes} == {Role.OPERATION, Role.TENSOR}:
                 for node in nodes:
                     node.role = Role.TENSOR
-
-    def _find_open_functions(self) -> None:
-        facts = self.facts
-        self.open = {module.tree for module in facts.project.modules.values()}
-        self.open |= {node for node in self.decisions.opened if isinstance(node, ast.FunctionDef)}
-        self.open |= {frame.node for frame in facts.frames if _keeps_train_op(frame)}
-        roots = [site for site in facts.sites if site.is_root and not site.frame.detached]
-        size = -1
-        while size != len(self.open):
-            size = len(self.open)
-            for site in (
-                *roots,
-                *(frame.caller for frame in facts.frames if frame.caller and self.is_open(frame)),
-            ):
-                for outer in site.stack():
-                    if outer.statement is not outer.frame.node and not isinstance(
-                        outer.statement, ast.FunctionDef
-                    ):
-                        self.holds_root.update(
-                            (outer.statement, *outer.frame.module.ancestors(outer.statement))
-                        )
-                    self.open.add(outer.frame.node)
-            self.open |= self._build_methods()
-            open_calls = {frame.call for frame in facts.frames if frame.call and self.is_open(frame)}
-            self.open |= {frame.node for frame in facts.frames if frame.call in open_calls}
-            # An object that lives on outside the steps cannot be made inside them.
-            lasting = {frame.receiver for frame in facts.frames if self.is_open(frame)}
-            self.open |= {
-                frame.node
-                for frame in facts.frames
-                if frame.receiver in lasting
-                and frame.receiver
-                and getattr(frame.node, "name", "") == "__init__"
-                if any(node.varies for site in frame.all_sites() for node in site.nodes)
-            }
-
-    def _build_methods(self) -> set[ast.AST]:
-        """Methods that open code calls once for each object, for the tensors that they leave on it."""
-        calls: dict[ast.AST, list[Frame]] = defaultdict(list)
-        for frame in self.facts.frames:
-            calls[frame.node].append(frame)
-
-        def is_build_call(frame: Frame) -> bool:
-            caller = frame.caller
-            if (
-                not caller
-                or not self.is_open(caller.frame)
-                or getattr(caller.statement, "value", None) is not frame.call
-            ):
-                return False
-            is_unconditional = caller.statement in self.holds_root or not set(caller.loops) - set(
-                caller.frame.sites[0].loops
-            )
-            kept = (write.value for write in frame.writes if write.slot[0] is frame.receiver)
-            return (
-                isinstance(caller.statement, ast.Expr)
-                and is_unconditional
-                and any(n.varies for n in nodes_in(*kept))
-            )
-
-        return {
-            function
-            for function, frames in calls.items()
-            if all(map(is_build_call, frames)) and len({frame.receiver for frame in frames}) == len(frames)
-        }
 
     def _cut_into_units(self) -> None:
         unit_of: dict[ast.AST, Unit] = {}
@@ -264,19 +189,11 @@ class Layout:
             if statement in self.units:
                 return
             is_definition = isinstance(statement, ast.FunctionDef | ast.ClassDef)
-            is_header = (
-                bool(blocks_of(statement))
-                and not is_definition
-                and (
-                    in_chain
-                    or statement in self.holds_root
-                    or statement in self.decisions.opened
-                    or self.is_scope_block(statement)
-                )
-            )
-            unit = self.units[statement] = unit_of[statement] = Unit(
-                statement, frame.node, frame.module, is_header
-            )
+            is_split = in_chain or statement in self.holds_root or statement in self.decisions.opened
+            has_blocks = bool(blocks_of(statement)) and not is_definition
+            is_header = has_blocks and (is_split or self.is_scope_block(statement))
+            unit = Unit(statement, frame.node, frame.module, is_header)
+            self.units[statement] = unit_of[statement] = unit
             if is_header:
                 for inner in blocks_of(statement):
                     is_elif = isinstance(inner[0], ast.If) and inner[0].col_offset == statement.col_offset
@@ -285,7 +202,7 @@ class Layout:
                 unit_of |= {inner: unit for inner in ast.walk(statement) if isinstance(inner, ast.stmt)}
 
     def is_scope_block(self, statement: ast.AST) -> bool:
-        """A `with` block that only names or configures what is built in it, so that it can be opened twice."""
+        """A `with` block that only names or configures what is built in it, and so can be opened twice."""
         if not isinstance(statement, ast.With):
             return False
         managers = [value for item in statement.items for value in self.facts.values_of(item.context_expr)]
@@ -293,181 +210,17 @@ class Layout:
             isinstance(m, Node) and m.role is Role.SCOPE and not m.varies for m in managers
         )
 
-    def find_moved_units(self, fed: Iterable[Node], computed_in_place: set[Node]) -> None:
-        """`computed_in_place` are nodes that a run call evaluates eagerly."""
-        self.fed = set(fed)
-        for graph in self.facts.graphs:
-            for node in graph.nodes:
-                node.varies |= node in self.fed or (
-                    node.role is not Role.VARIABLE and any(i.varies for i in node.inputs)
-                )
-        eager = self._initial_values() | computed_in_place
-        for unit in self.units.values():
-            built = [n for n in unit.nodes if n.varies and n not in eager and n.role not in _NEVER_IN_A_STEP]
-            if built and not (unit.is_header and all(node.whole for node in built)):
-                if (
-                    not unit.is_header
-                    and unit.statement not in self.holds_root
-                    and not all(map(_is_input_part, built))
-                ):
-                    unit.moved = True
-                elif not all(node.whole for node in built):
-                    raise unsupported_shape(
-                        built[0].site or unit.occurrences[0].site,
-                        "this statement both builds part of the graph and runs it or declares an input",
-                        "give the ops a statement of their own",
-                    )
-        self._spread()
 
-    def _initial_values(self) -> set[Node]:
-        """Nodes that only give variables their first values, and so can be computed on the spot."""
-        nodes = [node for graph in self.facts.graphs for node in graph.nodes]
-        found: set[Node] = set()
-        for node in nodes:
-            if node.role is Role.VARIABLE and node.arguments:
-                sources = upstream(nodes_in(*node.arguments.values()))
-                if not any(
-                    n.role is Role.INPUT
-                    or n.is_effect
-                    or (n.creates & Creates.ORDERED
-                    and n.role is Role.TENSOR)
-                    for n in sources
-                ):
-                    found |= sources
-        used = [n for n in nodes if n not in found and n.varies] + [
-            n for run in self.facts.runs for n in nodes_in(run.fetch)
-        ]
-        return found - upstream(used)
-
-    def _spread(self) -> None:
-        """Pulls in the statements that the moved ones cannot do without."""
-        changed = True
-        while changed:
-            before = [(unit.moved, unit.copied) for unit in self.units.values()]
-            for unit in self.units.values():
-                if unit.in_steps:
-                    self._pull_in_containers(unit)
-                elif self._is_plain(unit):
-                    self._classify_plain(unit)
-            changed = before != [(unit.moved, unit.copied) for unit in self.units.values()]
-
-    def _is_plain(self, unit: Unit) -> bool:
-        has_jump = any(
-            isinstance(n, ast.Return | ast.Break | ast.Continue) for n in own_nodes(unit.statement)
-        )
-        is_definition = isinstance(
-            unit.statement, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom
-        )
-        return not (unit.is_header or unit.statement in self.holds_root or has_jump or is_definition)
-
-    def _classify_plain(self, unit: Unit) -> None:
-        """Copies a statement that hands tensors on to moved ones; moves one that makes state from tensors."""
-        reads = [read for occurrence in unit.occurrences for read in occurrence.reads]
-        from_steps = any(self.step_occurrence(write.site) for read in reads for write in read.writes)
-        symbolic = any(self.is_symbolic(read.value, read.time) for read in reads)
-        if not (from_steps or symbolic):
-            return
-        made = [node for node in unit.nodes if node.role is Role.VARIABLE and node.creates]
-        uses_tensor = any(self.is_symbolic(value) for node in made for value in node.arguments.values())
-        if uses_tensor or any(node.traced_with for node in unit.nodes):
-            unit.moved = True
-        elif symbolic and not (unit.creates or unit.has_side_effects):
-            writes = (write for occurrence in unit.occurrences for write in occurrence.writes)
-            is_wanted = any(
-                self.step_occurrence(read.site)
-                and (self.is_symbolic(write.value) or self._only_steps_read(write))
-                for write in writes
-                if not has_role(write.value, Role.INPUT)  # steps take it under any name
-                for read in self.readers[write]
-            )
-            unit.copied = is_wanted or unit.statement in self.decisions.copied
-
-    def _only_steps_read(self, write: Write) -> bool:
-        return all(self.step_occurrence(read.site) for read in self.readers[write])
-
-    def _pull_in_containers(self, unit: Unit) -> None:
-        """A container that a step fills has to be made anew, and filled in full, on each trace."""
-        for occurrence in unit.occurrences:
-            filled = [
-                value for site in occurrence.sites if not site.frame.detached for value, _ in site.mutated
-            ]
-            for read in occurrence.reads:
-                if self.step_occurrence(read.value.site) and read.value in self.mutators:
-                    filled.append(read.value)
-            for container in filled:
-                if (
-                    isinstance(container, Node)
-                    and not container.is_list
-                    and not self.is_moved(container.site)
-                ):
-                    continue
-                for site in (container.site, *(site for site, _ in self.mutators[container])):
-                    if site and not self.step_occurrence(site):
-                        self._copy_or_open(site, occurrence)
-
-    def _copy_or_open(self, site: Site, needed_by: Occurrence) -> None:
-        occurrence = self.occurrence(site)
-        if (
-            occurrence
-            and isinstance(site.frame.node, ast.FunctionDef)
-            and site.frame.receiver
-            and not self.is_open(site.frame)
-        ):
-            decide(self.decisions.opened, site.frame.node)
-        if occurrence is None or not self._is_plain(occurrence.unit):
-            raise unsupported_shape(
-                needed_by.site,
-                f"this fills a container from line {site.statement.lineno} while it builds the graph",
-                "create the container in a statement of its own, next to the code that fills it",
-            )
-        unit = occurrence.unit
-        unit.moved, unit.copied = (True, False) if unit.creates or unit.has_side_effects else (False, True)
+def has_jump(statement: ast.stmt) -> bool:
+    return any(isinstance(node, ast.Return | ast.Break | ast.Continue) for node in _own_nodes(statement))
 
 
-def own_nodes(statement: ast.AST) -> Iterator[ast.AST]:
+def _own_nodes(statement: ast.AST) -> Iterator[ast.AST]:
     """The syntax of a statement, leaving out nested functions and jumps that stay inside it."""
     yield statement
     for child in ast.iter_child_nodes(statement):
         if not isinstance(child, ast.FunctionDef | ast.Lambda | ast.ClassDef):
             is_loop = isinstance(statement, ast.For | ast.While)
             yield from (
-                n for n in own_nodes(child) if not (is_loop and isinstance(n, ast.Break | ast.Continue))
+                n for n in _own_nodes(child) if not (is_loop and isinstance(n, ast.Break | ast.Continue))
             )
-
-
-def upstream(nodes: Iterable[Node], stop: Iterable[Node] = ()) -> set[Node]:
-    """The nodes and everything that they are computed from, up to those in `stop`."""
-    found, ends = set(nodes), set(stop)
-    waiting = list(found)
-    while waiting:
-        node = waiting.pop()
-        if node not in ends:
-            new = {*node.inputs, *node.members} - found
-            found |= new
-            waiting += new
-    return found
-
-
-def _is_input_part(node: Node) -> bool:
-    """An unknown one of several placeholders, as a loop that fills a feed dict takes them."""
-    return (
-        node.whole is not None
-        and not isinstance(node.whole, Node)
-        and all(i.role is Role.INPUT for i in node.inputs)
-    )
-
-
-def _keeps_train_op(frame: Frame) -> bool:
-    """A constructor, or a method that is called as a statement, which leaves train ops on its object."""
-    caller = frame.caller
-    is_statement = caller and isinstance(caller.statement, ast.Expr) and caller.statement.value is frame.call
-    if not is_statement and getattr(frame.node, "name", "") != "__init__":
-        return False
-    kept = (
-        node for write in frame.writes if write.slot[0] is frame.receiver for node in nodes_in(write.value)
-    )
-    return any(
-        any(source.takes_gradients for source in upstream([node]))
-        for node in kept
-        if node.role is Role.OPERATION
-    )

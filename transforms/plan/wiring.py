@@ -17,8 +17,10 @@ from transforms.analysis.values import (
     Role,
     Value,
     has_role,
+    is_conditional,
     is_none,
     nodes_in,
+    upstream,
 )
 from transforms.findings import Code
 from transforms.plan.access import Access, Place
@@ -27,7 +29,7 @@ from transforms.plan.interfaces import SWITCH, TAPE, Interfaces
 from transforms.plan.links import Link
 from transforms.plan.needs import WITH_DEFAULT, Needs
 from transforms.plan.segments import Segment
-from transforms.plan.units import Occurrence, upstream
+from transforms.plan.units import Occurrence
 
 
 @dataclass(eq=False)
@@ -134,7 +136,7 @@ class Wiring:
         for part in self.body.parts:
             part.function = access.anywhere(place, part.frame, interfaces.of[part.segment].definition)
             guards = part.occurrences[0].site.guards
-            part.is_conditional = any(guard.since > 0 and guard not in place.site.guards for guard in guards)
+            part.is_conditional = is_conditional(guards, place.site.guards)
         own_units = (u for part in self.body.parts if part.frame is place.frame for u in part.segment.units)
         self._taken = {
             TAPE,
@@ -161,16 +163,15 @@ class Wiring:
         for occurrence in part.occurrences:
             for use in interfaces.linker.uses(occurrence):
                 if interfaces.takes(part.segment, occurrence, use):
-                    name, text = (
-                        interfaces.input_name(occurrence, use),
-                        self.text_of(use.link, occurrence.unit.moved),
-                    )
+                    name = interfaces.input_name(occurrence, use)
+                    text = self.text_of(use.link, occurrence.unit.moved)
                     if part.arguments.setdefault(name, text) == "None":
                         part.arguments[name] = text
                     if text not in (part.arguments[name], "None"):
+                        spelled = ast.unparse(use.read.expr)
                         raise unsupported_shape(
                             use.read.site,
-                            f"{ast.unparse(use.read.expr)} stands for several different tensors in one statement",
+                            f"{spelled} stands for several different tensors in one statement",
                             "pass each one to this function as an argument",
                         )
         switched = {node in self.needs.reached for node in interfaces.switched(part.nodes)}
@@ -183,7 +184,8 @@ class Wiring:
             )
         fixed = {TAPE: TAPE, SWITCH: str(switched != {False})}
         for node, name in interfaces.replaced(part.nodes).items():
-            fixed |= {name: self.text_of(Link(node))} if node in self._parameters else {}
+            if node in self._parameters:
+                fixed[name] = self.text_of(Link(node))
         part.arguments = {
             n: part.arguments.get(n) or fixed.get(n, "None") for n in interfaces.of[part.segment].inputs
         }
@@ -258,9 +260,7 @@ class Wiring:
     def _is_set_elsewhere(self, write: Write) -> bool:
         """Set in one branch of an `if` that stays where it is."""
         layout = self.interfaces.layout
-        is_in_branch = any(
-            guard.since > 0 and guard not in self.place.site.guards for guard in write.site.guards
-        )
+        is_in_branch = is_conditional(write.site.guards, self.place.site.guards)
         return is_in_branch and not layout.step_occurrence(write.site) and not is_none(write.value)
 
     def _place_tape(self) -> None:

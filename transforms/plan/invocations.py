@@ -1,0 +1,145 @@
+"""Turns each request into invocations: one for each choice of fetches, with its needs and parameters."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import itertools
+
+from transforms import naming
+from transforms.analysis.facts import Run
+from transforms.analysis.values import (
+    Choice,
+    Node,
+    Role,
+    Value,
+    has_role,
+    is_none,
+    nodes_in,
+)
+from transforms.findings import Code
+from transforms.plan.decisions import Refusal
+from transforms.plan.links import Link, Linker
+from transforms.plan.needs import Slicer, check_effects
+from transforms.plan.requests import Request
+from transforms.plan.steps import (
+    SUMMARIES,
+    Invocation,
+    is_read_in_place,
+    name_given_to,
+)
+from transforms.plan.units import Layout
+
+_MAX_VARIANTS = 16
+
+
+def variants_of(layout: Layout, request: Request) -> list[Request]:
+    """One request for each way in which conditions outside the steps may have picked the fetches."""
+    ways = [
+        [dataclasses.replace(fetch, value=option) for option in fetch.value.options if not is_none(option)]
+        if isinstance(fetch.value, Choice) and not layout.step_occurrence(fetch.value.site)
+        else [fetch]
+        for fetch in request.fetches
+    ]
+    combinations = list(itertools.islice(itertools.product(*ways), _MAX_VARIANTS + 1))
+    if len(combinations) > _MAX_VARIANTS:
+        raise Refusal(
+            request.run.site,
+            Code.UNRESOLVED_FETCH,
+            "this call has too many possible sets of fetches",
+            "split it",
+        )
+    variants = [dataclasses.replace(request, fetches=list(fetches)) for fetches in combinations]
+    if optional := request.optional_feed():  # one step computes the tensor, and another takes it
+        rest = [feed for feed in request.feeds if feed is not optional]
+        with_it = [*rest, dataclasses.replace(optional, is_sure=True)]
+        fed = [dataclasses.replace(variant, feeds=with_it, feeds_optional=True) for variant in variants]
+        return [dataclasses.replace(variant, feeds=rest) for variant in variants] + fed
+    return variants
+
+
+def invoke(linker: Linker, request: Request) -> Invocation:
+    run = request.run
+    tensors = [fetch for fetch in request.fetches if not is_read_in_place(fetch)]
+    returned = [
+        fetch.value
+        for fetch in tensors
+        if fetch.is_wanted or any(has_role(n, Role.UPDATE) for n in nodes_in(fetch.value))
+    ]
+    fed = [node for feed in request.feeds for node in feed.nodes]
+    links = {
+        value: Link(value)
+        if value in fed or is_merged_summary(value)
+        else linker.by_value(value, run.time, run.site)
+        for value in (*returned, *run.watched)
+    }
+    values = [*(fetch.value for fetch in tensors), *run.watched]
+    needs = Slicer(linker, fed).slice(nodes_in(*values, time=run.time), links.values())
+    for fetch in tensors:  # the statement that names a fetch is where its step goes
+        occurrence = linker.layout.step_occurrence(fetch.value.site)
+        if occurrence and occurrence not in needs.occurrences:
+            needs = Slicer(linker, fed).slice(
+                nodes_in(*values, time=run.time), links.values(), [*needs.occurrences, occurrence]
+            )
+    check_effects(linker, needs, values, run.site)
+    return Invocation(request, needs, links)
+
+
+def is_merged_summary(value: Value) -> bool:
+    return isinstance(value, Node) and value.site is None and value.name == SUMMARIES
+
+
+def choose_parameters(layout: Layout, invocations: list[Invocation]) -> None:
+    """A step takes the fed values that it needs, and those that the call cannot leave out."""
+    needed = {
+        input_name(layout, f.key)
+        for i in invocations
+        for f in i.request.feeds
+        if i.needs.inputs.intersection(f.nodes)
+    }
+    for invocation in invocations:
+        run = invocation.request.run
+        taken: set[str] = set()
+        for feed in sorted(invocation.request.feeds, key=lambda feed: feed.key.time):
+            name = input_name(layout, feed.key)
+            is_literal = isinstance(run.feed_expr, ast.Dict)
+            if name in needed or not _can_leave_out(run, [item.key_expr for item in feed.items]):
+                if name in taken and not is_literal:
+                    raise Refusal(
+                        run.site,
+                        Code.UNRESOLVED_FEED,
+                        f"two inputs of this call are both named {name}",
+                        "write the feed dict in the call",
+                    )
+                if not feed.is_sure and not has_role(feed.key, Role.INPUT):
+                    raise Refusal(
+                        run.site,
+                        Code.UNRESOLVED_FEED,
+                        f"{name} is sometimes fed and sometimes computed",
+                        "write one call for each",
+                    )
+                invocation.parameters[feed.key] = naming.fresh(name, taken)
+                taken.add(invocation.parameters[feed.key])
+    if len({frozenset(invocation.parameters.values()) for invocation in invocations}) > 1:
+        run = invocations[0].request.run
+        if isinstance(run.feed_expr, ast.Dict):
+            raise Refusal(
+                run.site,
+                Code.UNRESOLVED_FEED,
+                "this call feeds different inputs at different times",
+                "write one call for each",
+            )
+
+
+def _can_leave_out(run: Run, keys: list[ast.expr | None]) -> bool:
+    if isinstance(run.feed_expr, ast.Dict):
+        values = (
+            value for key, value in zip(run.feed_expr.keys, run.feed_expr.values, strict=True) if key in keys
+        )
+        return not any(isinstance(node, ast.Call) for value in values for node in ast.walk(value))
+    return isinstance(run.feed_expr, ast.Name | ast.Attribute)
+
+
+def input_name(layout: Layout, fed: Value) -> str:
+    nodes = nodes_in(fed)
+    return name_given_to(layout, nodes[-1] if nodes else fed, "inputs")

@@ -1,0 +1,143 @@
+"""Finds the units that build the graph and move into steps, and those that steps get a copy of."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from transforms.analysis.facts import Site, Write
+from transforms.analysis.values import Creates, Node, Role, has_role, nodes_in, upstream
+from transforms.plan.decisions import decide, unsupported_shape
+from transforms.plan.units import Layout, Occurrence, Unit, has_jump
+
+_NEVER_IN_A_STEP = (Role.INPUT, Role.SESSION, Role.INITIALIZER, Role.CHECKPOINT, Role.GRAPH, Role.SUPERVISOR)
+
+
+def find_moved_units(layout: Layout, fed: Iterable[Node], computed_in_place: set[Node]) -> None:
+    """`computed_in_place` are nodes that a run call evaluates eagerly."""
+    layout.fed = set(fed)
+    for graph in layout.facts.graphs:
+        for node in graph.nodes:
+            node.varies |= node in layout.fed or (
+                node.role is not Role.VARIABLE and any(i.varies for i in node.inputs)
+            )
+    eager = _initial_values(layout) | computed_in_place
+    for unit in layout.units.values():
+        built = [n for n in unit.nodes if n.varies and n not in eager and n.role not in _NEVER_IN_A_STEP]
+        only_picks_parts = all(node.whole for node in built)
+        can_move = not unit.is_header and unit.statement not in layout.holds_root
+        if can_move and not all(map(_is_input_part, built)):
+            unit.moved = True
+        elif not only_picks_parts:
+            raise unsupported_shape(
+                built[0].site or unit.occurrences[0].site,
+                "this statement both builds part of the graph and runs it or declares an input",
+                "give the ops a statement of their own",
+            )
+    _spread(layout)
+
+
+def _initial_values(layout: Layout) -> set[Node]:
+    """Nodes that only give variables their first values, and so can be computed on the spot."""
+    nodes = [node for graph in layout.facts.graphs for node in graph.nodes]
+    found: set[Node] = set()
+    for node in nodes:
+        if node.role is Role.VARIABLE and node.arguments:
+            sources = upstream(nodes_in(*node.arguments.values()))
+            if not any(map(_needs_a_step, sources)):
+                found |= sources
+    used = [node for node in nodes if node not in found and node.varies]
+    used += [node for run in layout.facts.runs for node in nodes_in(run.fetch)]
+    return found - upstream(used)
+
+
+def _needs_a_step(node: Node) -> bool:
+    is_layer = node.role is Role.TENSOR and bool(node.creates & Creates.ORDERED)
+    return node.role is Role.INPUT or node.is_effect or is_layer
+
+
+def _spread(layout: Layout) -> None:
+    """Pulls in the statements that the moved ones cannot do without."""
+    changed = True
+    while changed:
+        before = [(unit.moved, unit.copied) for unit in layout.units.values()]
+        for unit in layout.units.values():
+            if unit.in_steps:
+                _pull_in_containers(layout, unit)
+            elif _is_plain(layout, unit):
+                _classify_plain(layout, unit)
+        changed = before != [(unit.moved, unit.copied) for unit in layout.units.values()]
+
+
+def _is_plain(layout: Layout, unit: Unit) -> bool:
+    is_definition = isinstance(unit.statement, ast.FunctionDef | ast.ClassDef | ast.Import | ast.ImportFrom)
+    return not (
+        unit.is_header or unit.statement in layout.holds_root or is_definition or has_jump(unit.statement)
+    )
+
+
+def _classify_plain(layout: Layout, unit: Unit) -> None:
+    """Copies a statement that hands tensors on to moved ones; moves one that makes state from tensors."""
+    reads = [read for occurrence in unit.occurrences for read in occurrence.reads]
+    from_steps = any(layout.step_occurrence(write.site) for read in reads for write in read.writes)
+    symbolic = any(layout.is_symbolic(read.value, read.time) for read in reads)
+    if not (from_steps or symbolic):
+        return
+    made = [node for node in unit.nodes if node.role is Role.VARIABLE and node.creates]
+    uses_tensor = any(layout.is_symbolic(value) for node in made for value in node.arguments.values())
+    if uses_tensor or any(node.traced_with for node in unit.nodes):
+        unit.moved = True
+    elif symbolic and not (unit.creates or unit.has_side_effects):
+        writes = (write for occurrence in unit.occurrences for write in occurrence.writes)
+        is_wanted = any(
+            layout.step_occurrence(read.site)
+            and (layout.is_symbolic(write.value) or _only_steps_read(layout, write))
+            for write in writes
+            if not has_role(write.value, Role.INPUT)  # steps take it under any name
+            for read in layout.readers[write]
+        )
+        unit.copied = is_wanted or unit.statement in layout.decisions.copied
+
+
+def _only_steps_read(layout: Layout, write: Write) -> bool:
+    return all(layout.step_occurrence(read.site) for read in layout.readers[write])
+
+
+def _pull_in_containers(layout: Layout, unit: Unit) -> None:
+    """A container that a step fills has to be made anew, and filled in full, on each trace."""
+    for occurrence in unit.occurrences:
+        filled = [value for site in occurrence.sites if not site.frame.detached for value, _ in site.mutated]
+        for read in occurrence.reads:
+            if layout.step_occurrence(read.value.site) and read.value in layout.mutators:
+                filled.append(read.value)
+        for container in filled:
+            if isinstance(container, Node) and not container.is_list and not layout.is_moved(container.site):
+                continue
+            for site in (container.site, *(site for site, _ in layout.mutators[container])):
+                if site and not layout.step_occurrence(site):
+                    _copy_or_open(layout, site, occurrence)
+
+
+def _copy_or_open(layout: Layout, site: Site, needed_by: Occurrence) -> None:
+    occurrence = layout.occurrence(site)
+    is_helper_method = site.frame.receiver and not layout.is_open(site.frame)
+    if occurrence and is_helper_method and isinstance(site.frame.node, ast.FunctionDef):
+        decide(layout.decisions.opened, site.frame.node)
+    if occurrence is None or not _is_plain(layout, occurrence.unit):
+        raise unsupported_shape(
+            needed_by.site,
+            f"this fills a container from line {site.statement.lineno} while it builds the graph",
+            "create the container in a statement of its own, next to the code that fills it",
+        )
+    unit = occurrence.unit
+    unit.moved = bool(unit.creates) or unit.has_side_effects
+    unit.copied = not unit.moved
+
+
+def _is_input_part(node: Node) -> bool:
+    """An unknown one of several placeholders, as a loop that fills a feed dict takes them."""
+    return (
+        node.whole is not None
+        and not isinstance(node.whole, Node)
+        and all(i.role is Role.INPUT for i in node.inputs)
+    )
