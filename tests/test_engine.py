@@ -32,7 +32,7 @@ def codes(migration):
     [
         "import numpy as np\nprint(np.where([1], 2, 3))\n",
         "import tensorflow as tf\nv = tf.Variable(1.0)\ny = tf.nn.dropout(tf.where(v > 0, v, v), 0.1)\n",
-        "import tensorflow as tf\ntf.compat.v1.logging.info('a')\nf = tf.function(lambda x: tf.nn.dropout(x, 0.1))\n",
+        "import tensorflow as tf\ntf.compat.v1.logging.info('a')\nf = tf.function(tf.nn.dropout)\n",
     ],
     ids=["no tensorflow", "names that TF2 shares", "compat.v1 in TF2 code"],
 )
@@ -140,3 +140,23 @@ def test_rewriting_imports_neither_tensorflow_nor_the_tool():
         "sys.exit('tensorflow' in sys.modules or 'migrate' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_an_op_that_a_supervisor_was_to_run_is_not_dropped():
+    source = TRAINS + "start = w.assign(2.0)\ntf.train.Supervisor(init_op=start)\n"
+    assert codes(migrate({"train.py": source})) == [Code.UNSUPPORTED_ARGUMENT]
+
+
+def test_a_variable_that_would_hide_a_new_import_is_reported():
+    source = "keras = 'no'\n" + TRAINS + "sess.run(tf.layers.dense(x[None], 1), {x: [1.0]})\n"
+    assert codes(migrate({"train.py": source})) == [Code.UNSUPPORTED_SHAPE]
+
+
+def test_a_local_variable_elsewhere_does_not_stop_an_import():
+    source = "def other(keras):\n    return keras\n" + TRAINS + "tf.layers.dense(tf.ones([1, 1]), 1)\n"
+    assert "import keras\n" in migrate({"train.py": source}).outputs["train.py"]
+
+
+def test_arguments_are_bound_by_name():
+    source = TRAINS + "print(tf.train.global_step(global_step_tensor=w, sess=sess))\n"
+    assert "print(int(w))\n" in migrate({"train.py": source}).outputs["train.py"]

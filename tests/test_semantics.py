@@ -43,6 +43,18 @@ PROGRAMS = {
         scale = 5.0
         print("RESULT", sess.run(y * scale, {x: data}))
         """,
+    "lists_filled_while_building_are_whole_afterwards": """
+        x = tf.placeholder(tf.float32, [None, 2])
+        h, weights = x, []
+        for width in [3, 4, 2, 5, 2]:
+            weights.append(tf.Variable(rng.randn(int(h.shape[1]), width), dtype=tf.float32))
+            h = tf.tanh(tf.matmul(h, weights[-1]))
+        train = tf.train.AdagradOptimizer(0.1).minimize(tf.reduce_mean(h ** 2))
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            train.run({x: data})
+            print("RESULT", len(weights), h.shape[1], *[sess.run(w).sum() for w in weights])
+        """,
     "a_counter_waits_for_the_batch": """
         batch = tf.data.Dataset.from_tensor_slices(data).batch(2).make_one_shot_iterator().get_next()
         w, count = tf.Variable(1.0), tf.Variable(0, trainable=False)
@@ -120,7 +132,8 @@ PROGRAMS = {
             with slim.arg_scope([slim.conv2d], weights_initializer=start):
                 logits, _ = slim.nets.resnet_v1.resnet_v1(images, blocks, 3, include_root_block=False)
         tf.losses.sparse_softmax_cross_entropy([0, 2], logits[:, 0, 0])
-        train = slim.learning.create_train_op(tf.losses.get_total_loss(), tf.train.GradientDescentOptimizer(0.01))
+        optimizer = tf.train.GradientDescentOptimizer(0.01)
+        train = slim.learning.create_train_op(tf.losses.get_total_loss(), optimizer)
         print("RESULT", *[v.op.name for v in tf.global_variables()])
         print("RESULT", slim.learning.train(train, None, number_of_steps=2))
         """,

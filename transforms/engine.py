@@ -14,7 +14,7 @@ from transforms.analysis.versions import is_migrated, is_tf1
 from transforms.editing import Editors
 from transforms.findings import Code, Finding, Severity
 from transforms.passes import todos
-from transforms.passes.imports import SUPPORT, finish_imports, support_names
+from transforms.passes.imports import SUPPORT, finish_imports, name_clash, support_names
 from transforms.passes.library_nets import Library, adopt_networks
 from transforms.passes.long_lines import wrap_long_lines
 from transforms.result import EntryPoint, Migration
@@ -122,6 +122,9 @@ def _rewrite(part: Project, library: Library | None) -> Rewritten:
         result = rewrite(with_networks)
         for path, text in result.texts.items():
             compile(text, path, "exec", dont_inherit=True)
+            if name := name_clash(with_networks.modules[path].tree, parse(path, text).tree):
+                message = f"the variable {name} would hide a module that the migrated code needs"
+                return Rewritten(refusal=Finding(path, 1, 1, Code.UNSUPPORTED_SHAPE, message, "rename it"))
     except Exception as error:
         if os.environ.get(DEBUG_VARIABLE) and not isinstance(error, TooLarge):
             raise

@@ -203,13 +203,15 @@ class Renderer:
             kept = (p for p in parameters if p not in editor.dropped)
             return [self(p) + (f"={self(defaults[p])}" if p in defaults else "") for p in kept]
 
-        keyword_only = spell(spec.kwonlyargs)
+        by_position, keyword_only = spell(spec.posonlyargs), spell(spec.kwonlyargs)
         added = self.added(function)
         has_defaults = any(p in defaults and p not in editor.dropped for p in positional)
         needs_star = keyword_only or (added and has_defaults)
         star = [f"*{self(spec.vararg)}"] if spec.vararg else ["*"] * bool(needs_star)
         rest = [f"**{self(spec.kwarg)}"] if spec.kwarg else []
-        text = ", ".join([*spell(positional), *star, *keyword_only, *added, *rest])
+        text = ", ".join(
+            [*by_position, *["/"] * bool(by_position), *spell(spec.args), *star, *keyword_only, *added, *rest]
+        )
         if isinstance(function, ast.Lambda):
             first = editor.span(function)[0] + len("lambda")
             return first, editor.text.rindex(":", first, editor.span(function.body)[0]), f" {text}".rstrip()

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Iterable
 
 from transforms.analysis.facts import Binding
-from transforms.analysis.machine import MAX_OPTIONS, Arguments, Machine
+from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
     GRAPH_ROLES,
     SHAPE,
@@ -60,7 +60,7 @@ def part_of(machine: Machine, whole: Value, candidates: Iterable[Value], expr: a
     useful = [value for value in candidates if not isinstance(value, Const | Container) or _holds(value)]
     if not useful:
         return machine.opaque()
-    return machine.made(Choice(useful[:MAX_OPTIONS], tick()))
+    return machine.made(Choice(useful, tick()))
 
 
 def _holds(value: Value) -> bool:

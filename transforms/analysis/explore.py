@@ -11,12 +11,10 @@ from transforms.analysis.machine import Arguments
 from transforms.analysis.project import Project
 from transforms.analysis.values import Function, Instance, Role, Value, name_of_scope
 
-_MAX_ROUNDS = 6
-
 
 def analyse(project: Project, undecided: set[ast.AST]) -> Facts:
     """`undecided` grows by the conditions whose other branch would otherwise go unseen."""
-    for _ in range(_MAX_ROUNDS):
+    while True:
         facts = _explore(project, undecided)
         unseen = {node for _, node in facts.decided if _hides_code(node, facts.branches[node])}
         # Steps are written once for all callers, so they need every input that some caller declares.
@@ -27,10 +25,9 @@ def analyse(project: Project, undecided: set[ast.AST]) -> Facts:
             for a in site.frame.module.ancestors(site.statement)
         }
         unseen |= {node for site, node in facts.decided if node in declaring and site.frame.parent}
-        if not unseen:
-            break
+        if unseen <= undecided:
+            return facts
         undecided |= unseen
-    return facts
 
 
 def _declares_input(site: Site) -> bool:

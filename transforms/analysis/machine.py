@@ -44,6 +44,9 @@ class Arguments:
     def all(self) -> list[Value]:
         return [*self.args, *self.keywords.values(), *self.spread]
 
+    def with_spread(self, value: Value) -> Arguments:
+        return Arguments(self.args, self.keywords, [*self.spread, value])
+
     def named(self, params: Sequence[str]) -> dict[str, Value]:
         return dict(zip(params, self.args, strict=False)) | self.keywords
 
@@ -211,7 +214,7 @@ class Machine(abc.ABC):
         since, site, mark = tick(), self.site, len(self._trail)
         outcomes: list[tuple[bool, dict[tuple[Owner, str], Binding | None]]] = []
         for index, branch in enumerate(branches):
-            with self.guarded(Guard(since, index == 0)):
+            with self.guarded(Guard(since, index == 0) if len(branches) == 2 else Guard(tick(), True)):
                 falls_through = branch()
             changed = {(owner, key): owner.attributes.get(key) for owner, key, _ in self._trail[mark:]}
             outcomes.append((falls_through, changed))

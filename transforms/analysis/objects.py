@@ -156,7 +156,7 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
     frame = Frame(function.node, function.scope.module, function.scope, caller, call, function)
     frame.detached = machine.detached
     if "add_arg_scope" in function.decorators:  # an arg_scope may replace any default
-        arguments.spread.append(machine.opaque())
+        arguments = arguments.with_spread(machine.opaque())
     if function.owner and arguments.args and "staticmethod" not in function.decorators:
         frame.receiver = arguments.args[0]
     machine.facts.frames.append(frame)

@@ -69,8 +69,7 @@ def call_opaque_method(
     if name == "format":
         machine.inspect(*arguments.all())
         return machine.opaque()
-    arguments.spread.append(receiver)
-    return call_unknown(machine, arguments, expr, "")
+    return call_unknown(machine, arguments.with_spread(receiver), expr, "")
 
 
 def call_unknown(machine: Machine, arguments: Arguments, expr: ast.AST, origin: str) -> Value:

@@ -14,7 +14,7 @@ from transforms.analysis import graphs
 from transforms.analysis.facts import Site
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Role
+from transforms.analysis.values import Role, upstream
 from transforms.api import all_rows
 from transforms.api.structure import WITH_DEPENDENCIES
 from transforms.findings import Code
@@ -22,7 +22,6 @@ from transforms.passes import blocks
 from transforms.passes.context import Context
 from transforms.plan.links import leaves_no_value
 from transforms.plan.planner import Plan
-from transforms.plan.units import upstream
 from transforms.rendering import Renderer, constant
 from transforms.syntax import callee_of, has_calls, receiver_of, unstarred
 

@@ -270,14 +270,15 @@ class DefinitionWriter:
         """Names of tensors that code outside the steps still passes around."""
         plan, lines = self.plan, {}
         exported = plan.builds[stop].exported if stop in plan.builds else set()
-        step_names = {step.definition.name for step in plan.steps if step.stop is stop}
+        defined = {step.definition.name for step in plan.steps if step.stop is stop}
+        defined.update(plan.builds[stop].targets if stop in plan.builds else ())
         statements = [unit.statement for segment in stop.segments for unit in segment.units if unit.moved]
         targets = {node for statement in statements for node in ast.walk(statement)}
         for write in plan.liveness.live_writes:
             is_left_behind = write.target in targets and write.target not in exported
             if is_left_behind and not plan.linker.is_pinned(write) and plan.layout.is_open(write.site.frame):
                 lines[ast.unparse(write.target)] = self._stand_in(write)
-        lines = {target: text for target, text in lines.items() if target not in step_names}
+        lines = {target: text for target, text in lines.items() if target not in defined}
         lines |= {
             ast.unparse(target): step.definition.name
             for target, step in plan.router.carried.items()

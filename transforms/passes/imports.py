@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
+import symtable
+from collections.abc import Iterator
 
 import libcst as cst
 
@@ -33,7 +35,7 @@ def finish_imports(path: str, before: ast.Module, text: str) -> str:
     imports = [node for node in tree.body if isinstance(node, Import)]
     bound = {alias.asname or alias.name for node in imports for alias in node.names}
     missing = {owner for owner, _ in members} - bound
-    unknown = missing - _assigned(tree)
+    unknown = missing & _unbound_globals(text)
     absl = sorted({f"absl.{name}" for owner, name in members if owner == "absl" and owner in missing} - bound)
     standard = "".join(f"{line}\n" for name, line in _STANDARD.items() if name in unknown)
     third_party = "".join(f"import {name}\n" for name in absl)
@@ -72,7 +74,7 @@ def _insert_imports(
         editor.raw_edits[top, top] = f"{standard}{third_party}{support}\n"
 
 
-def _members_used(tree: ast.Module) -> set[tuple[str, str]]:
+def _members_used(tree: ast.AST) -> set[tuple[str, str]]:
     """Each `name.attribute` in the module."""
     return {
         (node.value.id, node.attr)
@@ -81,10 +83,35 @@ def _members_used(tree: ast.Module) -> set[tuple[str, str]]:
     }
 
 
-def _assigned(tree: ast.Module) -> set[str]:
-    return {
-        node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    }
+def _unbound_globals(text: str) -> set[str]:
+    module = symtable.symtable(text, "", "exec")
+    tables = [module]
+    for table in tables:
+        tables += table.get_children()
+    used = {s.get_name() for table in tables for s in table.get_symbols() if s.is_global()}
+    return used - {s.get_name() for s in module.get_symbols() if s.is_assigned() or s.is_imported()}
+
+
+def name_clash(before: ast.Module, after: ast.Module) -> str | None:
+    """A variable of the user's that hides a module which the new code names."""
+    new = {member for member in _members_used(after) - _members_used(before) if member[0] in RESERVED}
+    for scope in (after, *(node for node in ast.walk(after) if isinstance(node, ast.FunctionDef))):
+        own = {
+            node.id
+            for node in _own_nodes(scope)
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+        }
+        own |= {node.arg for node in _own_nodes(scope) if isinstance(node, ast.arg)}
+        if hidden := sorted(owner for owner, _ in new & _members_used(scope) if owner in own):
+            return hidden[0]
+    return None
+
+
+def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
+    for child in ast.iter_child_nodes(scope):
+        if not isinstance(child, ast.FunctionDef | ast.Lambda | ast.ClassDef):
+            yield child
+            yield from _own_nodes(child)
 
 
 def _is_docstring(node: ast.stmt) -> bool:

@@ -11,7 +11,7 @@ import functools
 from transforms import api, naming
 from transforms.analysis.facts import Graph
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Choice, Node, Role, Value, nodes_in
+from transforms.analysis.values import Choice, Method, Node, Role, Value, nodes_in, upstream
 from transforms.api.rows import Kind
 from transforms.findings import Code
 from transforms.passes.context import Context
@@ -20,7 +20,6 @@ from transforms.plan.builds import has_iterator, is_first_initialization
 from transforms.plan.decisions import Refusal
 from transforms.plan.planner import Plan
 from transforms.plan.requests import Form, Request
-from transforms.plan.units import upstream
 from transforms.rendering import Renderer
 from transforms.syntax import receiver_of
 
@@ -60,7 +59,8 @@ def _iterator(plan: Plan, node: Node, render: Renderer) -> str:
     assert isinstance(call, ast.Call)
     if route := plan.routes.get((call, "dataset")):
         return f"tf2_support.Iterator({step_of(route, render)})"
-    dataset = call.args[0] if call.args else receiver_of(call)
+    is_method = any(isinstance(callee, Method) for callee in plan.layout.facts.values_of(call.func))
+    dataset = receiver_of(call) if is_method else argument(call, ["dataset"], "dataset")
     assert dataset
     return f"tf2_support.Iterator({render(dataset)})"
 

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from transforms import api
 from transforms.analysis import graphs
 from transforms.analysis.facts import Facts, Graph, Site
-from transforms.analysis.values import Node, Role, has_role, nodes_in
+from transforms.analysis.values import Node, Role, has_role, nodes_in, upstream
 from transforms.api.rows import Kind
 from transforms.findings import Code, Finding, finding_at
-from transforms.plan.units import upstream
 
 
 def find_mistakes(facts: Facts) -> list[Finding]:

@@ -8,10 +8,9 @@ from collections import Counter
 
 from transforms.analysis.facts import Site
 from transforms.analysis.project import Module
-from transforms.analysis.values import Role, nodes_in
+from transforms.analysis.values import Role, nodes_in, upstream
 from transforms.passes.context import Context
 from transforms.plan.planner import Plan
-from transforms.plan.units import upstream
 from transforms.rendering import Renderer
 
 _AS_LAMBDA = "tf2_support.once(lambda: {})"

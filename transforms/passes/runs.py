@@ -6,8 +6,10 @@ import ast
 import functools
 from collections.abc import Mapping
 
+from transforms.analysis.sessions import argument
 from transforms.analysis.tensorflow import literal_default
 from transforms.analysis.values import Node, Role, Value, has_role
+from transforms.api import all_rows
 from transforms.api.structure import MONITORED_SESSION
 from transforms.passes.context import Context
 from transforms.plan.needs import WITH_DEFAULT
@@ -17,7 +19,6 @@ from transforms.plan.routes import Route
 from transforms.plan.steps import is_read_in_place
 from transforms.rendering import Renderer, filled
 from transforms.syntax import (
-    argument_values,
     has_calls,
     receiver_of,
 )
@@ -40,7 +41,8 @@ def rewrite_runs(context: Context, plan: Plan) -> None:
         if not any(node.role is Role.INITIALIZER for node in request.nodes):
             _read_in_place(context, request)
     for module, call in context.calls_of("tf.train.global_step"):
-        context.take(module, call, filled("int({})", argument_values(call)[-1]))
+        if step := argument(call, all_rows()["tf.train.global_step"].params, "global_step_tensor"):
+            context.take(module, call, filled("int({})", step))
 
 
 def step_of(route: Route, render: Renderer) -> str:

@@ -10,13 +10,13 @@ from transforms import api, naming
 from transforms.analysis import graphs
 from transforms.analysis.facts import Facts
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Node, Role, has_role, nodes_in
+from transforms.analysis.values import Node, Role, has_role, nodes_in, upstream
 from transforms.api.builders import expression
 from transforms.api.rows import Kind
 from transforms.passes.context import Context
 from transforms.plan.decisions import Decisions
 from transforms.plan.planner import Plan
-from transforms.plan.units import Layout, upstream
+from transforms.plan.units import Layout
 from transforms.rendering import Renderer, Rewrite, filled
 
 

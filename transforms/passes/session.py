@@ -8,13 +8,14 @@ import functools
 from transforms.analysis.facts import Site
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Node, Role, Value, has_role, nodes_in, options_of
+from transforms.analysis.values import Node, Role, Value, has_role, nodes_in, options_of, upstream
 from transforms.api import all_rows, structure
 from transforms.editing import Editor
 from transforms.findings import Code
 from transforms.passes import blocks
 from transforms.passes.context import Context
 from transforms.passes.runs import step_of
+from transforms.plan.builds import has_iterator
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.liveness import is_plain_session
 from transforms.plan.planner import Plan
@@ -22,6 +23,8 @@ from transforms.plan.routes import Route
 from transforms.rendering import Renderer, constant, filled
 from transforms.syntax import argument_values, callee_of
 
+_MANAGERS = (structure.SLIM_TRAIN, "tf.train.Supervisor", "tf.train.Scaffold")
+_PLANNED_ARGUMENTS = ("train_op", "summary_op", "global_step")
 _KNOWN_METHODS = {
     Role.SESSION: ("run", "close", "as_default", "should_stop"),
     Role.GRAPH: ("as_default", "finalize", "get_collection", "get_collection_ref", "clear_collection"),
@@ -43,6 +46,8 @@ def rewrite_sessions(context: Context, plan: Plan) -> None:
         parent = module.parents[call]
         if isinstance(parent, ast.Expr) and name in (*structure.SESSIONS, *structure.SWITCHES):
             context.editors[module].delete(parent)
+    for module, call in context.calls_of(*_MANAGERS):
+        _check_manager_arguments(context, module, call)
     for module, call, method, receivers in context.method_calls():
         _method(context, module, call, method, receivers)
     for module in context.modules:
@@ -54,6 +59,19 @@ def rewrite_sessions(context: Context, plan: Plan) -> None:
             if expr := route.invocations[0].request.run.fetch_expr:
                 editor.dropped.add(expr)
             editor.appended[call]["summary_step"] = functools.partial(_summary_step, route)
+
+
+def _check_manager_arguments(context: Context, module: Module, call: ast.Call) -> None:
+    """Variables start out initialised. Any other op that TF1 ran for the program would be lost."""
+    for keyword in call.keywords:
+        nodes = nodes_in(*context.facts.values_of(keyword.value))
+        if nodes and all(
+            node.role is Role.INITIALIZER and not has_iterator(node) for node in upstream(nodes)
+        ):
+            context.editors[module].dropped.add(keyword.value)
+        elif keyword.arg not in _PLANNED_ARGUMENTS and any(node.varies for node in nodes):
+            message = f"the ops given as {keyword.arg} would not run"
+            context.report(module, call, Code.UNSUPPORTED_ARGUMENT, message, "run them in an init_fn")
 
 
 def _summary_step(route: Route, render: Renderer) -> str:

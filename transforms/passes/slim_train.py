@@ -6,7 +6,6 @@ import ast
 import functools
 
 from transforms import naming
-from transforms.analysis.values import Role
 from transforms.api import all_rows
 from transforms.api.structure import SLIM_TRAIN
 from transforms.passes.api_calls import bind, drop_session_arguments
@@ -16,8 +15,6 @@ from transforms.passes.session import graph_argument
 from transforms.plan.planner import Plan
 from transforms.plan.routes import Route
 from transforms.rendering import Renderer, constant
-
-_INITIALIZER_ARGUMENTS = ("init_op", "local_init_op")
 
 
 def rewrite_slim_loops(context: Context, plan: Plan) -> None:
@@ -29,11 +26,6 @@ def rewrite_slim_loops(context: Context, plan: Plan) -> None:
         loop = naming.fresh("loop", naming.identifiers(editor.module.tree))
         store = graph_argument(context, call) if call in context.facts.switched else None
         drop_session_arguments(context, editor, call)
-        editor.dropped.update(
-            k.value
-            for k in call.keywords
-            if k.arg in _INITIALIZER_ARGUMENTS and context.is_always(k.value, Role.INITIALIZER)
-        )
         context.take(editor.module, call, constant(f"{loop}.last_loss"))
         editor.before[statement].append(functools.partial(_loop, route, call, loop, store))
         if isinstance(statement, ast.Expr) and statement.value is call:

@@ -128,8 +128,11 @@ class Access:
         if frame.parent is None:
             return self._from_module(place, frame, definition)
         calls = [f for f in self.layout.facts.frames if f.node is frame.node and f.receiver is frame.receiver]
-        is_only_call = isinstance(frame.receiver, Instance) and len(calls) == 1
-        if not (frame.receiver and is_only_call and isinstance(frame.node, ast.FunctionDef)):
+        # A later call on the same object replaces what an earlier one left there.
+        is_latest = not any(frame.start < other.start < place.time for other in calls)
+        if not (
+            isinstance(frame.receiver, Instance) and is_latest and isinstance(frame.node, ast.FunctionDef)
+        ):
             return None
         owner = hint or self.reach(place, frame.receiver)
         if not owner:

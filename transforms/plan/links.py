@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from transforms.analysis import containers
-from transforms.analysis.facts import Frame, Read, Site, Write
+from transforms.analysis.facts import Binding, Frame, Read, Site, Write
 from transforms.analysis.values import (
     END,
     Choice,
@@ -81,11 +81,17 @@ def paths(value: Value, time: int, depth: int = _MAX_PATH) -> Iterator[tuple[str
             for i, item in enumerate(value.items_at(time))
         ]
     elif isinstance(value, Instance):
-        bound = value.attributes.items()
-        steps = [(f".{name}", b.value) for name, b in bound if all(write.time < time for write in b.writes)]
+        bound = ((name, _as_of(binding, time)) for name, binding in value.attributes.items())
+        steps = [(f".{name}", binding.value) for name, binding in bound if binding]
     for step, part in steps:
         if not isinstance(part, Const):
             yield from ((step + rest, inner) for rest, inner in paths(part, time, depth - 1))
+
+
+def _as_of(binding: Binding | None, time: int) -> Binding | None:
+    while binding and (later := [write for write in binding.writes if write.time > time]):
+        binding = min(later, key=lambda write: write.time).previous
+    return binding
 
 
 def _inner_of(expr: ast.AST | None) -> ast.expr | None:

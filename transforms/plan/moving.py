@@ -62,6 +62,8 @@ def _spread(layout: Layout) -> None:
     while changed:
         before = [(unit.moved, unit.copied) for unit in layout.units.values()]
         for unit in layout.units.values():
+            if unit.copied and _is_assigned_again(layout, unit):
+                unit.moved, unit.copied = True, False
             if unit.in_steps:
                 _pull_in_containers(layout, unit)
             elif _is_plain(layout, unit):
@@ -99,6 +101,16 @@ def _classify_plain(layout: Layout, unit: Unit) -> None:
         unit.copied = is_wanted or unit.statement in layout.decisions.copied
 
 
+def _is_assigned_again(layout: Layout, unit: Unit) -> bool:
+    """A copy that stays comes after the steps, where it would undo what a later statement set."""
+    return any(
+        later.slot == write.slot and later.time > write.time and layout.is_moved(later.site)
+        for occurrence in unit.occurrences
+        for write in occurrence.writes
+        for later in occurrence.frame.writes
+    )
+
+
 def _only_steps_read(layout: Layout, write: Write) -> bool:
     return all(layout.step_occurrence(read.site) for read in layout.readers[write])
 
@@ -114,11 +126,11 @@ def _pull_in_containers(layout: Layout, unit: Unit) -> None:
             if isinstance(container, Node) and not container.is_list and not layout.is_moved(container.site):
                 continue
             for site in (container.site, *(site for site, _ in layout.mutators[container])):
-                if site and not layout.step_occurrence(site):
-                    _copy_or_open(layout, site, occurrence)
+                if site and not layout.is_moved(site):
+                    _move_or_open(layout, site, occurrence)
 
 
-def _copy_or_open(layout: Layout, site: Site, needed_by: Occurrence) -> None:
+def _move_or_open(layout: Layout, site: Site, needed_by: Occurrence) -> None:
     occurrence = layout.occurrence(site)
     is_helper_method = site.frame.receiver and not layout.is_open(site.frame)
     if occurrence and is_helper_method and isinstance(site.frame.node, ast.FunctionDef):
@@ -129,9 +141,7 @@ def _copy_or_open(layout: Layout, site: Site, needed_by: Occurrence) -> None:
             f"this fills a container from line {site.statement.lineno} while it builds the graph",
             "create the container in a statement of its own, next to the code that fills it",
         )
-    unit = occurrence.unit
-    unit.moved = bool(unit.creates) or unit.has_side_effects
-    unit.copied = not unit.moved
+    occurrence.unit.moved, occurrence.unit.copied = True, False
 
 
 def _is_input_part(node: Node) -> bool:

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from transforms.analysis.facts import Frame, Site
 from transforms.analysis.values import (
     Choice,
+    Container,
     Node,
     Role,
     Value,
     certain_effects,
     contents,
     has_role,
-    nodes_in,
     options_of,
     upstream,
 )
@@ -173,11 +173,7 @@ def check_effects(linker: Linker, needs: Needs, fetched: list[Value], site: Site
     certain = frozenset().union(*map(certain_effects, fetched))
     effects = sorted((node for node in needs.reached if node.is_effect), key=lambda node: node.time)
     doubtful = [node for node in effects if node not in certain and node not in needs.fed]
-    parts = [
-        n
-        for n in nodes_in(*fetched)
-        if n.whole and not isinstance(n.whole, Node) and n.role is Role.OPERATION
-    ]
+    parts = sorted((node for node in needs.reached if _picks_an_op(linker, node)), key=lambda n: n.time)
     if doubtful or parts:
         for value in (inner for fetch in fetched for inner in contents(fetch)):
             if isinstance(value, Choice) and value.site and isinstance(value.site.statement, ast.If):
@@ -189,6 +185,13 @@ def check_effects(linker: Linker, needs: Needs, fetched: list[Value], site: Site
             f"whether this runs the op of line {line} is decided while the program runs",
             "create that op inside the condition that uses it, or fetch it in a call of its own",
         )
+
+
+def _picks_an_op(linker: Linker, node: Node) -> bool:
+    """One op of a list, chosen while the program runs. A step would run all of them."""
+    is_chosen = isinstance(node.expr, ast.Subscript) or not linker.layout.step_occurrence(node.site)
+    ops = (n for n in node.inputs if n.role is Role.OPERATION or (n.is_effect and n.changes))
+    return isinstance(node.whole, Container) and is_chosen and any(ops)
 
 
 def _separate(linker: Linker, needs: Needs, unasked: list[Node], built: list[Node], site: Site) -> None:

@@ -24,7 +24,6 @@ from transforms.analysis.values import (
     has_role,
     options_of,
 )
-from transforms.analysis.values import upstream as upstream  # the passes import it from here
 from transforms.editing import blocks_of
 from transforms.plan.decisions import Decisions, unsupported_shape
 from transforms.plan.openness import find_open_code
