@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import difflib
-import itertools
 from dataclasses import dataclass, field, replace
 
 from transforms.analysis.explore import analyse
@@ -33,8 +32,9 @@ from transforms.passes.api_calls import ApiPass
 from transforms.passes.context import Context
 from transforms.passes.definitions import DefinitionWriter
 from transforms.passes.helper_inputs import HelperInputs
-from transforms.plan.decisions import Refusal
+from transforms.plan.decisions import Decisions, Refusal
 from transforms.plan.planner import Plan, make_plan
+from transforms.plan.units import Layout
 
 # Rewrites within TF1. Each gets a fresh analysis, and they are repeated until none has anything to do.
 _PREPARATIONS = (
@@ -91,34 +91,39 @@ def _prepare(context: Context) -> bool:
 
 
 def _prepare_and_plan(context: Context) -> tuple[Plan, list[schedules.Schedule]]:
-    undecided: set[ast.AST] = set()
     _prepare(context)
-    for attempt in itertools.count():
-        facts = context.facts
-        found_schedules = schedules.find_schedules(facts)
+    attempts_left = _MAX_PREPARATIONS
+    while True:
+        _follow_both_ways(context)
+        found_schedules = schedules.find_schedules(context.facts)
         dissolved = control_dependencies.dissolved_expressions(context)
         dissolved.update(
             node for schedule in found_schedules for rate in schedule.rates for node in ast.walk(rate)
         )
         try:
-            plan = make_plan(facts, dissolved, context.decisions)
+            return make_plan(context.facts, dissolved, context.decisions), found_schedules
         except Refusal:
             # Planning may have split more functions, whose statements then need preparing too.
-            if attempt > _MAX_PREPARATIONS or not _prepare(context):
+            attempts_left -= 1
+            if not attempts_left or not _prepare(context):
                 raise
-            continue
-        # A condition that steps hold is followed both ways, so that one text serves every caller.
-        layout = plan.layout
+
+
+def _follow_both_ways(context: Context) -> None:
+    """A condition that steps will hold must not be decided, so that one text serves every caller."""
+    undecided: set[ast.AST] = set()
+    while True:
+        layout = Layout(context.facts, Decisions())
         decided = {
             node
-            for site, node in facts.decided
-            if layout.is_open(site.frame) and layout.step_occurrence(site)
+            for site, node in context.facts.decided
+            if layout.is_open(site.frame) and (occurrence := layout.occurrence(site))
+            if not occurrence.unit.is_header and any(built.varies for built in occurrence.unit.nodes)
         }
         if decided <= undecided:
-            break
+            return
         undecided |= decided
-        context.restart(analyse(facts.project, undecided))
-    return plan, found_schedules
+        context.restart(analyse(context.facts.project, undecided))
 
 
 def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.Schedule]) -> None:
