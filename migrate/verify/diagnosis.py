@@ -63,12 +63,21 @@ def _is_frozen_weight(step: Step, name: str) -> bool:
 
 def inputs_differ(step: Step) -> bool:
     """Whether one of the original's batches has a counterpart of its size, but no equal one."""
-    for batch in step.recorded["inputs"]:
+    batches = sorted(step.recorded["inputs"])
+    # If the first layer agrees, the features differ only because their preprocessing has moved.
+    if _layer_agrees(step, 0):
+        batches = batches[:-1]
+    for batch in batches:
         counterparts = [other for other in step.seen["inputs"] if other[0] == batch[0]]
         if counterparts and not any(same_batch(batch, other) for other in counterparts):
             return True
     sizes = [{batch[0] for batch in side["inputs"]} for side in (step.recorded, step.seen)]
-    return all(sizes) and not sizes[0] & sizes[1]
+    return bool(batches) and all(sizes) and not sizes[0] & sizes[1]
+
+
+def _layer_agrees(step: Step, index: int) -> bool:
+    outputs, others = step.recorded["products"], step.seen["products"]
+    return bool(outputs) and any(math.isclose(outputs[index], other, rel_tol=3e-6) for other in others)
 
 
 def _describe_loss(step: Step, symptom: str) -> tuple[Cause, str]:
@@ -78,10 +87,9 @@ def _describe_loss(step: Step, symptom: str) -> tuple[Cause, str]:
         if draws := step.seen.get(key):
             kind, size = draws[0]
             return Cause.FORWARD, f"{symptom}, and only the {side} draws {size} {kind} random numbers"
-    outputs = step.recorded["products"]
-    if not outputs or not step.seen["products"]:
+    if not step.recorded["products"] or not step.seen["products"]:
         return Cause.LOSS, f"{symptom}; the fault may also be in the model"
-    if any(math.isclose(outputs[-1], other, rel_tol=3e-6) for other in step.seen["products"]):
+    if _layer_agrees(step, -1):
         return Cause.LOSS, f"{symptom}, although the network's last layer gives the same output"
     return Cause.FORWARD, f"{symptom}, and so does the output of the network's last layer"
 

@@ -46,7 +46,7 @@ def test_a_recording_holds_only_json_arrays_and_graphs(recording):
         ("0.01 * tf.nn", "0.0101 * tf.nn", "loss", 1),
         ("Dropout(0.25)", "Dropout(0.3)", "forward", 1),
         ("momentum=0.9", "momentum=0.901", "state", 1),
-        ("(x / 2, y)", "(x, y)", "input", 1),
+        ("(x / 2, y)", "(x / 3, y)", "input", 1),
         ("RandomNormal(0, 0.3)", "RandomNormal(0, 0.31)", "initializer", 1),
     ],
 )

@@ -123,7 +123,9 @@ class Plan:
                     self.losses.append(losses)
         forward = ancestors([loss.op for losses in self.losses for loss in losses], self.fed)
         products = [op for op in in_order(forward) if op.type in PRODUCTS and self.graph.is_fetchable(op)]
-        self.products = [op.outputs[0] for op in products[-1:] if op._control_flow_context is None]
+        self.products = [
+            op.outputs[0] for op in products[:1] + products[1:][-1:] if op._control_flow_context is None
+        ]
 
     def _is_free_to_fetch(self, tensor: Any) -> bool:
         added = ancestors([tensor.op], self.fed, control=True) - self._ops

@@ -65,7 +65,7 @@ class Replica:
 
     def _cut_off_sources(self, definition: Any, nodes: dict[str, Any], fed: dict[str, int]) -> dict[str, str]:
         """Puts placeholders in the place of iterators and queues. If merely fed, those may still be run."""
-        stand_ins = {}
+        stand_ins: dict[str, str] = {}
         for name, number in fed.items():
             if is_source(nodes[name.split(":")[0]].op):
                 node = definition.node.add(name=f"tflift_input_{len(stand_ins)}", op="Placeholder")

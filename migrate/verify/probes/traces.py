@@ -97,9 +97,8 @@ class Trace:
                 continue
             tapped.add(tuple(map(id, losses)))
             _add_tap(tap, "loss", tf.add_n([tf.reduce_sum(tf.cast(loss, tf.float64)) for loss in losses]))
-            for op in [op for op in self.graph.get_operations() if op in forward and op.type in PRODUCTS][
-                -_PRODUCTS_WATCHED:
-            ]:
+            products = [op for op in self.graph.get_operations() if op in forward and op.type in PRODUCTS]
+            for op in products[:1] + products[1:][-_PRODUCTS_WATCHED:]:
                 _add_tap(tap, "product", op.outputs[0])
 
 
