@@ -163,6 +163,7 @@ def _run(python: Path, *arguments: str) -> None:
     # These would make Python 3.7 load, or pip write to, packages outside the environment.
     foreign = ("PYTHONPATH", "PYTHONHOME", "PIP_TARGET", "PIP_PREFIX", "PIP_REQUIRE_VIRTUALENV")
     variables = {name: value for name, value in os.environ.items() if name not in foreign}
+    variables.pop("TF2_BEHAVIOR", None)  # importing TensorFlow 2 sets it, and TF 1.15 obeys it
     variables |= {"PYTHONNOUSERSITE": "1", "PIP_USER": "0"}
     done = subprocess.run(
         [python, *arguments],

@@ -55,6 +55,33 @@ PROGRAMS = {
             train.run({x: data})
             print("RESULT", len(weights), h.shape[1], *[sess.run(w).sum() for w in weights])
         """,
+    "lists_of_fetches_are_passed_around": """
+        class Model:
+            def __init__(self):
+                self.x = tf.placeholder(tf.float32, [None, 2])
+                self.w = tf.Variable(1.0)
+                self.scale = tf.Variable(3.0, trainable=False)
+                self.loss = self.scale * tf.reduce_sum((self.w * self.x) ** 2)
+                self.train = tf.train.GradientDescentOptimizer(0.01).minimize(self.loss)
+
+            def fetches(self, training):
+                if training:
+                    return {"loss": self.loss, "train": self.train}
+                return {"loss": self.loss, "scale": self.scale}
+
+            def epoch(self, sess, training):
+                return sess.run(self.fetches(training), {self.x: data})
+
+        def first_of(sess, model, fetches):
+            return sess.run(fetches, {model.x: data})[0]
+
+        model = Model()
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            print("RESULT", first_of(sess, model, [model.loss, model.train]))
+            print("RESULT", first_of(sess, model, [model.loss]), first_of(sess, model, [model.loss]))
+            print("RESULT", model.epoch(sess, True)["loss"], *model.epoch(sess, False).values())
+        """,
     "a_counter_waits_for_the_batch": """
         batch = tf.data.Dataset.from_tensor_slices(data).batch(2).make_one_shot_iterator().get_next()
         w, count = tf.Variable(1.0), tf.Variable(0, trainable=False)

@@ -124,3 +124,11 @@ def test_an_unusable_interpreter_or_cache_is_explained(tmp_path, monkeypatch):
     monkeypatch.setenv("TFLIFT_CACHE_DIR", str(tmp_path / "file" / "cache"))
     with pytest.raises(environment.EnvironmentUnavailable, match="--tf1-python"):
         environment.reference_python()
+
+
+def test_a_column_of_an_array_is_stored(tmp_path):
+    column = SAMPLE.reshape(100, 4)[:, 2:3]
+    writer = ArrayWriter(str(tmp_path / "arrays"))
+    number = writer.add(column)
+    writer.flush()
+    assert np.array_equal(ArrayReader(str(tmp_path / "arrays"), writer.index)[number], column)

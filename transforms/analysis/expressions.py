@@ -57,7 +57,7 @@ def evaluate(machine: Machine, expr: ast.expr) -> Value:
         case ast.Call():
             return machine.call(machine.evaluate(expr.func), _arguments(machine, expr), expr, direct=True)
         case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
-            return _sequence(machine, "tuple" if isinstance(expr, ast.Tuple) else "list", parts)
+            return _sequence(machine, expr, parts)
         case ast.Dict():
             return _dict(machine, expr)
         case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
@@ -188,8 +188,9 @@ def _each_way(machine: Machine, ways: Sequence[Callable[[], Value]]) -> Value:
     return machine.choice(machine.each_way(ways), since)
 
 
-def _sequence(machine: Machine, kind: str, parts: list[ast.expr]) -> Container:
-    result = machine.container(kind)
+def _sequence(machine: Machine, expr: ast.expr, parts: list[ast.expr]) -> Container:
+    result = machine.container("tuple" if isinstance(expr, ast.Tuple) else "list")
+    result.literal = expr
     for part in parts:
         if isinstance(part, ast.Starred):
             containers.extend(machine, result, machine.evaluate(part.value), part)
@@ -200,6 +201,7 @@ def _sequence(machine: Machine, kind: str, parts: list[ast.expr]) -> Container:
 
 def _dict(machine: Machine, expr: ast.Dict) -> Container:
     result = machine.container("dict")
+    result.literal = expr
     for key, value in zip(expr.keys, expr.values, strict=True):
         if key is None:
             containers.update(machine, result, machine.evaluate(value), expr)

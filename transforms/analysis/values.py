@@ -163,6 +163,7 @@ class Container(Value):
     guards: tuple[Guard, ...] = ()
     exact_until: int = FOREVER  # from then on, the items are only what it may hold
     cls: Class | None = None  # of a namedtuple
+    literal: ast.expr | None = None  # the display that made it
     origin: str = ""  # the outside function that made it
 
     def items_at(self, time: int = FOREVER) -> list[Item]:

@@ -37,6 +37,8 @@ def rewrite_runs(context: Context, plan: Plan) -> None:
                 editor.rewrites[parent] = functools.partial(_unpack, route)
             elif request.form is Form.INDEXED:
                 editor.rewrites[parent] = functools.partial(_pick, route)
+    for literal, (site, step_name) in plan.router.substituted.items():
+        context.editor(site).replace(literal, step_name)
     for request in plan.in_place:
         if not any(node.role is Role.INITIALIZER for node in request.nodes):
             _read_in_place(context, request)

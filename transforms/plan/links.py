@@ -36,7 +36,7 @@ _MAX_PATH = 4
 class Link:
     """With `writes`, a statement in the steps provides the value. With `parts`, it is put together again.
 
-    With neither, it is a placeholder, a constant, or an op, which leaves no value behind.
+    With neither, it is a placeholder, a variable, a constant, or an op, which leaves no value behind.
     """
 
     value: Value
@@ -321,12 +321,12 @@ class Linker:
             )
             if all(isinstance(key, str | int) for key in items):
                 parts = {key: found[-1].value for key, found in items.items()}
-                if all(
-                    isinstance(part, Const) or self.layout.is_symbolic(part, time) for part in parts.values()
-                ):
+                if all(self._can_be_put_back(part, time) for part in parts.values()):
                     return Link(
                         value, parts={key: self.by_value(part, time, user) for key, part in parts.items()}
                     )
+        if has_role(value, Role.VARIABLE) and not self.layout.step_occurrence(value.site):
+            return Link(value)
         self._copy_holder(value, time)
         nodes = nodes_in(value)
         origin = f" from line {nodes[0].site.statement.lineno}" if nodes and nodes[0].site else ""
@@ -335,6 +335,9 @@ class Linker:
             f"a tensor{origin} gets here by a way that cannot be followed",
             "keep it in a variable or attribute of its own, and use that name here",
         )
+
+    def _can_be_put_back(self, part: Value, time: int) -> bool:
+        return isinstance(part, Const) or has_role(part, Role.VARIABLE) or self.layout.is_symbolic(part, time)
 
     def _copy_holder(self, value: Value, time: int) -> None:
         """Gives the steps a copy of some plain statement that names the value, and plans again."""

@@ -248,6 +248,7 @@ def watched_name(layout: Layout, node: Value) -> str:
 
 def _find_liveness(plan: Plan) -> None:
     consumed = set(plan.linker.dissolved)
+    consumed.update(node for literal in plan.router.substituted for node in ast.walk(literal))
     for route in plan.routes.values():
         for invocation in route.invocations:
             request = invocation.request

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass, field
 
-from transforms.analysis.values import Choice, Value, items_of
+from transforms.analysis.facts import Site
+from transforms.analysis.values import Choice, Container, Value, items_of
 from transforms.findings import Code
 from transforms.plan.access import Access, Place
 from transforms.plan.decisions import Refusal
@@ -27,13 +28,16 @@ class Router:
     layout: Layout
     access: Access
     carried: dict[ast.AST, Step] = field(default_factory=dict)  # assignment targets that now get a step
+    substituted: dict[ast.AST, tuple[Site, str]] = field(
+        default_factory=dict
+    )  # lists of fetches, and their steps
 
     def route(self, invocations: list[Invocation]) -> Route:
         """`invocations` are all those of one call."""
         has_one_step = len({invocation.step for invocation in invocations}) == 1
         if has_one_step and (text := self._agreed([self._nearby(invocation) for invocation in invocations])):
             return Route(invocations, text)
-        if carrier := self._carry(invocations):
+        if carrier := self._carry(invocations) or self._substitute(invocations):
             return Route(invocations, carrier=carrier)
         texts = [self.access.anywhere(_place(i), i.place.frame, i.step.definition) for i in invocations]
         if text := self._agreed(list(texts)):
@@ -77,12 +81,49 @@ class Router:
                 if (self.carried | wanted).get(target, invocation.step) is not invocation.step:
                     return None
                 wanted[target] = invocation.step
-        carrier = carriers.pop()
-        if carrier is not None:
+        if None not in carriers:
             self.carried |= wanted
+        return self._kept_carrier(invocations)
+
+    def _substitute(self, invocations: list[Invocation]) -> ast.expr | None:
+        """Where callers hand over literal lists of fetches, each hands over the step for its list instead."""
+        wanted: dict[ast.AST, tuple[Site, str]] = {}
+        for invocation in invocations:
+            fetches, run = invocation.anchor.value, invocation.request.run
+            if invocation.anchor.expr is not run.fetch_expr or not isinstance(fetches, Container):
+                return None
+            site = fetches.site
+            if not (site and fetches.literal and self._is_only_fetched(fetches, invocation)):
+                return None
+            # A statement that stays is put after the definitions that it reads.
+            place = Place(site.frame, max(site.time, invocation.place.time), site)
+            step = self.access.anywhere(place, invocation.place.frame, invocation.step.definition)
+            if (self.substituted | wanted).get(fetches.literal, (site, step))[1] != step:
+                return None
+            wanted[fetches.literal] = site, step
+        self.substituted |= wanted
+        return self._kept_carrier(invocations)
+
+    def _kept_carrier(self, invocations: list[Invocation]) -> ast.expr | None:
+        carrier = invocations[0].anchor.expr
+        if carrier is not None:
             for invocation in invocations:
                 self._keep_reads(invocation, carrier)
         return carrier
+
+    def _is_only_fetched(self, fetches: Container, invocation: Invocation) -> bool:
+        layout = self.layout
+        if fetches in layout.mutators or layout.step_occurrence(fetches.site):
+            return False
+        is_looked_into = any(
+            fetches in site.inspected or any(read.slot and read.slot[0] is fetches for read in site.reads)
+            for site in layout.facts.sites
+        )
+        has_other_steps = any(
+            other.fetch is fetches and other.call is not invocation.request.run.call
+            for other in layout.facts.runs
+        )
+        return not is_looked_into and not has_other_steps
 
     def _targets(self, invocation: Invocation, value: Value) -> list[ast.AST]:
         """Where the statements before the step's definition put the value, if it can be put there instead."""

@@ -250,6 +250,11 @@ class Wiring:
             )
         if isinstance(value, Const):
             return repr(value.value)
+        if has_role(value, Role.VARIABLE) and not link.writes:
+            if variable := self.access.reach(self.place, value):
+                return variable
+            message = "a variable that shares a container with tensors has no name where this is built"
+            raise unsupported_shape(self.place.site, message, "pass or fetch the variable by itself")
         if has_role(value, Role.INPUT) and is_used:
             node, *others = nodes_in(value)
             if not others and node.name == WITH_DEFAULT and (default := literal_default(node.expr)):

@@ -26,7 +26,8 @@ class ArrayWriter:
             self.index.append(["bytes", list(array.shape), [text.decode("latin-1") for text in texts]])
         else:
             self.index.append([array.dtype.str, list(array.shape), place])
-            self.size += self._file.write(array.reshape(-1).view(np.uint8).data if array.size else b"")
+            flat = np.ascontiguousarray(array).reshape(-1)
+            self.size += self._file.write(flat.view(np.uint8).data if array.size else b"")
         return len(self.index) - 1
 
     def flush(self) -> None:

@@ -163,7 +163,8 @@ def seed_python(seed: int) -> None:
     def in_library() -> bool:
         names = (frame.f_globals.get("__name__", "") for frame in callers())
         name = next(name for name in names if not name.startswith(__package__))
-        return name.startswith(("tensorflow", "keras"))
+        # The tutorial data loaders reseed NumPy for the program's own batches.
+        return name.startswith(("tensorflow", "keras")) and ".learn.datasets" not in name
 
     def given_or_fresh(given: Any) -> Any:
         return next(fresh_seeds) if given is None and not in_library() else given
