@@ -33,6 +33,8 @@ class Runner:
         environment = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "2", "PYTHONDONTWRITEBYTECODE": "1"}
         # Importing TensorFlow 2 sets this in the test process, and TF 1.15 would obey it.
         environment.pop("TF2_BEHAVIOR", None)
+        if python != Path(sys.executable):  # with one thread, TF1's races always end the same way
+            environment["TF_NUM_INTEROP_THREADS"] = "1"
         self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._server = subprocess.Popen(
             [python, Path(__file__).with_name("fork_server.py")],

@@ -42,6 +42,7 @@ class Probe:
         folder.mkdir()
         (folder / "tmp").mkdir()
         variables = dict(os.environ)
+        variables.pop("TF2_BEHAVIOR", None)  # importing TensorFlow 2 sets it, and TF 1.15 obeys it
         job = {**job, "result": str(folder / "result.json"), "progress": str(folder / "progress")}
         job["root"], start = str(folder), folder
         if program:
