@@ -10,11 +10,13 @@ from transforms.analysis.explore import analyse
 from transforms.analysis.project import Project
 from transforms.findings import Finding
 from transforms.passes import (
+    canned,
     control_dependencies,
     fetch_variables,
     gradients,
     hoisting,
     initialization,
+    keras_layers,
     leftovers,
     methods,
     mistakes,
@@ -23,6 +25,7 @@ from transforms.passes import (
     runs,
     schedules,
     separation,
+    serving,
     session,
     slim_train,
     state_feeds,
@@ -131,6 +134,9 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
     helper_inputs = HelperInputs(context, plan)
     session.rewrite_sessions(context, plan)
     placeholders.rewrite_placeholders(context, plan)
+    serving.rewrite_serving(context)
+    canned.rewrite_canned(context)
+    keras_layers.rewrite_keras_layers(context)
     runs.rewrite_runs(context, plan)
     initialization.rewrite_initializers(context, plan)
     slim_train.rewrite_slim_loops(context, plan)

@@ -25,6 +25,7 @@ class Frame:
     function: Function | None = None
     receiver: Value | None = None
     detached: bool = False  # runs outside the graph: an initializer, a dataset's map function
+    traced: bool = False  # runs whole inside a step of a trainer, on a graph of its own
     attributes: dict[str, Binding] = field(default_factory=dict)  # its variables
     outer_names: dict[str, Frame] = field(default_factory=dict)  # global and nonlocal declarations
     sites: list[Site] = field(default_factory=list)
@@ -116,6 +117,7 @@ class Read:
 @dataclass(eq=False)
 class Graph:
     site: Site | None
+    is_traced: bool = False  # an estimator made it, for one call
     nodes: list[Node] = field(default_factory=list)
     collections: dict[object, list[Node]] = field(default_factory=lambda: defaultdict(list))
     global_step: Node | None = None

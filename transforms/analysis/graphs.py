@@ -168,8 +168,8 @@ def join(reader: Node, key: object, held: list[Node]) -> None:
 
 
 def holds_updates(value: Value) -> bool:
-    """Whether batch statistics that nothing has applied yet may be in the value."""
-    return any(node.role is Role.UPDATE for node in nodes_in(value))
+    """Whether batch statistics or metric updates that nothing has applied yet may be in the value."""
+    return any(node.role is Role.UPDATE or node.moves_metric for node in nodes_in(value))
 
 
 def group(machine: Machine, expr: ast.AST, operands: list[Value], name: str) -> Node:

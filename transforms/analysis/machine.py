@@ -101,6 +101,20 @@ class Machine(abc.ABC):
     def new_default_graph(self, site: Site | None) -> None:
         self.graphs[:1] = [self.new_graph(site)]
 
+    @contextlib.contextmanager
+    def tracing(self) -> Iterator[Graph]:
+        """A new graph, as an estimator makes for each call. What is called on it belongs to no statement."""
+        outer = self.site, self.scopes, self.control_blocks, self.loops, self.guards, self.detached
+        self.graphs.append(self.new_graph(self.site))
+        self.graph.is_traced = True
+        self.site = Site(self.frame, self.site.statement, (), ())
+        self.scopes, self.control_blocks, self.loops, self.guards, self.detached = [], [], (), (), False
+        try:
+            yield self.graph
+        finally:
+            self.graphs.pop()
+            self.site, self.scopes, self.control_blocks, self.loops, self.guards, self.detached = outer
+
     def made(self, value: V) -> V:
         value.site = self.site
         return value

@@ -154,7 +154,7 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
         return machine.opaque()
 
     frame = Frame(function.node, function.scope.module, function.scope, caller, call, function)
-    frame.detached = machine.detached
+    frame.detached, frame.traced = machine.detached, machine.graph.is_traced
     if "add_arg_scope" in function.decorators:  # an arg_scope may replace any default
         arguments = arguments.with_spread(machine.opaque())
     if function.owner and arguments.args and "staticmethod" not in function.decorators:

@@ -5,7 +5,17 @@ from __future__ import annotations
 import ast
 import re
 
-from transforms.analysis import graphs, outside, scopes, sessions, tensors
+from transforms.analysis import (
+    graphs,
+    keras_layers,
+    metrics,
+    optimizers,
+    outside,
+    scopes,
+    serving,
+    sessions,
+    tensors,
+)
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
     GRAPH_ROLES,
@@ -41,6 +51,12 @@ def call(machine: Machine, callee: External, arguments: Arguments, expr: ast.AST
             return _structure(machine, name, given, arguments, expr)
         case Kind.PYTHON | Kind.SETTING:
             return _python(machine, row, arguments, expr)
+        case Kind.METRIC:
+            return metrics.call(machine, row, given, arguments, expr)
+        case Kind.KERAS:
+            return keras_layers.call(machine, row, given, arguments, expr)
+        case Kind.SERVING:
+            return serving.call(machine, row, given, arguments, expr)
         case Kind.VARIABLE:
             return graphs.variable(machine, name, given, expr)
         case Kind.VARIABLES:
@@ -267,6 +283,10 @@ def call_inherited(
 ) -> Value:
     """A method that a class of the project takes from a base class outside it."""
     bases = [base.row for base in receiver.cls.external_bases() if base.row]
+    if any(row.kind is Kind.OPTIMIZER for row in bases):
+        return optimizers.call_inherited(machine, receiver, name, arguments, expr)
+    if any(row.kind is Kind.KERAS for row in bases):
+        return keras_layers.call_inherited(machine, receiver, name, arguments, expr)
     if name == "__init__" or not any(row.kind is Kind.CELL for row in bases):
         machine.inspect(*arguments.all())
         return machine.opaque(nodes_in(*arguments.all()))

@@ -200,6 +200,7 @@ class Role(enum.Enum):
     REGULARIZER = enum.auto()
     INITIALIZER = enum.auto()  # of variables or of an iterator
     CHECKPOINT = enum.auto()
+    ESTIMATOR = enum.auto()
     SESSION = enum.auto()
     SUPERVISOR = enum.auto()
     GRAPH = enum.auto()
@@ -238,6 +239,7 @@ class Node(Value):
     scope: str = ""  # as much of the name scope as is known
     varies: bool = False  # has to be computed anew on each run
     is_effect: bool = False
+    moves_metric: bool = False  # the update of a running metric
     takes_gradients: bool = False
     is_list: bool = False  # of variables
     creates: Creates = Creates.NOTHING

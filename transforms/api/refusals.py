@@ -48,21 +48,12 @@ ROWS: list[Row] = [
         "read with tf.data.TFRecordDataset and decode with tf.io.parse_single_example",
     ),
     *refused(
-        "metrics contrib.metrics contrib.slim.metrics",
-        "create a keras.metrics object once, and call update_state in the step and result() after it",
-    ),
-    *refused(
         "contrib.slim.evaluation",
         "restore each of tf.train.checkpoints_iterator(...) and loop over the data",
         PYTHON,
     ),
-    *refused(
-        "contrib.learn",
-        "tflift does not migrate Estimator programs yet: write the model_fn as a Keras model and a loop",
-        PYTHON,
-    ),
+    *refused("contrib.learn", "write the model as a Keras model with a training loop", PYTHON),
     *refused("contrib.tpu tpu", "train under tf.distribute.TPUStrategy", PYTHON),
-    *refused("feature_column contrib.feature_column", "use Keras preprocessing layers", PYTHON),
     *refused(
         "contrib.learn.datasets",
         "load the arrays with keras.datasets, or read the files with NumPy",
@@ -86,7 +77,6 @@ ROWS: list[Row] = [
         PYTHON,
     ),
     *refused("lite", "convert with tf.lite.TFLiteConverter.from_concrete_functions", PYTHON),
-    *refused("lookup contrib.lookup", "create a tf.lookup.StaticHashTable once, outside the step"),
     *refused(
         "distributions contrib.bayesflow contrib.distributions",
         "use the class of the same name in tensorflow_probability",

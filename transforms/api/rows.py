@@ -24,6 +24,10 @@ class Kind(enum.Enum):
     DATASET = enum.auto()
     CHECKPOINT = enum.auto()  # needs the variables built so far to exist: savers, restore functions
     SETTING = enum.auto()  # changes what is built after it: seeds, reuse_variables
+    METRIC = enum.auto()  # a running metric: its value, and its update
+    KERAS = enum.auto()  # a Keras layer or model, or what only serves to make one
+    ESTIMATOR = enum.auto()  # an estimator, or what tells one which functions to call
+    SERVING = enum.auto()  # the inputs of an exported model, and exporters
     STRUCTURE = enum.auto()  # sessions, placeholders, control edges: analysed and rewritten by name
 
 

@@ -119,7 +119,7 @@ def hoist_expressions(context: Context) -> None:
         ):
             hoister.hoist(run.site, run.call, [f"{naming.name_of(run.fetch_expr)}_value"])
     for site in facts.sites:
-        if layout.is_open(site.frame) and not site.frame.detached:
+        if layout.is_open(site.frame) and not (site.frame.detached or site.frame.traced):
             _hoist_from_graph_statement(hoister, layout, site)
     _hoist_dependencies(hoister, context)
 

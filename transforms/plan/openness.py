@@ -17,9 +17,9 @@ def find_open_code(facts: Facts, decisions: Decisions) -> tuple[set[ast.AST], se
     """The open modules and functions, and the syntax that holds a root or a call of an open function."""
     opened: set[ast.AST] = {module.tree for module in facts.project.modules.values()}
     opened |= {node for node in decisions.opened if isinstance(node, ast.FunctionDef)}
-    opened |= {frame.node for frame in facts.frames if _keeps_train_op(frame)}
+    opened |= {frame.node for frame in facts.frames if not frame.traced and _keeps_train_op(frame)}
     holds_root: set[ast.AST] = set()
-    roots = [site for site in facts.sites if site.is_root and not site.frame.detached]
+    roots = [site for site in facts.sites if site.is_root and not (site.frame.detached or site.frame.traced)]
     size = -1
     while size != len(opened):
         size = len(opened)

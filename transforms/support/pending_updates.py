@@ -70,6 +70,8 @@ def apply_updates(*things: Any) -> Any:
             apply_updates(*thing.values())
         elif isinstance(thing, list | tuple | set | frozenset):
             apply_updates(*thing)
+        elif update := getattr(thing, "metric_update", None):
+            update.apply()
         elif isinstance(thing, PendingUpdate):
             if any(thing.origin in origins for origins in done) if done else thing.applied:
                 continue

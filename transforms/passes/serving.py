@@ -1,0 +1,9 @@
+"""Serving input functions and exports."""
+
+from __future__ import annotations
+
+from transforms.passes.context import Context
+
+
+def rewrite_serving(context: Context) -> None:
+    """No symbol of this family has a row yet."""
