@@ -264,6 +264,11 @@ def _query(machine: Machine, container: Container, name: str, arguments: Argumen
         else:
             rows = [key if name == "keys" else value for key, value in pairs]
         return machine.container("list", rows, container.is_exact())
+    if name == "_replace" and container.cls and container.cls.fields and not arguments.spread:
+        fields = zip(container.cls.fields, container.items, strict=False)
+        result = machine.container("tuple", [arguments.keywords.get(key, item.value) for key, item in fields])
+        result.cls, result.origin = container.cls, container.origin
+        return result
     if name in ("index", "count"):
         return machine.opaque()
     return machine.opaque([*(item.value for item in container.items), *arguments.all()])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from transforms.analysis import objects
+from transforms.analysis import estimators, hooks, objects
 from transforms.analysis.facts import Facts, Site, Style
 from transforms.analysis.interpreter import Interpreter
 from transforms.analysis.machine import Arguments
@@ -47,16 +47,23 @@ def _explore(project: Project, undecided: set[ast.AST]) -> Facts:
     machines = []
     for entry in project.entry_modules():
         machine = Interpreter(facts, undecided)
-        first_run = len(facts.runs)
+        first_run, first_estimator = len(facts.runs), len(facts.estimators)
         machine.run_module(entry, "__main__")
         facts.styles[entry] = {
             Style.SLIM if run.style == Style.SLIM else Style.SESSION for run in facts.runs[first_run:]
         }
+        facts.styles[entry].update(Style.ESTIMATOR for _ in facts.estimators[first_estimator:])
+        _follow_other_modes(machine, first_estimator)
         machines.append(machine)
     called: set[ast.AST] = {frame.node for frame in facts.frames}
     for machine in machines:
         _call_the_rest(machine, called)
     return facts
+
+
+def _follow_other_modes(machine: Interpreter, first: int) -> None:
+    for estimator in machine.facts.estimators[first:]:
+        estimators.follow_other_modes(machine, estimator)
 
 
 def _call_the_rest(machine: Interpreter, called: set[ast.AST]) -> None:
@@ -69,16 +76,26 @@ def _call_the_rest(machine: Interpreter, called: set[ast.AST]) -> None:
     ]:
         function = _outermost(pending)
         facts.uncalled.add(function.node)
-        first_frame = len(facts.frames)
+        first_frame, first_estimator = len(facts.frames), len(facts.estimators)
         for receiver in _receivers(machine, function):
-            statement = function.scope.module.statement_of(function.node)
-            machine.site = Site(function.scope, statement, (), ())
-            if receiver is None and function.owner is None and not _sees_graph(function):
-                machine.new_default_graph(None)
-            arguments = Arguments([receiver] if receiver else [], spread=[machine.opaque()])
-            objects.call_function(machine, function, arguments, None)
+            _call_uncalled(machine, function, receiver)
+        _follow_other_modes(machine, first_estimator)
         called.add(function.node)
         called.update(frame.node for frame in facts.frames[first_frame:])
+
+
+def _call_uncalled(machine: Interpreter, function: Function, receiver: Value | None) -> None:
+    machine.site = Site(function.scope, function.scope.module.statement_of(function.node), (), ())
+    if estimators.is_model_function(function):
+        estimators.follow_model_function(machine, function)
+        return
+    if receiver is None and function.owner is None and not _sees_graph(function):
+        machine.new_default_graph(None)
+    hook_methods = hooks.methods_of(function.owner) if function.owner else {}
+    kinds = hook_methods.get(name_of_scope(function.node), ())
+    given = hooks.arguments_for(machine, kinds, machine.graph, function.node) if kinds else []
+    arguments = Arguments([receiver, *given] if receiver else [], spread=[machine.opaque()])
+    objects.call_function(machine, function, arguments, None)
 
 
 def _sees_graph(function: Function) -> bool:

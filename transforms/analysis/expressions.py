@@ -11,7 +11,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from transforms import api
-from transforms.analysis import containers, graphs, objects, outside, sessions, tensorflow, tensors
+from transforms.analysis import (
+    containers,
+    estimators,
+    graphs,
+    objects,
+    outside,
+    sessions,
+    tensorflow,
+    tensors,
+)
 from transforms.analysis.facts import Frame
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
@@ -31,8 +40,10 @@ from transforms.analysis.values import (
     contents,
     has_role,
     is_none,
+    is_of_mode,
     nodes_in,
     options_of,
+    text_in,
     tick,
 )
 
@@ -157,6 +168,8 @@ def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, d
             return outside.call_external(machine, name, arguments, expr)
         case Node():
             return tensors.call_method(machine, callee, "__call__", arguments, expr)
+        case Method(Node(role=Role.ESTIMATOR) as receiver, name):
+            return estimators.call_method(machine, receiver, name, arguments, expr)
         case Method(Node() as receiver, name):
             return tensors.call_method(machine, receiver, name, arguments, expr)
         case Method(Choice() as receiver, _) if has_role(receiver, Role.SESSION):
@@ -275,8 +288,9 @@ def truth(machine: Machine, value: Value) -> bool | None:
 
 
 def decide(machine: Machine, node: ast.If | ast.IfExp) -> bool | None:
-    taken = truth(machine, machine.evaluate(node.test))
-    if node in machine.undecided:
+    condition = machine.evaluate(node.test)
+    taken = truth(machine, condition)
+    if node in machine.undecided and not is_of_mode(condition):
         taken = None
     machine.facts.branches[node] |= {True, False} if taken is None else {taken}
     if taken is not None:
@@ -309,6 +323,8 @@ def _boolean(machine: Machine, expr: ast.BoolOp) -> Value:
     last = values[-1]
     if possible and isinstance(last, Const) and last.value is deciding and not nodes_in(*possible):
         return last
+    if isinstance(last, Const) and last.value is not deciding and not all(map(is_of_mode, values)):
+        last = machine.const(last.value) if last.of_mode else last  # a setting has its say too
     return machine.choice([*possible, last], since)
 
 
@@ -317,13 +333,21 @@ def _compare(machine: Machine, expr: ast.Compare) -> Value:
     left, right, op = values[0], values[1], expr.ops[0]
     if isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE):
         return machine.op(expr, values) if nodes_in(*values) else machine.opaque()
-    if len(values) == 2 and isinstance(op, ast.Is | ast.IsNot | ast.Eq | ast.NotEq):
-        equal = _equal(machine, left, right)
-        if equal is not None:
-            return machine.const(equal == isinstance(op, ast.Is | ast.Eq))
+    if len(values) == 2:
+        holds = (_contains if isinstance(op, ast.In | ast.NotIn) else _equal)(machine, left, right)
+        if holds is not None:
+            is_positive = isinstance(op, ast.Is | ast.Eq | ast.In)
+            return machine.made(Const(holds == is_positive, any(map(is_of_mode, values))))
     if not is_none(right):
         machine.inspect(*values)
     return machine.opaque()
+
+
+def _contains(machine: Machine, mode: Value, modes: Value) -> bool | None:
+    known = containers.elements(machine, modes)
+    if not is_of_mode(mode) or known is None or not all(map(text_in, (mode, *known))):
+        return None
+    return text_in(mode) in map(text_in, known)
 
 
 def _equal(machine: Machine, left: Value, right: Value) -> bool | None:
@@ -343,7 +367,7 @@ def _equal(machine: Machine, left: Value, right: Value) -> bool | None:
 def _unary(machine: Machine, op: ast.unaryop, operand: Value, expr: ast.expr) -> Value:
     if isinstance(op, ast.Not):
         taken = truth(machine, operand)
-        return machine.opaque() if taken is None else machine.const(not taken)
+        return machine.opaque() if taken is None else machine.made(Const(not taken, is_of_mode(operand)))
     if isinstance(op, ast.USub) and isinstance(operand, Const) and isinstance(operand.value, int | float):
         return machine.const(-operand.value)
     return machine.op(expr, [operand]) if nodes_in(operand) else machine.opaque()

@@ -134,6 +134,7 @@ class Style:
     SLIM = "slim"  # slim.learning.train
     SUMMARIES = "summaries"  # what a supervisor or slim's loop fetches by itself
     DATASET = "dataset"  # an iterator over a dataset that depends on inputs
+    ESTIMATOR = "estimator"
     EXPLICIT = (SESSION, EVAL)  # the call itself gives the fetches and feeds
 
 
@@ -154,6 +155,37 @@ class Run:
 
 
 @dataclass(eq=False)
+class Trace:
+    """An estimator's model function, followed in one mode."""
+
+    estimator: Node
+    model_fn: Value | None  # a canned estimator has none
+    mode: str
+    graph: Graph
+    site: Site  # stands for the estimator's own code, which calls the function
+    spec: Value
+    fetch: Value = field(default_factory=Value)  # what every step of this mode computes
+    watched: list[Value] = field(default_factory=list)  # what hooks may ask for
+    summaries: Node | None = None
+    is_used: bool = False  # the program was seen to run this mode
+
+    @property
+    def frame(self) -> Frame | None:
+        return self.site.callees[0] if self.model_fn and self.site.callees else None
+
+
+@dataclass(eq=False)
+class Input:
+    """One call of an input function."""
+
+    given_at: Site
+    argument: ast.expr | None
+    site: Site  # stands for the estimator's own code
+    graph: Graph
+    result: Value
+
+
+@dataclass(eq=False)
 class ControlBlock:
     site: Site
     item: ast.withitem
@@ -168,6 +200,10 @@ class Facts:
     frames: list[Frame] = field(default_factory=list)
     graphs: list[Graph] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
+    estimators: list[Node] = field(default_factory=list)
+    traces: list[Trace] = field(default_factory=list)
+    inputs: list[Input] = field(default_factory=list)
+    hook_sites: list[Site] = field(default_factory=list)  # stand for an estimator's calls of its hooks
     control_blocks: list[ControlBlock] = field(default_factory=list)
     values: dict[ast.AST, list[tuple[Site, Value]]] = field(default_factory=lambda: defaultdict(list))
     tested: set[Value] = field(default_factory=set)  # used in a condition, or otherwise needed as an object

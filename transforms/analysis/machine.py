@@ -30,7 +30,7 @@ T = TypeVar("T")
 V = TypeVar("V", bound=Value)
 Owner = Frame | Value
 MAX_OPTIONS = 48
-_NOT_OPERANDS = (Role.SESSION, Role.GRAPH, Role.SCOPE, Role.REGULARIZER, Role.SESSION_CONFIG)
+_NOT_OPERANDS = (Role.ESTIMATOR, Role.SESSION, Role.GRAPH, Role.SCOPE, Role.REGULARIZER, Role.SESSION_CONFIG)
 
 
 @dataclass
@@ -102,18 +102,26 @@ class Machine(abc.ABC):
         self.graphs[:1] = [self.new_graph(site)]
 
     @contextlib.contextmanager
-    def tracing(self) -> Iterator[Graph]:
-        """A new graph, as an estimator makes for each call. What is called on it belongs to no statement."""
+    def apart(self) -> Iterator[None]:
+        """What is called in the block belongs to no statement, and is under none of the blocks around it."""
         outer = self.site, self.scopes, self.control_blocks, self.loops, self.guards, self.detached
-        self.graphs.append(self.new_graph(self.site))
-        self.graph.is_traced = True
         self.site = Site(self.frame, self.site.statement, (), ())
         self.scopes, self.control_blocks, self.loops, self.guards, self.detached = [], [], (), (), False
         try:
-            yield self.graph
+            yield
+        finally:
+            self.site, self.scopes, self.control_blocks, self.loops, self.guards, self.detached = outer
+
+    @contextlib.contextmanager
+    def tracing(self) -> Iterator[Graph]:
+        """A new graph, as an estimator makes for each call."""
+        self.graphs.append(self.new_graph(self.site))
+        self.graph.is_traced = True
+        try:
+            with self.apart():
+                yield self.graph
         finally:
             self.graphs.pop()
-            self.site, self.scopes, self.control_blocks, self.loops, self.guards, self.detached = outer
 
     def made(self, value: V) -> V:
         value.site = self.site
@@ -151,7 +159,7 @@ class Machine(abc.ABC):
         """A new vertex of the graph, with an edge from each operand."""
         operands = list(operands)
         inputs = [node for node in nodes_in(*operands) if node.role not in _NOT_OPERANDS]
-        graph = inputs[0].graph if inputs else self.graph
+        graph = inputs[0].graph if inputs and not self.graph.is_traced else self.graph
         result = self.made(Node(role, expr, graph, name, inputs=inputs, scope=self.name_scope()))
         result.varies = any(node.varies for node in inputs)
         result.certain_effects = frozenset().union(*map(certain_effects, operands))

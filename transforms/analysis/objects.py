@@ -26,6 +26,7 @@ from transforms.analysis.values import (
     is_none,
     name_of_scope,
 )
+from transforms.api.estimator import MODE_KEYS
 
 _MAX_CALL_DEPTH = 40
 
@@ -41,7 +42,7 @@ def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value
     if name in value.attributes and not isinstance(value, Class):
         return machine.load(value, name, value.attributes[name], expr)
     if isinstance(value, External):
-        return machine.made(External(f"{value.name}.{name}"))
+        return member(machine, f"{value.name}.{name}")
     if isinstance(value, Node):
         return tensors.attribute(machine, value, name, expr)
     if isinstance(value, Super):
@@ -72,6 +73,12 @@ def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value
     if name == "shape" and isinstance(value, Container):
         return machine.opaque(origin=SHAPE)
     return machine.made(Method(value, name))
+
+
+def member(machine: Machine, name: str) -> Value:
+    """Something from outside the project. The modes of an estimator are known strings."""
+    external = machine.made(External(name))
+    return machine.const(MODE_KEYS[external.canonical]) if external.canonical in MODE_KEYS else external
 
 
 def _may_be_its_item(value: Container) -> bool:

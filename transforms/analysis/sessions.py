@@ -5,22 +5,21 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from transforms.analysis import graphs
+from transforms.analysis import graphs, hooks
 from transforms.analysis.facts import Graph, Run, Style
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
     GRAPH_ROLES,
-    Container,
-    Instance,
     Node,
     Role,
     Value,
-    contents,
     has_role,
     is_none,
     nodes_in,
 )
 from transforms.api import all_rows, structure
+
+BY_NAME = ("get_tensor_by_name", "as_graph_element")
 
 
 def argument(call: ast.AST, params: Sequence[str], name: str) -> ast.expr | None:
@@ -144,7 +143,7 @@ def call(machine: Machine, name: str, given: dict[str, Value], arguments: Argume
     return machine.opaque()
 
 
-def _merged_summaries(machine: Machine, graph: Graph, expr: ast.AST) -> Node | None:
+def merged_summaries(machine: Machine, graph: Graph, expr: ast.AST) -> Node | None:
     """What the drivers fetch by default. It belongs to no statement: the step merges them itself."""
     held = graphs.members(graph, "summaries")
     if not any(node.name != "unresolved" for node in held):
@@ -158,7 +157,7 @@ def _start_services(
     machine: Machine, name: str, given: dict[str, Value], graph: Graph, expr: ast.AST
 ) -> None:
     if not is_none(given.get("logdir")):
-        fetch = given.get("summary_op") or _merged_summaries(machine, graph, expr)
+        fetch = given.get("summary_op") or merged_summaries(machine, graph, expr)
         if fetch and nodes_in(fetch):
             record(
                 machine, expr, Style.SUMMARIES, argument(expr, all_rows()[name].params, "summary_op"), fetch
@@ -184,34 +183,13 @@ def _slim_train(machine: Machine, given: dict[str, Value], graph: Graph, expr: a
 def _monitored_session(machine: Machine, given: dict[str, Value], graph: Graph, expr: ast.AST) -> Node:
     """The session's `members` are the tensors that its hooks ask for."""
     session = _session(machine, structure.MONITORED_SESSION, graph, expr)
-    raw = _session(machine, "tf.Session", graph, expr)
-    context = machine.opaque()
-    machine.store(context, "session", raw, expr)
-    wanted: list[Value] = []
-    for hook in (inner for value in given.values() for inner in contents(value)):
-        if isinstance(hook, Instance):
-            calls: dict[str, list[Value]] = {
-                "begin": [],
-                "after_create_session": [raw, machine.opaque()],
-                "before_run": [context],
-                "after_run": [context, machine.opaque()],
-                "end": [raw],
-            }
-            for method, args in calls.items():
-                result = machine.call(machine.attribute(hook, method, expr), Arguments(args), expr)
-                if method == "before_run":
-                    wanted.append(result)
-        elif isinstance(hook, Container) and hook.origin.endswith("Hook"):
-            wanted.append(hook)
-        elif isinstance(hook, Container) and hook.origin.endswith("Scaffold"):
-            for init_fn in graphs.callbacks([hook]):
-                machine.call(init_fn, Arguments([machine.opaque(), raw]), expr)
+    wanted = hooks.follow(machine, given.values(), graph, expr)
     session.members = [node for node in nodes_in(*wanted) if node.role in GRAPH_ROLES - {Role.VARIABLE}]
     has_folder = not is_none(given.get("checkpoint_dir")) or not is_none(given.get("summary_dir"))
     is_off = all(
         key in given and is_none(given[key]) for key in ("save_summaries_steps", "save_summaries_secs")
     )
-    if has_folder and not is_off and (merged := _merged_summaries(machine, graph, expr)):
+    if has_folder and not is_off and (merged := merged_summaries(machine, graph, expr)):
         session.members.append(merged)
     return session
 
@@ -228,6 +206,10 @@ def call_method(machine: Machine, node: Node, name: str, arguments: Arguments, e
         return graphs.read_collection(
             machine, graphs.collection_key(given.get("name")), given.get("scope"), expr
         )
+    if node.role is Role.GRAPH and name in BY_NAME and machine.graph.is_traced:
+        named = machine.node(Role.TENSOR, expr, name=name)
+        named.varies = True
+        return named
     mark_root(machine)
     if node.role is Role.SUPERVISOR and name in ("managed_session", "prepare_or_wait_for_session"):
         return _session(machine, "tf.Session", node.graph, expr)

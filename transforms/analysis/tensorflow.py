@@ -6,6 +6,7 @@ import ast
 import re
 
 from transforms.analysis import (
+    estimators,
     graphs,
     keras_layers,
     metrics,
@@ -51,6 +52,8 @@ def call(machine: Machine, callee: External, arguments: Arguments, expr: ast.AST
             return _structure(machine, name, given, arguments, expr)
         case Kind.PYTHON | Kind.SETTING:
             return _python(machine, row, arguments, expr)
+        case Kind.ESTIMATOR:
+            return estimators.call(machine, row, given, arguments, expr)
         case Kind.METRIC:
             return metrics.call(machine, row, given, arguments, expr)
         case Kind.KERAS:

@@ -64,6 +64,7 @@ class Value:
 @dataclass(eq=False)
 class Const(Value):
     value: object
+    of_mode: bool = False  # follows from an estimator's mode alone
 
 
 @dataclass(eq=False)
@@ -276,6 +277,10 @@ def has_role(value: Value, *roles: Role) -> bool:
 
 def is_none(value: Value | None) -> bool:
     return value is None or (isinstance(value, Const) and value.value is None)
+
+
+def is_of_mode(value: Value) -> bool:
+    return isinstance(value, Const) and value.of_mode
 
 
 def contents(value: Value, time: int = FOREVER, seen: set[Value] | None = None) -> Iterator[Value]:

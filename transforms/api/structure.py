@@ -123,14 +123,6 @@ ROWS = [
     _row(
         "tf.data.Iterator.from_structure", "output_types output_shapes", "tf2_support.Iterator.from_structure"
     ),
-    *(
-        Row(
-            name,
-            Kind.PYTHON,
-            advice="Estimator programs are not migrated; write a training loop for the model_fn",
-        )
-        for name in ("tf.estimator", "tf.contrib.estimator")
-    ),
     Row(
         "tf.enable_eager_execution", Kind.PYTHON, advice="tflift migrates graph code; port eager code by hand"
     ),

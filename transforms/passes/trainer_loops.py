@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from transforms.api.estimator import EVAL, PREDICT, TRAIN
 from transforms.editing import Editor
 
-TRAIN, EVAL, PREDICT = MODES = ("train", "eval", "infer")
 STEP_NAMES = {TRAIN: "train_step", EVAL: "eval_step", PREDICT: "predict_step"}
 STEP_DECORATOR = "@tf.function(autograph=False)\n"
 
