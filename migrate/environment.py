@@ -1,4 +1,4 @@
-"""Finds or builds the TensorFlow 1.15.5 interpreter that original programs run under."""
+"""Finds or builds the interpreter that original programs run under: TensorFlow 1.15.5, if it exists here."""
 
 from __future__ import annotations
 
@@ -19,9 +19,12 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 INTERPRETER_VARIABLE = "TFLIFT_TF1_PYTHON"
 CACHE_VARIABLE = "TFLIFT_CACHE_DIR"
 TF1_VERSION = "1.15.5"
+# The last TensorFlow with estimators and tf.layers.
+FALLBACK_VERSION = "2.15.1"
 
-_CONDA_SPECS = ("python 3.7.*", "pip")
-_PIP_SPECS = (f"tensorflow=={TF1_VERSION}", "protobuf<3.21")
+# For each version of TensorFlow: its Python, and what pip installs with it.
+_RECIPES = {TF1_VERSION: ("3.7", "protobuf<3.21"), FALLBACK_VERSION: ("3.11", "tf-slim==1.1.0")}
+_SMOKE_TEST = "import tensorflow.compat.v1 as tf; tf.disable_v2_behavior(); tf.Session().run(tf.constant(1))"
 _READY_MARK = ".tflift-ready"
 _WAY_OUT = f"Pass --tf1-python, or set {INTERPRETER_VARIABLE}, to use an interpreter of your own."
 
@@ -42,14 +45,29 @@ def reference_python() -> Path:
     """Returns a Python with TF 1.15: the one in TFLIFT_TF1_PYTHON, else tflift's own, built on first use."""
     if chosen := os.environ.get(INTERPRETER_VARIABLE):
         return find_interpreter(chosen, INTERPRETER_VARIABLE)
-    prefix = cache_folder() / f"tensorflow-{TF1_VERSION}"
+    if not _has_tf1_wheel():
+        raise EnvironmentUnavailable(
+            f"TensorFlow {TF1_VERSION} was never built for {platform.machine()}. {_WAY_OUT}"
+        )
+    return built_python(TF1_VERSION)
+
+
+def python_for_originals() -> Path:
+    """Returns `reference_python`, or one with the fallback version where there can be no such thing."""
+    if os.environ.get(INTERPRETER_VARIABLE) or _has_tf1_wheel():
+        return reference_python()
+    return built_python(FALLBACK_VERSION)
+
+
+def built_python(version: str) -> Path:
+    """Returns tflift's own interpreter with that version of TensorFlow, which is built on first use."""
+    prefix = cache_folder() / f"tensorflow-{version}"
     if not _is_ready(prefix):
-        _require_tf1_wheel()
         try:
-            _build_once(prefix)
+            _build_once(prefix, version)
         except OSError as error:
             raise EnvironmentUnavailable(
-                f"Cannot build TensorFlow {TF1_VERSION} in {prefix}: {error}. "
+                f"Cannot build TensorFlow {version} in {prefix}: {error}. "
                 f"Set {CACHE_VARIABLE} to a writable folder with 2 GB free. {_WAY_OUT}"
             ) from error
     return _interpreter(prefix)
@@ -61,6 +79,11 @@ def find_interpreter(name: str | Path, source: str) -> Path:
     if found is None:
         raise EnvironmentUnavailable(f"{source} is {str(name)!r}, which is not an executable file.")
     return Path(found).absolute()
+
+
+def child_variables() -> dict[str, str]:
+    """Returns the environment, less a switch that TensorFlow 2 sets on import and TF 1.15 obeys."""
+    return {name: value for name, value in os.environ.items() if name != "TF2_BEHAVIOR"}
 
 
 def pip_install(python: Path, arguments: Sequence[str]) -> None:
@@ -76,31 +99,28 @@ def _is_ready(prefix: Path) -> bool:
     return (prefix / _READY_MARK).exists() and _interpreter(prefix).exists()
 
 
-def _require_tf1_wheel() -> None:
-    if platform.machine().lower() not in ("x86_64", "amd64"):
-        raise EnvironmentUnavailable(
-            f"TensorFlow {TF1_VERSION} was never built for {platform.machine()}. "
-            f"Make a recording with `tflift verify --record` on an x86-64 machine. {_WAY_OUT}"
-        )
+def _has_tf1_wheel() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64")
 
 
-def _build_once(prefix: Path) -> None:
+def _build_once(prefix: Path, version: str) -> None:
     """Builds in place, as a conda prefix cannot be moved. The mark comes last, so a torn build is redone."""
     prefix.parent.mkdir(parents=True, exist_ok=True)
     columns = (SpinnerColumn(finished_text="✓"), TextColumn("{task.description}"), TimeElapsedColumn())
     console = Console(stderr=True)
-    console.print(f"Setting up TensorFlow {TF1_VERSION} in {prefix} (needed once)", highlight=False)
+    python, companion = _RECIPES[version]
+    console.print(f"Setting up TensorFlow {version} in {prefix} (needed once)", highlight=False)
     with Progress(*columns, console=console) as progress, _locked(prefix, progress):
         if _is_ready(prefix):
             return
         if prefix.exists():
             shutil.rmtree(prefix)
-        with _stage(progress, "Installing Python 3.7 from conda-forge"):
-            _install_python(prefix)
-        with _stage(progress, f"Installing TensorFlow {TF1_VERSION}"):
-            pip_install(_interpreter(prefix), _PIP_SPECS)
+        with _stage(progress, f"Installing Python {python} from conda-forge"):
+            _install_python(prefix, python)
+        with _stage(progress, f"Installing TensorFlow {version}"):
+            pip_install(_interpreter(prefix), [f"tensorflow=={version}", companion])
         with _stage(progress, "Checking that it runs"):
-            _run(_interpreter(prefix), "-c", "import tensorflow as tf; tf.Session().run(tf.constant(1))")
+            _run(_interpreter(prefix), "-c", _SMOKE_TEST)
         (prefix / _READY_MARK).touch()
 
 
@@ -137,7 +157,7 @@ def _try_lock(descriptor: int) -> bool:
     return True
 
 
-def _install_python(prefix: Path) -> None:
+def _install_python(prefix: Path, version: str) -> None:
     import rattler
 
     downloads = prefix.parent / "downloads"
@@ -145,7 +165,7 @@ def _install_python(prefix: Path) -> None:
     async def install() -> None:
         records = await rattler.solve(
             ["conda-forge"],
-            list(_CONDA_SPECS),
+            [f"python {version}.*", "pip"],
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
@@ -155,15 +175,14 @@ def _install_python(prefix: Path) -> None:
         asyncio.run(install())
     except Exception as error:  # rattler's errors share no base class
         raise EnvironmentUnavailable(
-            f"Could not install Python 3.7 from conda-forge: {error}\nCheck the network. {_WAY_OUT}"
+            f"Could not install Python {version} from conda-forge: {error}\nCheck the network. {_WAY_OUT}"
         ) from error
 
 
 def _run(python: Path, *arguments: str) -> None:
-    # These would make Python 3.7 load, or pip write to, packages outside the environment.
+    # These would make that Python load, or pip write to, packages outside the environment.
     foreign = ("PYTHONPATH", "PYTHONHOME", "PIP_TARGET", "PIP_PREFIX", "PIP_REQUIRE_VIRTUALENV")
-    variables = {name: value for name, value in os.environ.items() if name not in foreign}
-    variables.pop("TF2_BEHAVIOR", None)  # importing TensorFlow 2 sets it, and TF 1.15 obeys it
+    variables = {name: value for name, value in child_variables().items() if name not in foreign}
     variables |= {"PYTHONNOUSERSITE": "1", "PIP_USER": "0"}
     done = subprocess.run(
         [python, *arguments],

@@ -10,6 +10,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from migrate.environment import child_variables
+
 TIMEOUT_SECONDS = 180
 
 
@@ -30,9 +32,7 @@ class Runner:
     """One long-lived interpreter that forks a child for each program."""
 
     def __init__(self, python: Path) -> None:
-        environment = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "2", "PYTHONDONTWRITEBYTECODE": "1"}
-        # Importing TensorFlow 2 sets this in the test process, and TF 1.15 would obey it.
-        environment.pop("TF2_BEHAVIOR", None)
+        environment = child_variables() | {"TF_CPP_MIN_LOG_LEVEL": "2", "PYTHONDONTWRITEBYTECODE": "1"}
         if python != Path(sys.executable):  # with one thread, TF1's races always end the same way
             environment["TF_NUM_INTEROP_THREADS"] = "1"
         self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115

@@ -8,6 +8,7 @@ from typing import Any
 
 from migrate.verify.comparison import Comparison, Difference
 from migrate.verify.processes import Result
+from migrate.verify.recording import stand_in
 from migrate.verify.report import Curve, Phase, VariableRow, counted, listed
 
 EVALUATION_TOLERANCE = 1e-3
@@ -152,6 +153,8 @@ def lists(comparison: Comparison) -> tuple[list[str], list[str]]:
         left.append("the end of the migrated program, which was cut off")
     if comparison.shadow.get("xla"):
         left.append("XLA's compiled code: jit_compile was switched off")
+    if version := stand_in(recording):
+        left.append(f"what real TF1 does: TensorFlow {version} in v1 mode stood in for it")
     left.append("what the programs print or write to files")
     return compared, left
 

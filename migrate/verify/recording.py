@@ -25,6 +25,12 @@ def is_recording(path: Path) -> bool:
         return file.read(4) == b"PK\x03\x04"
 
 
+def stand_in(recording: Recording) -> str | None:
+    """Returns the version of TensorFlow that made it, if that was not a real TF1."""
+    version = recording.get("versions", {}).get("tensorflow", "1.")
+    return None if version.startswith("1.") else version
+
+
 def write_index(folder: Path, recording: Recording) -> None:
     (folder / _INDEX).write_text(json.dumps({**recording, "format": FORMAT}), encoding="utf-8")
 

@@ -18,8 +18,9 @@ from migrate import environment
 from migrate.errors import InputError
 from migrate.verify import coverage, recording, verdict
 from migrate.verify.comparison import Comparison, Difference, Step, too_large
+from migrate.verify.interpreters import Interpreter, shared_interpreters
 from migrate.verify.options import Options
-from migrate.verify.processes import Probe, Result, extra_packages
+from migrate.verify.processes import Probe, Result
 from migrate.verify.recording import Recording
 from migrate.verify.report import Cause, Outcome, Report, Side, Verdict
 from migrate.verify.workspace import NotMigrated, Program, both_versions
@@ -74,6 +75,7 @@ class _Run:
         self.original: Program | None = None
         self.tf2 = _given(options.tf2_python, "--tf2-python") or Path(sys.executable)
         self.tf1 = _given(options.tf1_python, "--tf1-python")
+        self._interpreters = stack.enter_context(shared_interpreters())
         self._probes = 0
         self._resource_variables = True
 
@@ -90,27 +92,30 @@ class _Run:
             self._require_gpu()
         if self.original:
             self.progress("", None, None)  # building the environment shows progress of its own
-            self.tf1 = self.tf1 or environment.reference_python()
+            self.tf1 = self.tf1 or environment.python_for_originals()
 
-        # Started now, so that they import TensorFlow while the original runs.
-        shadow, free = (self._probe(2, "follow", migrated, shadow=mode) for mode in (True, False))
+        self._interpreter(2)  # imports TensorFlow while the original runs
         recorded = recorded or self._record()
         if outcome := _unusable(recorded):
-            return Report(outcome, sides={"original": Side(recorded.get("versions", {}))})
+            return Report(
+                _labelled(outcome, recorded), sides={"original": Side(recorded.get("versions", {}))}
+            )
         if self.original:
             self._store(recorded)
 
         compared = [step for step in recorded["steps"] if "before" in step]
-        if (self.folder / "arrays.bin").stat().st_size / len(compared) < _SIDE_BY_SIDE_BYTES:
-            free.start()
+        shadow = self._probe(2, "follow", migrated, shadow=True)
+        small = (self.folder / "arrays.bin").stat().st_size / len(compared) < _SIDE_BY_SIDE_BYTES
+        free = self._probe(2, "follow", migrated, shadow=False) if small else None
         shadowed = self._wait(shadow, "Shadowing the migrated program", len(recorded["steps"]))
         if "steps" not in shadowed or shadowed["ending"] == "hung":
-            free.stop()
             return Report(verdict.failure(shadowed, original=False))
+        free = free or self._probe(2, "follow", migrated, shadow=False)
         free_run = self._wait(free, "Running it freely", len(recorded["steps"]))
         on_gpu = "gpu" in shadowed
         comparison = self._compare(recorded, shadowed, on_gpu)
-        report = Report(self._confirmed(verdict.decide(comparison), comparison), *coverage.lists(comparison))
+        outcome = self._confirmed(verdict.decide(comparison), comparison)
+        report = Report(_labelled(outcome, recorded), *coverage.lists(comparison))
         report.phases, report.matches = coverage.phases(comparison, free_run), coverage.matches(comparison)
         report.sides["original"] = Side(recorded["versions"], "CPU", _step_time(compared))
         if on_gpu or not self.original:
@@ -134,16 +139,18 @@ class _Run:
             recording.write_index(self.folder, recorded)
         return recorded
 
+    def _interpreter(self, major: int) -> Interpreter:
+        if major == 2:
+            return self._interpreters.get(self.tf2, self.options.tf2_packages)
+        assert self.tf1
+        return self._interpreters.get(self.tf1, self.options.tf1_packages)
+
     def _probe(self, major: int, name: str, program: Program | None = None, **job: Any) -> Probe:
         options = self.options
-        python, packages = (
-            (self.tf1, options.tf1_packages) if major == 1 else (self.tf2, options.tf2_packages)
-        )
-        assert python
         settings = {
             "probe": name,
             "tensorflow_major": major,
-            "packages": extra_packages(python, packages),
+            "fallback": environment.FALLBACK_VERSION,
             "recording": str(self.folder),
             "arguments": list(options.arguments),
             **{key: getattr(options, key) for key in ("steps", "seed", "device", "timeout")},
@@ -151,7 +158,7 @@ class _Run:
         }
         self._probes += 1
         folder = self.scratch / f"{name}-{self._probes}"
-        return self.stack.enter_context(Probe(python, settings | job, folder, program))
+        return self.stack.enter_context(Probe(self._interpreter(major), settings | job, folder, program))
 
     def _wait(self, probe: Probe, stage: str, total: int | None = None) -> Result:
         self.progress(stage, 0, total)
@@ -242,7 +249,8 @@ class _Run:
         ]
         if gaps:
             report.compared.append(
-                f"the replayed graph's loss with TF1's: {gaps[0]:.1e} apart at first, {max(gaps):.1e} at most"
+                f"the replayed graph's loss with the recorded one: {gaps[0]:.1e} apart at first, "
+                f"{max(gaps):.1e} at most"
             )
 
 
@@ -272,6 +280,13 @@ def _unusable(recorded: Recording) -> Outcome | None:
         reason = "no training step was seen: the original never changed its weights through Session.run"
         return Outcome(Verdict.INCONCLUSIVE, reason, log=recorded.get("log"))
     return None
+
+
+def _labelled(outcome: Outcome, recorded: Recording) -> Outcome:
+    if not (version := recording.stand_in(recorded)):
+        return outcome
+    label = f"The original ran under TensorFlow {version} in v1 mode, which is not real TF1"
+    return dataclasses.replace(outcome, reason=f"{outcome.reason}. {label}")
 
 
 def _step_time(steps: Any) -> float | None:

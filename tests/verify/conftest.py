@@ -1,6 +1,6 @@
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from migrate.cli import main
+from migrate.verify import shared_interpreters
 
 PROGRAMS = Path(__file__).parents[1] / "programs" / "verify"
 
@@ -33,6 +34,12 @@ def edit(path: Path, old: str, new: str) -> None:
     path.write_text(text.replace(old, new))
 
 
+@pytest.fixture(scope="package", autouse=True)
+def interpreters() -> Iterator[None]:
+    with shared_interpreters():
+        yield
+
+
 @pytest.fixture
 def project(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     """A copy of the test programs, as the current folder."""
@@ -47,7 +54,7 @@ def verify(project: Path, tf1_python: Path, monkeypatch: pytest.MonkeyPatch) -> 
     return lambda *arguments: run_verify(project.parent / "report.json", *arguments)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def faithful(tmp_path_factory: pytest.TempPathFactory, tf1_python: Path) -> tuple[Verified, Path]:
     """The faithful pair's verification, and a folder with its `project`, `run.tflift` and `page.html`."""
     folder = tmp_path_factory.mktemp("faithful")

@@ -1,4 +1,4 @@
-"""A probe's life: waits for the runner, runs the user's program, and writes one result however it ends."""
+"""A probe's life: runs the user's program, and writes one result however it ends."""
 
 from __future__ import annotations
 
@@ -24,28 +24,24 @@ class Host:
         self.before_ending: Callable[[str], None] = lambda ending: None
         self._folder = os.path.realpath(os.getcwd())
         self._pid = os.getpid()
-        self._may_start = threading.Event()
         self._ending = threading.RLock()
         self._ending_begun = False
         self._alive_at = self._reported_at = time.monotonic()
 
-    def serve(self) -> NoReturn:
-        # Standard input is the line to the runner. The program gets an empty one, so input() cannot hang.
-        line = os.dup(0)
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        threading.Thread(target=self._listen, args=(line,), daemon=True).start()
-        sys.path += self.job["packages"]
+    def serve(self, lifeline: int) -> NoReturn:
+        """`lifeline` is a pipe that closes when whoever started the probe has gone."""
+        threading.Thread(target=self._listen, args=(lifeline,), daemon=True).start()
         try:
             import tensorflow as tf
         except Exception as error:
             self._fail("no_tensorflow", error)
         self.result["versions"] = {"python": sys.version.split()[0], "tensorflow": tf.__version__}
-        major = self.job.get("tensorflow_major")
-        if major and not tf.__version__.startswith(f"{major}."):
+        major = self.job["tensorflow_major"]
+        stands_in = major == 1 and tf.__version__ == self.job["fallback"]
+        if not stands_in and not tf.__version__.startswith(f"{major}."):
             self.end("no_tensorflow", f"it has TensorFlow {tf.__version__}")
         with self.guarded():
             probe = importlib.import_module("." + self.job["probe"], __package__)
-            self._may_start.wait()
             self._alive_at = time.monotonic()
             threading.Thread(target=self._watch_for_hang, daemon=True).start()
             probe.main(self)
@@ -120,10 +116,8 @@ class Host:
         first_line = next((line.strip() for line in str(error).splitlines() if line.strip()), "")
         self.end(ending, f"{type(error).__name__}: {first_line[:300]}")
 
-    def _listen(self, line: int) -> None:
-        while os.read(line, 1):
-            self._may_start.set()
-        # The runner was killed.
+    def _listen(self, lifeline: int) -> None:
+        os.read(lifeline, 1)
         if hasattr(os, "killpg"):
             os.killpg(0, signal.SIGKILL)
         os._exit(1)

@@ -1,4 +1,4 @@
-"""Starts a probe: `python launch.py JOB.json`.
+"""Starts a server of probes: `python launch.py SETTINGS`.
 
 The probes are loaded under a name of their own, so that nothing of tflift is on the user's import path.
 """
@@ -18,9 +18,7 @@ def main() -> None:
     package = types.ModuleType(PACKAGE)
     package.__path__ = [folder]
     sys.modules[PACKAGE] = package
-    with open(sys.argv[1], encoding="utf-8") as file:
-        job = json.load(file)
-    importlib.import_module(PACKAGE + ".host").Host(job).serve()
+    importlib.import_module(PACKAGE + ".server").serve(json.loads(sys.argv[1]))
 
 
 if __name__ == "__main__":

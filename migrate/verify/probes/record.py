@@ -14,7 +14,7 @@ import tensorflow as tf
 from tensorflow.python.client import session as sessions
 from tensorflow.python.util import nest
 
-from . import draws, pipelines, tf1_hooks
+from . import draws, fallback, pipelines, tf1_hooks
 from .arrays import ArrayWriter, fingerprints, length, sample_of
 from .host import Host
 from .patching import patch
@@ -299,6 +299,10 @@ def _flat_feeds(graph: Any, feed_dict: Any) -> dict[str, Any]:
 def main(host: Host) -> None:
     recorder = Recorder(host)
     host.before_ending = recorder.finish
+    if not tf.__version__.startswith("1."):
+        # It is recorded on the CPU, as TF 1.15 would be.
+        tf.config.set_visible_devices([], "GPU")
+        fallback.pose_as_tf1(host.job["root"])
     if host.job["resource_variables"]:
         # With reference variables a gradient may read a weight that the same run has already updated.
         tf.compat.v1.enable_resource_variables()
