@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import abc
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -15,8 +15,8 @@ class _Signature(NamedTuple):
     outputs: Mapping[str, tf.Tensor]
 
 
-class ExportOutput(abc.ABC):
-    @abc.abstractmethod
+class ExportOutput(ABC):
+    @abstractmethod
     def signature(self, inputs: Mapping[str, Any]) -> _Signature | None:
         """How this is served for these inputs. None if TensorFlow Serving has no such method."""
 
