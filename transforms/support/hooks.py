@@ -1,4 +1,4 @@
-"""Hooks: code that a `Monitor` calls around each step."""
+"""Hooks: code that a `Monitor` or a trainer's loop calls around each step."""
 
 from __future__ import annotations
 
@@ -10,8 +10,10 @@ import numpy as np
 import tensorflow as tf
 
 from .global_step import get_global_step
-from .numpy_steps import to_numpy
+from .initial_values import _evaluate_now
+from .numpy_steps import SparseTensorValue, to_numpy
 from .store import current_store
+from .tracing import _map_leaves
 
 
 class Watched(NamedTuple):
@@ -22,7 +24,7 @@ class Watched(NamedTuple):
 
 
 class HookRequest(NamedTuple):
-    """What a hook wants after the step: a nest of watched tensors' names, variables and callables."""
+    """What a hook wants after the step: a nest of watched tensors, their names, variables and callables."""
 
     fetches: Any
 
@@ -39,20 +41,21 @@ class HookContext:
     def __init__(self) -> None:
         self.stop_requested = False
         self.watched: dict[str, Any] = {}
-        self._global_step: int | None = None
+        self.also_wanted: list[Any] = []  # to be in `watched`, if the step has them
+        self.global_step: int | None = None
 
     def request_stop(self) -> None:
         self.stop_requested = True
 
     def step_reached(self, global_step: tf.Variable) -> int:
         """The global step after this step. It is read once for all hooks, as reading is slow."""
-        if self._global_step is None:
-            self._global_step = int(global_step)
-        return self._global_step
+        if self.global_step is None:
+            self.global_step = int(global_step)
+        return self.global_step
 
 
 class Hook:
-    """Like a Keras callback, for a `Monitor`. Override any of these methods."""
+    """Like a Keras callback, for a `Monitor` or a trainer. Override any of these methods."""
 
     def begin(self) -> None:
         """Called before the variables are restored."""
@@ -73,6 +76,12 @@ class Hook:
 
 def _fetch_for_hook(fetches: Any, watched: dict[str, Any]) -> Any:
     def value(fetch: Any) -> Any:
+        if tf.is_symbolic_tensor(fetch):
+            return watched[fetch.name] if fetch.name in watched else _from_variables(fetch).numpy()
+        if isinstance(fetch, tf.SparseTensor):
+            return SparseTensorValue(*map(value, (fetch.indices, fetch.values, fetch.dense_shape)))
+        if isinstance(fetch, tf.Operation):
+            return None
         if not isinstance(fetch, str):
             return to_numpy(fetch() if callable(fetch) else fetch)
         bare = fetch.removesuffix(":0")
@@ -83,7 +92,22 @@ def _fetch_for_hook(fetches: Any, watched: dict[str, Any]) -> Any:
             return current_store().variables[bare].numpy()
         raise KeyError(f"A hook asks for {fetch!r}, but this step watches only {sorted(watched)}.")
 
-    return None if fetches is None else tf.nest.map_structure(value, fetches)
+    return None if fetches is None else _map_leaves(value, fetches)
+
+
+def _from_variables(tensor: tf.Tensor) -> tf.Tensor:
+    try:
+        return _evaluate_now(tensor, {})
+    except ValueError as error:
+        raise ValueError(
+            f"{tensor.name} cannot be computed from the variables alone. To get it from a step, a hook must "
+            "hold it, or its name, in an attribute before the loop starts, and ask for it in before_run."
+        ) from error
+
+
+def current_value(fetches: Any) -> Any:
+    """For a hook, between steps: NumPy values for a nest of variables, and of tensors computed from them."""
+    return _fetch_for_hook(fetches, {})
 
 
 def _required_global_step(hook: Hook) -> tf.Variable:
@@ -174,9 +198,15 @@ class LoggingTensorHook(Hook):
         if self._timer:
             self._timer.reset()
 
+    def before_run(self, run_context: HookContext) -> HookRequest | None:
+        self._is_due = bool(self._timer and self._timer.should_trigger_for_step(self._calls))
+        if self._at_end:
+            run_context.also_wanted.append(self._tensors)
+        return HookRequest(self._tensors) if self._is_due else None
+
     def after_run(self, run_context: HookContext, run_values: HookValues) -> None:
         self._watched = run_context.watched
-        if self._timer and self._timer.should_trigger_for_step(self._calls):
+        if self._timer and self._is_due:
             self._log(self._timer.update_last_triggered_step(self._calls)[0])
         self._calls += 1
 

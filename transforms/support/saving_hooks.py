@@ -48,11 +48,16 @@ class CheckpointSaverHook(Hook):
     ) -> None:
         if saver is not None and scaffold is not None:
             raise ValueError("Give either saver or scaffold, not both.")
-        self._saver: Any = saver
+        self._given_saver = saver
+        self._saver: Any = None
         self._scaffold = scaffold
         self._save_path = os.path.join(checkpoint_dir, checkpoint_basename)
         self._timer = SecondOrStepTimer(save_secs, save_steps)
         self._listeners = list(listeners or ())
+
+    def add_listener(self, listener: CheckpointSaverListener) -> None:
+        if listener not in self._listeners:
+            self._listeners.append(listener)
 
     def begin(self) -> None:
         self._global_step = _required_global_step(self)
@@ -60,7 +65,7 @@ class CheckpointSaverHook(Hook):
             listener.begin()
 
     def after_create_session(self, coord: Any = None) -> None:
-        self._saver = self._saver or (self._scaffold and self._scaffold.saver) or _default_saver()
+        self._saver = self._given_saver or (self._scaffold and self._scaffold.saver) or _default_saver()
         self._save(int(self._global_step))
 
     def after_run(self, run_context: HookContext, run_values: HookValues) -> None:
@@ -109,10 +114,17 @@ class SummarySaverHook(Hook):
         self._global_step = _required_global_step(self)
         if self._writer is None and self._output_dir:
             self._writer = SummaryWriter(self._output_dir)
+        self._next_step: int | None = None
+
+    def before_run(self, run_context: HookContext) -> None:
+        self._is_due = self._next_step is None or self._timer.should_trigger_for_step(self._next_step)
+        if self._is_due:
+            run_context.also_wanted.append("summaries" if self._wanted is None else self._wanted)
 
     def after_run(self, run_context: HookContext, run_values: HookValues) -> None:
         step = run_context.step_reached(self._global_step)
-        if self._writer is None or not self._timer.should_trigger_for_step(step):
+        self._next_step = step + 1
+        if self._writer is None or not self._is_due:
             return
         if self._wanted is None and run_context.watched.get("summaries") is None:
             return

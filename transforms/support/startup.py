@@ -17,10 +17,10 @@ USE_DEFAULT: Any = object()
 
 
 class Scaffold:
-    """How a `Monitor` initialises and saves.
+    """How a `Monitor` or a trainer's loop initialises and saves.
 
     `init_op` and `local_init_op` are zero-argument callables, `init_fn` takes the scaffold, and
-    `summary_op` names a watched tensor.
+    `summary_op` is a watched tensor or its name.
     """
 
     def __init__(
@@ -41,7 +41,9 @@ class Scaffold:
         self.init_op: Any = init_op or getattr(copy_from_scaffold, "init_op", None)
         self.init_fn: Any = init_fn or getattr(copy_from_scaffold, "init_fn", None)
         self.local_init_op: Any = local_init_op or getattr(copy_from_scaffold, "local_init_op", None)
-        self.summary_op: Any = summary_op or getattr(copy_from_scaffold, "summary_op", None)
+        self.summary_op: Any = (
+            getattr(copy_from_scaffold, "summary_op", None) if summary_op is None else summary_op
+        )
         self.saver: Any = saver or getattr(copy_from_scaffold, "saver", None)
 
 

@@ -82,11 +82,15 @@ def merge_summaries(
     return _collected(tf.raw_ops.MergeSummary(inputs=list(inputs)), collections or ())
 
 
-def merge_all_summaries(
-    key: str = "summaries", scope: str | None = None, name: str | None = None
-) -> tf.Tensor | None:
+def merge_all_summaries(key: str = "summaries", scope: str | None = None, name: str | None = None) -> Any:
     """Merges the summaries that this step has collected so far; None if there are none."""
     summaries = get_collection(key, scope)
+    if (
+        tf.executing_eagerly()
+        and (key, scope) == ("summaries", None)
+        and any(map(tf.is_symbolic_tensor, summaries))
+    ):
+        return key  # in a hook, after the trace: the name under which a trainer's step offers them
     return merge_summaries(summaries) if summaries else None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import absl.logging
 import numpy as np
@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from .checkpoint_reader import CheckpointReader
 from .checkpoints import Checkpoints, _by_checkpoint_name
+from .collections_ import get_collection
 from .store import current_store
 from .tracing import once
 from .variables import variable_name
@@ -90,3 +91,66 @@ def _assigned_variables(source: str, target: Any) -> list[tuple[str, tf.Variable
         for name in sorted(named)
         if name.startswith(new_prefix)
     ]
+
+
+class _WarmStartFields(NamedTuple):
+    ckpt_to_initialize_from: Any
+    vars_to_warm_start: Any
+    var_name_to_vocab_info: Any
+    var_name_to_prev_var_name: Any
+
+
+class WarmStartSettings(_WarmStartFields):
+    """The arguments of `warm_start`, for a trainer to use when its `model_dir` has no checkpoint."""
+
+    def __new__(
+        cls,
+        ckpt_to_initialize_from: Any,
+        vars_to_warm_start: Any = ".*",
+        var_name_to_vocab_info: Any = None,
+        var_name_to_prev_var_name: Any = None,
+    ) -> WarmStartSettings:
+        if not ckpt_to_initialize_from:
+            raise ValueError("WarmStartSettings needs ckpt_to_initialize_from.")
+        by_name = var_name_to_vocab_info or {}, var_name_to_prev_var_name or {}
+        return super().__new__(cls, ckpt_to_initialize_from, vars_to_warm_start, *by_name)
+
+
+def warm_start(
+    ckpt_to_initialize_from: Any,
+    vars_to_warm_start: Any = ".*",
+    var_name_to_vocab_info: Mapping[str, Any] | None = None,
+    var_name_to_prev_var_name: Mapping[str, str] | None = None,
+) -> None:
+    """Starts variables from a checkpoint.
+
+    One pattern selects among the trainable variables, so it leaves out moving statistics, optimizer slots
+    and the step. A list of patterns selects among all. None selects only those that have a vocabulary.
+    """
+    vocabularies, old_names = var_name_to_vocab_info or {}, var_name_to_prev_var_name or {}
+    chosen = {variable_name(variable): variable for variable in _warm_variables(vars_to_warm_start)}
+    if unused := sorted((vocabularies.keys() | old_names.keys()) - chosen.keys()):
+        raise ValueError(f"{unused} are not among the variables to warm-start: {list(chosen)}")
+    absl.logging.info("Warm-starting from: %s", ckpt_to_initialize_from)
+    plain = [name for name in chosen if vars_to_warm_start and name not in vocabularies]
+    init_from_checkpoint(
+        ckpt_to_initialize_from, {old_names.get(name) or name: chosen[name] for name in plain}
+    )
+    for name, vocabulary in vocabularies.items():
+        once(_start_remapped, chosen[name], vocabulary, ckpt_to_initialize_from, old_names.get(name) or name)
+
+
+def _warm_variables(selection: Any) -> list[tf.Variable]:
+    if isinstance(selection, str | None):
+        return get_collection("trainable_variables", selection)
+    if isinstance(selection, list) and all(isinstance(pattern, str) for pattern in selection):
+        return [variable for pattern in selection for variable in get_collection("variables", pattern)]
+    if isinstance(selection, list) and all(isinstance(variable, tf.Variable) for variable in selection):
+        return selection
+    raise ValueError(f"vars_to_warm_start must be a str, or a list of strs or of variables: {selection!r}")
+
+
+def _start_remapped(variable: tf.Variable, vocabulary: Any, checkpoint: Any, name: str) -> None:
+    value = vocabulary.remapped(CheckpointReader(checkpoint).get_tensor(name), variable.shape)
+    current_store().initializers[variable_name(variable)] = lambda _known: value
+    variable.assign(value)
