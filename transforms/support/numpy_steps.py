@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from .store import current_store
-from .traces import _trace_notes
+from .traces import _open_traces, _trace_notes
 from .tracing import _map_leaves, _new_trace
 
 
@@ -62,9 +62,9 @@ def _array_feeder(spec: tf.TensorSpec, name: str) -> Callable[[Any], Any]:
 
 
 def _feeder(spec: Any, name: str) -> Callable[[Any], Any]:
+    """A function that converts a value to what `spec` describes."""
     if isinstance(spec, tuple) and not spec:  # an input that this model was built without
         return lambda _: ()
-    """A function that converts a value to what `spec` describes."""
     if isinstance(spec, tf.TensorSpec):
         return _array_feeder(spec, name)
     if isinstance(spec, tf.SparseTensorSpec):
@@ -106,6 +106,9 @@ def _returning_none_for_effects(function: Any, texts: dict[int, str]) -> Any:
     @functools.wraps(function.python_function)
     def step(*args: Any, **kwargs: Any) -> Any:
         result = function.python_function(*args, **kwargs)
+        trace = _open_traces()[0]
+        if give_out := _trace_notes(trace).get("give out metrics"):
+            result = give_out(trace, result)
         texts.update({i: leaf for i, leaf in enumerate(_leaves_of(result)) if isinstance(leaf, str)})
         return _map_leaves(lambda value: None if isinstance(value, tf.Operation) else value, result)
 

@@ -146,7 +146,8 @@ def _average_precision(
     relevant = _count_in_rows(_distinct(labels, given) if is_sparse else labels >= 0)
     averages = tf.reduce_sum(precisions * hits, axis=-1) / tf.minimum(relevant, k)
     weights = _spread_over(weights, averages)
-    sums = {"max": tf.reduce_sum(weights), "total": tf.reduce_sum(averages * weights)}
+    divisor = "max" if classes is None else "max_1"  # in TF1, an op took the name first
+    sums = {divisor: tf.reduce_sum(weights), "total": tf.reduce_sum(averages * weights)}
     return running_metric(sums, lambda most, total: tf.math.divide_no_nan(total, most), *collections)
 
 

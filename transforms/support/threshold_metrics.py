@@ -26,6 +26,7 @@ def _at_thresholds(
     outcomes: Sequence[str],
     formula: Callable[..., tf.Tensor],
     *collections: Any,
+    checked: bool = True,
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """`formula` of the running counts of `outcomes`. `batch` is the labels, predictions and weights."""
     labels, scores = _paired(tf.cast(batch[0], tf.bool), tf.cast(batch[1], tf.float32))
@@ -41,7 +42,7 @@ def _at_thresholds(
         tf.Assert(tf.reduce_all((scores >= 0) & (scores <= 1)), ["predictions must be in [0, 1]", scores])
 
     counts = {outcome: count(*_OUTCOMES[outcome]) for outcome in outcomes}
-    return running_metric(counts, formula, *collections, check=check)
+    return running_metric(counts, formula, *collections, check=check if checked else None)
 
 
 def _even_thresholds(count: int, last: float = 1 + 1e-7) -> list[float]:
