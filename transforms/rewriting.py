@@ -12,14 +12,21 @@ from transforms.findings import Finding
 from transforms.passes import (
     canned,
     control_dependencies,
+    custom_optimizers,
+    estimator,
+    estimator_hooks,
+    estimator_mistakes,
     fetch_variables,
     gradients,
     hoisting,
     initialization,
+    input_functions,
     keras_layers,
     leftovers,
     methods,
     mistakes,
+    model_functions,
+    outside_schedules,
     placeholders,
     run_once,
     runs,
@@ -37,17 +44,21 @@ from transforms.passes.definitions import DefinitionWriter
 from transforms.passes.helper_inputs import HelperInputs
 from transforms.plan.decisions import Decisions, Refusal
 from transforms.plan.planner import Plan, make_plan
+from transforms.plan.trainers import plan_trainers
 from transforms.plan.units import Layout
 
 # Rewrites within TF1. Each gets a fresh analysis, and they are repeated until none has anything to do.
 _PREPARATIONS = (
     separation.separate_statements,
+    model_functions.simplify_model_functions,
+    outside_schedules.defer_schedules,
+    input_functions.return_datasets,
     state_feeds.feed_whole_states,
     fetch_variables.inline_fetch_variables,
     hoisting.hoist_expressions,
     hoisting.unpack_mixed_fetches,
 )
-_MAX_PREPARATIONS = 12
+_MAX_PREPARATIONS = 24
 
 
 @dataclass
@@ -61,6 +72,7 @@ class Rewritten:
 def rewrite(original: Project) -> Rewritten:
     context = Context(analyse(original, set()))
     result = Rewritten(findings=mistakes.find_mistakes(context.facts))
+    result.findings += estimator_mistakes.find_mistakes(context.facts)
     result.styles = {module.path: styles for module, styles in context.facts.styles.items()}
     try:
         plan, found_schedules = _prepare_and_plan(context)
@@ -99,7 +111,7 @@ def _prepare_and_plan(context: Context) -> tuple[Plan, list[schedules.Schedule]]
     while True:
         _follow_both_ways(context)
         found_schedules = schedules.find_schedules(context.facts)
-        dissolved = control_dependencies.dissolved_expressions(context)
+        dissolved = control_dependencies.dissolved_expressions(context) | estimator.unread_train_ops(context)
         dissolved.update(
             node for schedule in found_schedules for rate in schedule.rates for node in ast.walk(rate)
         )
@@ -132,6 +144,10 @@ def _follow_both_ways(context: Context) -> None:
 def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.Schedule]) -> None:
     """Passes that know a symbol by name come first; the API tables take what is left; wrappers come last."""
     helper_inputs = HelperInputs(context, plan)
+    estimator_hooks.rewrite_hooks(context)
+    input_functions.rewrite_tensor_inputs(context)
+    outside_schedules.check_graphs_are_apart(context)
+    estimator.rewrite_estimators(context, plan_trainers(context.facts, plan.linker.dissolved), helper_inputs)
     session.rewrite_sessions(context, plan)
     placeholders.rewrite_placeholders(context, plan)
     serving.rewrite_serving(context)
@@ -144,6 +160,7 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
     control_dependencies.rewrite_control_edges(context, plan)
     methods.rewrite_methods(context)
     leftovers.remove_dead_names(context, plan)
+    custom_optimizers.rewrite_optimizer_classes(context)
     ApiPass(context).run()
     schedules.rewrite_schedules(context, plan, found_schedules)
     helper_inputs.add_tensors()

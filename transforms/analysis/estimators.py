@@ -107,10 +107,15 @@ def _use(machine: Machine, estimator: Node, mode: str, given_hooks: list[Value],
 
 
 def _follow_hooks(machine: Machine, given: list[Value], expr: ast.AST) -> list[Value]:
-    """Hooks run outside the step, and are no part of the statement that starts the run."""
-    with machine.apart():
-        machine.facts.hook_sites.append(machine.site)
-        return hooks.follow(machine, given, machine.graph, expr)
+    """Hooks run around the step, and are no part of the statement that starts the run."""
+    facts = machine.facts
+    first_run = len(facts.runs)
+    with machine.tracing() as graph:
+        wanted = hooks.follow(machine, given, graph, expr)
+    facts.hook_graphs.append(graph)
+    facts.hook_runs += facts.runs[first_run:]
+    del facts.runs[first_run:]
+    return wanted
 
 
 def _trace(machine: Machine, estimator: Node, mode: str, expr: ast.AST) -> list[Trace]:

@@ -203,7 +203,8 @@ class Facts:
     estimators: list[Node] = field(default_factory=list)
     traces: list[Trace] = field(default_factory=list)
     inputs: list[Input] = field(default_factory=list)
-    hook_sites: list[Site] = field(default_factory=list)  # stand for an estimator's calls of its hooks
+    hook_graphs: list[Graph] = field(default_factory=list)  # what the hooks of estimators build
+    hook_runs: list[Run] = field(default_factory=list)  # and what they run
     control_blocks: list[ControlBlock] = field(default_factory=list)
     values: dict[ast.AST, list[tuple[Site, Value]]] = field(default_factory=lambda: defaultdict(list))
     tested: set[Value] = field(default_factory=set)  # used in a condition, or otherwise needed as an object

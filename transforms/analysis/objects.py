@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from transforms.analysis import containers, outside, tensors
+from transforms.analysis import containers, keras_layers, outside, tensors
 from transforms.analysis.facts import Binding, Frame, Site
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
@@ -72,6 +72,10 @@ def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value
         return machine.choice(inner, value.time)
     if name == "shape" and isinstance(value, Container):
         return machine.opaque(origin=SHAPE)
+    if isinstance(value, Instance) and (
+        found := keras_layers.inherited_attribute(machine, value, name, expr)
+    ):
+        return found
     return machine.made(Method(value, name))
 
 

@@ -11,6 +11,7 @@ from transforms.analysis.facts import Read, Write
 from transforms.analysis.project import Module
 from transforms.analysis.values import External, Method, Role, Value, has_role
 from transforms.api.builders import expression, spell
+from transforms.api.estimator import TYPES
 from transforms.api.rows import Call, Kind, Row, Unsupported
 from transforms.editing import Editor
 from transforms.findings import Code
@@ -19,6 +20,7 @@ from transforms.rendering import Renderer
 from transforms.syntax import Import, argument_values, import_of_only
 
 _CHAIN = (ast.Name, ast.Attribute)
+_CALLED_BY_NAME = (Kind.STRUCTURE, Kind.ESTIMATOR)
 _TYPE_TESTS = ("isinstance", "issubclass")
 
 
@@ -107,7 +109,7 @@ class ApiPass:
         if target not in self._imported or target in self._merged or not isinstance(statement.value, _CHAIN):
             return False
         row = api.find(self._imported[target])
-        is_called_only = row is not None and (row.kind is Kind.STRUCTURE or row.rewrite is not None)
+        is_called_only = row is not None and (row.kind in _CALLED_BY_NAME or row.rewrite is not None)
         return not (row and row.target) and (is_called_only or api.is_namespace(self._imported[target]))
 
     def _resolve(self, module: Module, expr: ast.expr) -> tuple[str, str | None] | None:
@@ -142,6 +144,9 @@ class ApiPass:
             return
         if name == "tensorflow" or (api.canonical(name) == "tf.Variable" and _is_type_position(module, expr)):
             editor.replace(expr, api.canonical(name))
+            return
+        if api.canonical(name) in TYPES and _is_type_position(module, expr):
+            editor.replace(expr, TYPES[api.canonical(name)])
             return
         if row is None or not (row.target or (call and row.rewrite)):
             if alias != name:  # the alias itself has been reported

@@ -27,7 +27,7 @@ class Context:
         self.editors = Editors()
         self.findings: list[Finding] = []
         self.handled: set[ast.AST] = set()  # the API tables leave these alone
-        self._wrappers: dict[tuple[ast.AST, str], Module] = {}
+        self._wrappers: dict[tuple[ast.AST, str | Rewrite], Module] = {}
 
     def take(self, module: Module, node: ast.AST, rewrite: Rewrite) -> None:
         """Rewrites a use of a TensorFlow symbol in place of its row."""
@@ -37,6 +37,10 @@ class Context:
     def wrap(self, module: Module, node: ast.AST, template: str) -> None:
         """Puts whatever the node becomes into the `{}` of the template."""
         self._wrappers[node, template] = module
+
+    def guard(self, module: Module, effect: ast.AST, condition: Rewrite) -> None:
+        """Makes the effect run only if the condition holds."""
+        self._wrappers[effect, lambda render: f"{{}} if {condition(render)} else tf.no_op()"] = module
 
     def is_wrapped(self, node: ast.AST) -> bool:
         return any(node is wrapped for wrapped, _ in self._wrappers)
@@ -100,7 +104,8 @@ class Context:
         self.findings.append(finding_at(module.path, node, code, message, advice))
 
 
-def _wrapped(node: ast.AST, template: str, inner: Rewrite | None, render: Renderer) -> str:
+def _wrapped(node: ast.AST, form: str | Rewrite, inner: Rewrite | None, render: Renderer) -> str:
+    template = form if isinstance(form, str) else form(render)
     text = template.replace("{}", inner(render) if inner else render.unchanged(node))
     is_whole = isinstance(render.editor.module.parents[node], ast.Expr | ast.Assign)
     return f"({text})" if " if " in template and not is_whole else text

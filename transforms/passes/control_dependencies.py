@@ -11,7 +11,7 @@ import functools
 
 from transforms import naming
 from transforms.analysis import graphs
-from transforms.analysis.facts import Site
+from transforms.analysis.facts import Site, Write
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import Role, upstream
@@ -132,7 +132,7 @@ def _drop_unused_targets(context: Context, plan: Plan) -> None:
     for site in context.facts.sites:
         statement = site.statement
         if (
-            not layout.is_moved(site)
+            not (layout.is_moved(site) or site.frame.traced)
             or not isinstance(statement, ast.Assign | ast.Expr)
             or site.frame.detached
         ):
@@ -143,6 +143,9 @@ def _drop_unused_targets(context: Context, plan: Plan) -> None:
         if acts or any(leaves_no_value(write.value) for write in site.writes):
             candidates[statement] = site
         for write in site.writes:
+            if site.frame.traced:
+                mentioned.update([write.target] if _is_mentioned(write, plan.linker.dissolved) else [])
+                continue
             is_kept_on_object = write.slot[0] is not site.frame and plan.linker.is_pinned(write)
             readers = (read for read in layout.readers[write] if read.expr not in plan.linker.dissolved)
             if is_kept_on_object or any(
@@ -156,6 +159,16 @@ def _drop_unused_targets(context: Context, plan: Plan) -> None:
         is_group = context.symbol(callee_of(statement.value)) == "tf.group"
         if is_unused and (targets or is_group) and statement not in editor.rewrites:
             editor.rewrites[statement] = functools.partial(_as_statements, context, statement.value)
+
+
+def _is_mentioned(write: Write, dissolved: set[ast.AST]) -> bool:
+    target, frame = write.target, write.site.frame
+    if not isinstance(target, ast.Name) or write.slot[0] is not frame:
+        return True
+    names = (node for node in ast.walk(frame.node) if isinstance(node, ast.Name) and node not in dissolved)
+    augmented = (node.target for node in ast.walk(frame.node) if isinstance(node, ast.AugAssign))
+    reads = (*(name for name in names if not isinstance(name.ctx, ast.Store)), *augmented)
+    return any(isinstance(name, ast.Name) and name.id == target.id for name in reads)
 
 
 def _as_statements(context: Context, expr: ast.expr, render: Renderer) -> str:

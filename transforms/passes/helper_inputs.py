@@ -103,6 +103,25 @@ class HelperInputs:
             if not is_closure and name not in self.parameters[frame.node]:
                 self.parameters[frame.node].append(name)
 
+    def provide_in_trace(self, site: Site, name: str) -> bool:
+        """The same, from a trainer's step. Returns False if TensorFlow makes one of the calls between."""
+        roots = {trace.frame for trace in self.context.facts.traces}
+        stack = list(site.stack())
+        top = next((outer for outer in stack if outer.frame in roots), None)
+        if top is None:
+            return False
+        helpers = [outer.frame for outer in stack[: stack.index(top)]]
+        takers = [
+            frame
+            for frame in helpers
+            if frame.parent not in helpers and top.statement not in frame.module.ancestors(frame.node)
+        ]
+        if not all(frame.call for frame in takers):
+            return False
+        for frame in takers:
+            self.parameters[frame.node] = list(dict.fromkeys([*self.parameters[frame.node], name]))
+        return True
+
     def finish(self) -> None:
         """Edits the signatures, and every call of the functions that changed."""
         frames = self.context.facts.frames
@@ -124,7 +143,7 @@ class HelperInputs:
         names = self.parameters[frame.node]
         if frame.call:
             for name in names:
-                argument = functools.partial(self._argument, caller, frame.call, name)
+                argument = functools.partial(self.argument, caller, frame.call, name)
                 self.context.editor(caller).appended[frame.call][name] = argument
             return
         occurrence = self.layout.occurrence(caller)
@@ -143,10 +162,10 @@ class HelperInputs:
             )
 
     def _partial(self, site: Site, expr: ast.expr, names: list[str], render: Renderer) -> str:
-        arguments = ", ".join(self._argument(site, expr, name, render) for name in names)
+        arguments = ", ".join(self.argument(site, expr, name, render) for name in names)
         return f"functools.partial({render.unchanged(expr)}, {arguments})"
 
-    def _argument(self, site: Site, place: ast.AST, name: str, render: Renderer) -> str:
+    def argument(self, site: Site, place: ast.AST, name: str, render: Renderer) -> str:
         if given := render.overrides.get(self.key(name)):
             return f"{name}={given(render)}"
         is_at_hand = any(name in self.parameters.get(node, ()) for node in site.frame.module.ancestors(place))

@@ -10,6 +10,7 @@ from transforms.analysis.facts import Facts, Frame, Run, Site
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import Const, External, Instance, Node, Role, has_role, nodes_in
+from transforms.api.estimator import SPEC, SPEC_FIELDS, TPU_SPEC
 from transforms.api.structure import CONTRIB_CREATE_TRAIN_OP, CREATE_TRAIN_OP
 from transforms.passes.context import Context
 from transforms.passes.control_dependencies import edges_of
@@ -122,6 +123,7 @@ def hoist_expressions(context: Context) -> None:
         if layout.is_open(site.frame) and not (site.frame.detached or site.frame.traced):
             _hoist_from_graph_statement(hoister, layout, site)
     _hoist_dependencies(hoister, context)
+    _hoist_train_ops(hoister, context)
 
 
 def _is_fetched_in_place(facts: Facts, site: Site, node: Node) -> bool:
@@ -230,11 +232,22 @@ def _hoist_dependencies(hoister: _Hoister, context: Context) -> None:
         site, value = context.facts.values[expr][0]
         makes_ops = has_calls(expr) and any(node.time > site.time for node in nodes_in(value))
         if makes_ops or any(map(graphs.holds_updates, context.facts.values_of(expr))):
-            group = f"{_tensorflow_name(context, module)}.group({{}})"
+            group = f"{tensorflow_name(context, module)}.group({{}})"
             hoister.hoist(site, expr, ["updates", "dependencies"], group, "[{}]")
 
 
-def _tensorflow_name(context: Context, module: Module) -> str:
+def _hoist_train_ops(hoister: _Hoister, context: Context) -> None:
+    """An op that is made in the spec itself. A loss that is made there too must come before it."""
+    for _, call in context.calls_of(SPEC, TPU_SPEC):
+        loss, train_op = (argument(call, SPEC_FIELDS, name) for name in ("loss", "train_op"))
+        if train_op is not None and has_calls(train_op) and context.facts.values.get(call):
+            site = context.facts.values[call][0][0]
+            if loss is not None and not isinstance(loss, ast.Name | ast.Attribute | ast.Constant):
+                hoister.hoist(site, loss, ["loss", "reported_loss"])
+            hoister.hoist(site, train_op, ["train_op", "update"])
+
+
+def tensorflow_name(context: Context, module: Module) -> str:
     """What the module calls TensorFlow; it is imported here if the module has no name for it."""
     for node in module.tree.body:
         for alias in node.names if isinstance(node, ast.Import) else ():

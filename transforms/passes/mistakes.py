@@ -27,7 +27,7 @@ def find_mistakes(facts: Facts) -> list[Finding]:
     return list(dict.fromkeys(found))
 
 
-def _warning(site: Site | None, node: ast.AST, code: Code, message: str, advice: str) -> Finding:
+def warning(site: Site | None, node: ast.AST, code: Code, message: str, advice: str) -> Finding:
     assert site
     return finding_at(site.frame.module.path, node, code, message, advice)
 
@@ -35,7 +35,7 @@ def _warning(site: Site | None, node: ast.AST, code: Code, message: str, advice:
 def _loss_is_none(facts: Facts) -> Iterator[Finding]:
     for run in facts.runs:
         if run.style == "slim" and isinstance(run.fetch, Node) and has_role(run.fetch, Role.OPERATION):
-            yield _warning(
+            yield warning(
                 run.fetch.site,
                 run.fetch.expr,
                 Code.LOSS_IS_NONE,
@@ -49,7 +49,7 @@ def _empty_control_blocks(facts: Facts) -> Iterator[Finding]:
     useful = {block.item for block in facts.control_blocks if block.creates_ops}
     for block in facts.control_blocks:
         if block.item not in useful and nodes_in(block.dependencies):
-            yield _warning(
+            yield warning(
                 block.site,
                 block.site.statement,
                 Code.EMPTY_CONTROL_BLOCK,
@@ -68,7 +68,7 @@ def _updates_never_run(graph: Graph, reached: set[Node]) -> Iterator[Finding]:
     applied = {node.expr for node in updates if node in reached}
     skipped = [node for node in updates if node.expr not in applied and node.name != "unresolved"]
     if skipped:
-        yield _warning(
+        yield warning(
             skipped[0].site,
             skipped[0].expr,
             Code.UPDATES_NEVER_RUN,
@@ -90,7 +90,7 @@ def _frozen_schedules(graph: Graph, reached: set[Node], trainers: list[Node]) ->
             counters = [source for source in sources if source.role is Role.VARIABLE]
             is_driven = any(source.role is Role.INPUT or source.is_effect for source in sources)
             if counters and not is_driven and changed.isdisjoint(map(graphs.identity, counters)):
-                yield _warning(
+                yield warning(
                     node.site,
                     node.expr,
                     Code.FROZEN_SCHEDULE,
@@ -104,7 +104,7 @@ def _unused_regularization(graph: Graph, trainers: list[Node]) -> Iterator[Findi
         "regularization_losses" in node.collections_read for node in upstream(trainers)
     ):
         regularizer = graph.regularizers[0]
-        yield _warning(
+        yield warning(
             regularizer.site,
             regularizer.expr,
             Code.UNUSED_REGULARIZATION,

@@ -8,7 +8,7 @@ from collections import Counter
 
 from transforms.analysis.facts import Site
 from transforms.analysis.project import Module
-from transforms.analysis.values import Role, nodes_in, upstream
+from transforms.analysis.values import Node, Role, nodes_in, upstream
 from transforms.passes.context import Context
 from transforms.plan.planner import Plan
 from transforms.rendering import Renderer
@@ -19,17 +19,18 @@ _AS_LAMBDA = "tf2_support.once(lambda: {})"
 def keep_to_once(context: Context, plan: Plan) -> None:
     traces = Counter(part.segment for body in plan.bodies() for part in body.parts)
     eager: dict[ast.AST, Module] = {}
+    iterators: list[Node] = []
     repeated: dict[ast.Call, Site] = {}
     for unit, segment in plan.segmenter.segment_of.items():
         if traces[segment] > 1:
             repeated |= {call: site for o in unit.occurrences for site, call in o.side_effects}
-        # An iterator lasts across steps, so its dataset is made outside the trace.
-        iterators = [node for node in unit.nodes if node.role is Role.ITERATOR]
-        datasets = upstream(nodes_in(*(node.whole for node in iterators if node.whole)))
-        for node in (*iterators, *datasets):
-            is_op = isinstance(node.expr, ast.Call | ast.BinOp | ast.Subscript)
-            if node.site and is_op and plan.layout.step_occurrence(node.site):
-                eager[node.expr] = node.site.frame.module
+        iterators += [node for node in unit.nodes if node.role is Role.ITERATOR]
+    iterators += [node for node in context.nodes if node.role is Role.ITERATOR and node.graph.is_traced]
+    # An iterator lasts across steps, so its dataset is made outside the trace.
+    for node in (*iterators, *upstream(nodes_in(*(node.whole for node in iterators if node.whole)))):
+        is_op = isinstance(node.expr, ast.Call | ast.BinOp | ast.Subscript)
+        if node.site and is_op and (node.site.frame.traced or plan.layout.step_occurrence(node.site)):
+            eager[node.expr] = node.site.frame.module
     for call, site in repeated.items():
         if call in context.editor(site).rewrites:
             context.wrap(site.frame.module, call, _AS_LAMBDA)

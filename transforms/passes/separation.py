@@ -15,6 +15,7 @@ from transforms.syntax import blocks_of
 def separate_statements(context: Context) -> None:
     """Gives a line of its own to each statement that may have to move, or to get lines before it."""
     layout = Layout(context.facts, context.decisions)
+    model_functions = {trace.frame for trace in context.facts.traces}
     for site in context.facts.sites:
         statement, editor = site.statement, context.editor(site)
         is_import = isinstance(statement, ast.Import | ast.ImportFrom) and any(
@@ -22,7 +23,8 @@ def separate_statements(context: Context) -> None:
         )
         has_effects = any(node.is_effect or node.role is Role.OPERATION for node in site.nodes)
         in_graph_code = site.nodes or site.callees or any(nodes_in(read.value) for read in site.reads)
-        matters = is_import or site.is_root or has_effects or (layout.is_open(site.frame) and in_graph_code)
+        is_planned = site.frame in model_functions or (layout.is_open(site.frame) and in_graph_code)
+        matters = is_import or site.is_root or has_effects or is_planned
         if matters and not blocks_of(statement) and not editor.owns_lines(statement):
             _break_line(editor, statement)
 

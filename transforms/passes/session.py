@@ -49,7 +49,8 @@ def rewrite_sessions(context: Context, plan: Plan) -> None:
     for module, call in context.calls_of(*_MANAGERS):
         _check_manager_arguments(context, module, call)
     for module, call, method, receivers in context.method_calls():
-        _method(context, module, call, method, receivers)
+        if call not in context.handled:
+            _method(context, module, call, method, receivers)
     for module in context.modules:
         for node in ast.walk(module.tree):
             _mention(context, context.editors[module], node)

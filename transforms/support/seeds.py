@@ -35,6 +35,7 @@ def set_random_seed(seed: int | None) -> None:
     """
     current_store().seed = seed
     per_trace = None if seed is None else once(_SeedPerTrace, seed)
-    once(tf.random.set_seed, per_trace)
+    if not getattr(current_store(), "keeps_eager_seed", False):  # that would restart a running step's draws
+        once(tf.random.set_seed, per_trace)
     if not tf.executing_eagerly():
         tf.random.set_seed(per_trace)

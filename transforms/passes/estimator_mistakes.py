@@ -1,0 +1,150 @@
+"""Classic mistakes and surprises of Estimator programs."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from transforms.analysis import estimators
+from transforms.analysis.facts import Facts, Trace
+from transforms.analysis.sessions import argument
+from transforms.analysis.values import (
+    Const,
+    Container,
+    Node,
+    Role,
+    Value,
+    is_none,
+    nodes_in,
+    options_of,
+    upstream,
+)
+from transforms.api import all_rows
+from transforms.api.estimator import PREDICT, TPU_ESTIMATOR, TRAIN
+from transforms.findings import Code, Finding
+from transforms.passes.mistakes import warning
+from transforms.passes.outside_schedules import outside_nodes, step_variables
+from transforms.syntax import callee_of
+
+_WARM_START_PARAMETERS = ("ckpt_to_initialize_from", "vars_to_warm_start")
+
+
+def find_mistakes(facts: Facts) -> list[Finding]:
+    found = [*_outside_schedules(facts), *_tpu_switches(facts)]
+    for trace in facts.traces:
+        if trace.mode != PREDICT:
+            found += _constant_losses(trace)
+        if trace.mode == TRAIN:
+            found += [*_unsaved_metrics(trace), *_cold_optimizers(facts, trace)]
+    return list(dict.fromkeys(found))
+
+
+def _constant_losses(trace: Trace) -> Iterator[Finding]:
+    """One that the model function itself starts from, and replaces later, is no mistake."""
+    losses = estimators.fields_of(trace.spec, ["loss"])
+    losses += [
+        node.arguments["loss"]
+        for node in trace.graph.nodes
+        if node.takes_gradients and "loss" in node.arguments
+    ]
+    for loss in losses:
+        options = options_of(loss)
+        for option in filter(_is_fixed, options):
+            site = option.site
+            if site is None or not site.frame.traced:
+                continue
+            is_returned = site.frame is not trace.frame and option in site.frame.returned
+            ends_without = site.frame is not trace.frame and is_none(option) and not _is_written(option)
+            if is_returned or ends_without or (len(options) == 1 and not is_none(option)):
+                what = "None, which TF1 rejects" if is_none(option) else "a constant, which has no gradient"
+                yield warning(
+                    site,
+                    site.frame.node if ends_without and not is_returned else site.statement,
+                    Code.LOSS_MAY_BE_CONSTANT,
+                    f"the loss can be {what}",
+                    "return a tensor that is computed from the model's output on every path",
+                )
+
+
+def _is_fixed(value: Value) -> bool:
+    return isinstance(value, Const) or (
+        isinstance(value, Node) and value.role is Role.TENSOR and not value.varies
+    )
+
+
+def _is_written(value: Value) -> bool:
+    """As opposed to the None that a function gives when it ends without a return."""
+    writes = (write for site in value.site.frame.sites for write in site.writes) if value.site else ()
+    return any(write.value is value for write in writes) or bool(value.site and value.time < value.site.end)
+
+
+def _outside_schedules(facts: Facts) -> Iterator[Finding]:
+    outside = outside_nodes(facts)
+    steps = step_variables(facts, outside)
+    rates = [node for node in outside if node.role is Role.TENSOR]
+    last = [node for node in rates if not any(node in other.inputs for other in rates)]
+    for node in (last or steps) if steps else ():
+        yield warning(
+            node.site,
+            node.expr,
+            Code.OUTSIDE_SCHEDULE,
+            f"this {'schedule' if last else 'step'} is built outside the estimator's graph, which crashes TF1, "
+            "so the migrated program puts it on the training step instead",
+            "check that this is the decay you meant, since there is no original run to compare with",
+        )
+
+
+def _unsaved_metrics(trace: Trace) -> Iterator[Finding]:
+    summarized = upstream([trace.summaries]) if trace.summaries else set()
+    for node in sorted((node for node in summarized if node.moves_metric), key=lambda node: node.time):
+        yield warning(
+            node.site,
+            node.expr,
+            Code.UNSAVED_METRIC,
+            "this running metric is not checkpointed, so its summary starts again, and jumps, on every resume",
+            "summarize the batch's own value, or leave the metric to evaluation",
+        )
+
+
+def _cold_optimizers(facts: Facts, trace: Trace) -> Iterator[Finding]:
+    estimator = trace.estimator
+    source = estimator.arguments.get("warm_start_from")
+    optimizers = [node for node in trace.graph.nodes if node.role is Role.OPTIMIZER]
+    optimizers += nodes_in(*(value for key, value in estimator.arguments.items() if "optimizer" in key))
+    if source is None or (optimizers and all("GradientDescent" in node.name for node in optimizers)):
+        return
+    for option in options_of(source):
+        is_settings = isinstance(option, Container) and option.origin.endswith("WarmStartSettings")
+        call = _call_that_made(facts, option) if is_settings else estimator.expr
+        selection = (
+            argument(call, _WARM_START_PARAMETERS, "vars_to_warm_start") if is_settings and call else None
+        )
+        chosen = [o for value in facts.values_of(selection) for o in options_of(value)] if selection else []
+        if call and not is_none(option) and (not chosen or any(isinstance(value, Const) for value in chosen)):
+            yield warning(
+                option.site if is_settings else estimator.site,
+                call,
+                Code.OPTIMIZER_NOT_WARM,
+                "this warm start selects among trainable variables only, "
+                "so the optimizer's state, moving statistics and the step start afresh",
+                'to carry them over, give WarmStartSettings a list: vars_to_warm_start=[".*"]',
+            )
+
+
+def _call_that_made(facts: Facts, value: Value) -> ast.AST | None:
+    calls = ast.walk(value.site.statement) if value.site else ()
+    return next((c for c in calls if callee_of(c) is not c and value in facts.values_of(c)), None)
+
+
+def _tpu_switches(facts: Facts) -> Iterator[Finding]:
+    for estimator in facts.estimators:
+        if estimator.name == TPU_ESTIMATOR:
+            switch = argument(estimator.expr, all_rows()[TPU_ESTIMATOR].params, "use_tpu")
+            if switch is not None and not isinstance(switch, ast.Constant):
+                yield warning(
+                    estimator.site,
+                    switch,
+                    Code.TPU_SWITCH,
+                    "the migrated trainer runs on a CPU or GPU, and raises an error if use_tpu is true",
+                    "for a TPU, run its steps under tf.distribute.TPUStrategy",
+                )
