@@ -21,6 +21,17 @@ ROWS: list[Row] = [
         ("ckpt_dir_or_file", "assignment_map"),
     ),
     Row(
+        "tf.train.warm_start",
+        Kind.CHECKPOINT,
+        "tf2_support.warm_start",
+        (
+            "ckpt_to_initialize_from",
+            "vars_to_warm_start",
+            "var_name_to_vocab_info",
+            "var_name_to_prev_var_name",
+        ),
+    ),
+    Row(
         "tf.contrib.framework.init_from_checkpoint",
         Kind.CHECKPOINT,
         "tf2_support.init_from_checkpoint",
@@ -82,7 +93,7 @@ ROWS: list[Row] = [
 ALIASES: dict[str, str] = {
     **{
         f"tf.python.training.{module}": "tf.train"
-        for module in ("saver", "checkpoint_management", "checkpoint_utils")
+        for module in ("saver", "checkpoint_management", "checkpoint_utils", "warm_starting_util")
     },
     **{
         f"tf.contrib.slim.{name}": f"tf.contrib.framework.{name}"

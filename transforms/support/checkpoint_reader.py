@@ -23,7 +23,8 @@ class CheckpointReader:
         self._dtypes = self._reader.get_variable_to_dtype_map()
         self._keys = {key: key for key in stored}
         version_key = "tf2_support_format/.ATTRIBUTES/VARIABLE_VALUE"
-        if version_key not in stored:
+        self.is_from_tf1 = version_key not in stored
+        if self.is_from_tf1:
             return
         if (version := int(self._reader.get_tensor(version_key))) > _CHECKPOINT_FORMAT:
             raise ValueError(

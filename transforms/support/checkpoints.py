@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import absl.logging
+import numpy as np
 import tensorflow as tf
 
 from .checkpoint_reader import _CHECKPOINT_FORMAT, CheckpointReader, checkpoint_exists
@@ -48,6 +49,7 @@ class Checkpoints:
             raise NotImplementedError("saver_def and builder need a TF1 graph; pass var_list instead.")
         self._var_list = var_list
         self._variables: dict[str, tf.Variable] | None = None
+        self._tf1_path: str | None = None  # the checkpoint last restored, if TF1 wrote it
         self._reshape = reshape
         self._allow_empty = allow_empty
         self._max_to_keep = max_to_keep
@@ -89,12 +91,13 @@ class Checkpoints:
         state_file = os.path.join(os.path.dirname(path), latest_filename or "checkpoint")
         if path == state_file:
             raise ValueError(f"{path} is the name of the file that lists the checkpoints.")
-        version = tf.Variable(_CHECKPOINT_FORMAT, trainable=False)
-        tf.train.Checkpoint(variables=dict(self._variables), tf2_support_format=version).write(path)
-        if write_meta_graph:
-            # Empty, as there is no graph to store; programs look for this file to find checkpoints.
-            with tf.io.gfile.GFile(f"{path}.{meta_graph_suffix}", "w") as marker:
-                marker.write("")
+        if not self._is_unchanged_tf1_checkpoint(path, self._variables):
+            version = tf.Variable(_CHECKPOINT_FORMAT, trainable=False)
+            tf.train.Checkpoint(variables=dict(self._variables), tf2_support_format=version).write(path)
+            if write_meta_graph:
+                # Empty, as there is no graph to store; programs look for this file to find checkpoints.
+                with tf.io.gfile.GFile(f"{path}.{meta_graph_suffix}", "w") as marker:
+                    marker.write("")
         if write_state:
             self._record(path, state_file, meta_graph_suffix)
         return path
@@ -109,7 +112,9 @@ class Checkpoints:
         if not checkpoint_exists(save_path) or tf.io.gfile.isdir(save_path):
             raise ValueError(f"The passed save_path is not a valid checkpoint: {save_path}")
         absl.logging.info("Restoring parameters from %s", save_path)
-        CheckpointReader(save_path).restore(self._variables, self._reshape)
+        reader = CheckpointReader(save_path)
+        reader.restore(self._variables, self._reshape)
+        self._tf1_path = os.path.abspath(reader.path) if reader.is_from_tf1 else None
 
     @property
     def last_checkpoints(self) -> list[str]:
@@ -129,6 +134,13 @@ class Checkpoints:
             for path in checkpoint_paths
             if tf.io.gfile.exists(f"{path}.index")
         )
+
+    def _is_unchanged_tf1_checkpoint(self, path: str, variables: dict[str, tf.Variable]) -> bool:
+        """A loop saves as soon as it has restored. That must not replace a file that TF1 can still read."""
+        if os.path.abspath(path) != self._tf1_path or not checkpoint_exists(path):
+            return False
+        reader = CheckpointReader(path)
+        return all(np.array_equal(reader.get_tensor(name), v.numpy()) for name, v in variables.items())
 
     def _record(self, path: str, state_file: str, meta_suffix: str) -> None:
         if not self._max_to_keep:

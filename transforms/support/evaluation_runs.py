@@ -13,14 +13,18 @@ import tensorflow as tf
 from .event_files import _write_evaluation
 from .hooks import HookContext, _fetch_for_hook
 from .input_functions import _features_and_labels
+from .store import LayerStore
 from .trainer_runs import _checked_hooks, _require_steps, _Run
 from .trainers import Mode, Outputs
+from .variable_lists import global_variables
+from .variables import variable_name
 
 
 class Evaluation(_Run):
     """Evaluates a checkpoint, by default the latest, and leaves the metrics in `results`.
 
     Unlike Keras's `evaluate`, "loss" is the plain mean of the batches' losses, whatever their sizes.
+    `checkpoint_path` may also be a `LayerStore`, whose variables are then copied.
     """
 
     mode = Mode.EVAL
@@ -36,7 +40,8 @@ class Evaluation(_Run):
     ) -> None:
         _require_steps("steps", steps)
         super().__init__(trainer, input_fn, hooks, trainer.config.eval_distribute)
-        self._checkpoint_path = checkpoint_path or trainer.latest_checkpoint()
+        self._source = checkpoint_path if isinstance(checkpoint_path, LayerStore) else None
+        self._checkpoint_path = None if self._source else checkpoint_path or trainer.latest_checkpoint()
         self._directory = trainer.eval_dir(name)
         self._steps = steps
         self._total_loss = np.float32(0)
@@ -59,8 +64,17 @@ class Evaluation(_Run):
             else:
                 raise TypeError(f"The metric {name!r} must be a (value, update) tuple, not {metric!r}.")
         self._hooks += _checked_hooks(outputs.evaluation_hooks)
-        self._from_batch = [value for value in self._values.values() if _needs_batch(value)]
+        self._from_batch = {name: value for name, value in self._values.items() if _needs_batch(value)}
         return {"of metrics": [self._always_computed, self._from_batch]}
+
+    def _start_variables(self) -> None:
+        if self._source is None:
+            return super()._start_variables()
+        if self.scaffold.saver or self.scaffold.init_fn:
+            raise ValueError("Evaluating variables in memory cannot use a scaffold's saver or init_fn.")
+        for variable in global_variables():
+            if (trained := self._source.variables.get(variable_name(variable))) is not None:
+                variable.assign(trained)
 
     def _result_of(self, context: HookContext) -> Any:
         loss = context.watched[self._loss_name]
@@ -82,14 +96,15 @@ class Evaluation(_Run):
         _write_evaluation(self._directory, self.results, self._checkpoint_path)
 
     def _final_values(self) -> dict[str, Any]:
-        names = self._step.names_in(self._from_batch)
-        watched: dict[str, Any] = {}
-        if names:  # as in TF1, a value that is computed from the input takes one more batch
+        values = {name: value for name, value in self._values.items() if name not in self._from_batch}
+        results = _fetch_for_hook(values, {})
+        if self._from_batch:  # as in TF1, a value that is computed from the input takes one more batch
             if (element := next(self._elements, None)) is None:
-                message = "A metric's value is computed from a batch, but the input has run out."
+                message = f"{list(self._from_batch)} are computed from a batch, but the input has run out."
                 raise tf.errors.OutOfRangeError(None, None, message)
-            watched, _ = self._step.run(_features_and_labels(element), tuple(dict.fromkeys(names)))
-        return _fetch_for_hook(self._values, watched)
+            watched, _ = self._step.run(_features_and_labels(element), self._step.names_in(self._from_batch))
+            results |= _fetch_for_hook(self._from_batch, watched)
+        return results
 
 
 def _needs_batch(value: Any) -> bool:

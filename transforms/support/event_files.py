@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import absl.logging
@@ -50,3 +52,38 @@ def _write_evaluation(directory: str, results: dict[str, Any], checkpoint_path: 
         writer.add_summary(summary, step)
         if checkpoint_path:
             writer.add_summary(of_tensor("checkpoint_path", os.fsdecode(checkpoint_path)), step)
+
+
+def _scalars_in(event_file: str) -> Iterator[tuple[int, dict[str, float]]]:
+    """The step and the scalar summaries of each event that has some."""
+    for event in tf.data.TFRecordDataset(event_file):
+        steps, summaries = _proto_fields(event, "Event", step=tf.int64, summary=tf.string)
+        scalars = {}
+        for summary in summaries:
+            for value in _proto_fields(summary, "Summary", value=tf.string)[0]:
+                tags, numbers = _proto_fields(value, "Summary.Value", tag=tf.string, simple_value=tf.float32)
+                scalars.update({tag.decode(): float(number) for tag in tags for number in numbers})
+        if scalars:
+            yield int(steps.sum()), scalars  # a step of 0 is left out of the proto
+
+
+@functools.lru_cache(maxsize=4096)
+def _scalars_of_version(event_file: str, *version: int) -> list[tuple[int, dict[str, float]]]:
+    return list(_scalars_in(event_file))
+
+
+def _order_of_writing(event_file: str) -> list[int]:
+    """An event file's name has the time first, and a serial number last."""
+    return [int(part) for part in os.path.basename(event_file).split(".") if part.isdigit()]
+
+
+def read_eval_metrics(eval_dir: Any) -> dict[int, dict[str, float]]:
+    """The scalar results of the evaluations in a directory, by global step, in order."""
+    by_step: dict[int, dict[str, float]] = {}
+    names = tf.io.gfile.listdir(eval_dir) if tf.io.gfile.exists(eval_dir) else []
+    files = [os.path.join(eval_dir, name) for name in names if name.startswith("events.out.tfevents.")]
+    for file in sorted(files, key=_order_of_writing):  # so the latest evaluation of a step counts
+        status = tf.io.gfile.stat(file)
+        for step, scalars in _scalars_of_version(file, status.mtime_nsec, status.length):
+            by_step.setdefault(step, {}).update(scalars)
+    return dict(sorted(by_step.items()))

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from .replay import outside_record
+from .store import current_store
 from .tracing import _map_leaves, _new_trace, _spec_of
 
 
@@ -89,6 +90,8 @@ def _batches_of_rows(
         raise ValueError(f"All of x and y must have the same length, but they have {sorted(lengths)}.")
     if not (size := lengths.pop()):
         raise ValueError("x cannot be empty.")
+    # contrib.learn predicts more than one batch only from input that TF1 queued.
+    current_store().collections.setdefault("queue_runners", []).append("arrays")
     if shuffle:  # as in TF1: from a random row on, through a buffer
         first_row = tf.data.Dataset.range(size).shuffle(size).take(1)
         rows = first_row.flat_map(lambda first: tf.data.Dataset.range(first, tf.int64.max))

@@ -164,10 +164,12 @@ class StepCounterHook(Hook):
             return
         seconds, steps = self._timer.update_last_triggered_step(step)
         if seconds:
-            tag = f"{variable_name(self._global_step)}/sec"
-            absl.logging.info("%s: %g", tag, steps / seconds)
-            if self._writer:
-                self._writer.add_summary(tf.raw_ops.ScalarSummary(tags=tag, values=steps / seconds), step)
+            self._report(f"{variable_name(self._global_step)}/sec", steps / seconds, step)
+
+    def _report(self, tag: str, rate: float, step: int) -> None:
+        absl.logging.info("%s: %g", tag, rate)
+        if self._writer:
+            self._writer.add_summary(tf.raw_ops.ScalarSummary(tags=tag, values=rate), step)
 
     def end(self) -> None:
         if self._writer:

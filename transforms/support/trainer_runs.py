@@ -191,8 +191,8 @@ class _Run:
             (context, fetches), self._asked = self._asked or self._ask_hooks(), None
             names = self._own_names
             if asked := [fetch for fetch in (*fetches, *context.also_wanted) if fetch is not None]:
-                names = names + self._step.names_in(asked)
-            context.watched, context.global_step = self._step.run(arguments, tuple(dict.fromkeys(names)))
+                names = self._step.names_in([names, asked])
+            context.watched, context.global_step = self._step.run(arguments, names)
             self.steps_done += 1
             result = self._result_of(context)
             values = [_fetch_for_hook(fetch, context.watched) for fetch in fetches]

@@ -136,6 +136,10 @@ class Trainer:
         """A copy, so that what one step changes does not reach the next."""
         return copy.deepcopy(self._params)
 
+    def training_hooks(self) -> list[Any]:
+        """Hooks that every training loop of this trainer gets."""
+        return []
+
     def latest_checkpoint(self) -> str | None:
         return tf.train.latest_checkpoint(self.model_dir)
 

@@ -102,7 +102,7 @@ class Training(_Run):
             own.append(
                 LoggingTensorHook({"loss": loss, "step": self.global_step}, config.log_step_count_steps)
             )
-        own += _checked_hooks(outputs.training_hooks)
+        own += _checked_hooks(outputs.training_hooks) + self.trainer.training_hooks()
         first = _checked_hooks(outputs.training_chief_hooks)
         savers = [hook for hook in own + first if isinstance(hook, CheckpointSaverHook)]
         secs, steps = config.save_checkpoints_secs, config.save_checkpoints_steps

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -144,7 +145,12 @@ def _warm_variables(selection: Any) -> list[tf.Variable]:
     if isinstance(selection, str | None):
         return get_collection("trainable_variables", selection)
     if isinstance(selection, list) and all(isinstance(pattern, str) for pattern in selection):
-        return [variable for pattern in selection for variable in get_collection("variables", pattern)]
+        # A canned model's slots had other names in TF1's graph than in its checkpoints.
+        named = [
+            (getattr(variable, "name_in_graph", variable.name), variable)
+            for variable in get_collection("variables")
+        ]
+        return [variable for pattern in selection for name, variable in named if re.match(pattern, name)]
     if isinstance(selection, list) and all(isinstance(variable, tf.Variable) for variable in selection):
         return selection
     raise ValueError(f"vars_to_warm_start must be a str, or a list of strs or of variables: {selection!r}")

@@ -9,6 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from .initial_values import _evaluate_now
+from .numpy_steps import _leaves_of
 from .replay import outside_record
 from .running_metrics import pending_metric_updates
 from .store import current_store
@@ -30,6 +31,8 @@ def tensor_named(name: str) -> Any:
 
 
 def _find_tensor(trace: Any, name: str) -> tf.Tensor | None:
+    if name.startswith("IteratorGetNext:"):  # TF1's name for the parts of a dataset's batch
+        name = f"batch_part_{name.partition(':')[2]}"
     try:
         return trace.get_tensor_by_name(name if ":" in name else f"{name}:0")
     except (KeyError, ValueError):
@@ -54,7 +57,7 @@ def _held_by(value: Any, seen: dict[int, Any], depth: int = 10) -> Iterator[Any]
         parts = value.values()
     elif isinstance(value, list | tuple | set | frozenset):
         parts = value
-    elif isinstance(value, tf.SparseTensor | tf.RaggedTensor | tf.IndexedSlices):
+    elif isinstance(value, tf.SparseTensor):
         parts = tf.nest.flatten(value, expand_composites=True)
     elif isinstance(value, types.FunctionType):
         parts = [cell.cell_contents for cell in value.__closure__ or () if cell != types.CellType()]
@@ -139,7 +142,7 @@ class _WatchedStep:
                 continue
             tensor = _find_tensor(trace, held) if isinstance(held, str) else held
             if tensor is not None and tensor.graph is trace and tensor.dtype not in (tf.resource, tf.variant):
-                self._offered[tensor.name] = tensor
+                self._offered[held if isinstance(held, str) else tensor.name] = tensor
         self._offered.update({name: held for name, held in holders.items() if tf.is_symbolic_tensor(held)})
         if pending_metric_updates(self._offered):
             for name, tensor in self._offered.items():
@@ -149,14 +152,21 @@ class _WatchedStep:
         self._outputs = {source.name: source for source in sources}
         return list(self._outputs.values())
 
-    def names_in(self, fetches: Any) -> list[str]:
+    def names_in(self, fetches: Any) -> tuple[str, ...]:
         """The names under which the step offers what is in a nest of tensors and strs."""
         names = []
-        for leaf in tf.nest.flatten(fetches, expand_composites=True):
-            name = leaf.name if tf.is_symbolic_tensor(leaf) else leaf
-            if isinstance(name, str):
-                names += [known for known in (name, f"{name}:0") if known in self._offered][:1]
-        return names
+        for leaf in _leaves_of(fetches):
+            for part in (
+                [leaf.indices, leaf.values, leaf.dense_shape] if isinstance(leaf, tf.SparseTensor) else [leaf]
+            ):
+                name = part.name if tf.is_symbolic_tensor(part) else part
+                if isinstance(name, str):
+                    names += [
+                        known
+                        for known in (name, f"{name}:0", name.removesuffix(":0"))
+                        if known in self._offered
+                    ][:1]
+        return tuple(dict.fromkeys(names))
 
     def run(self, arguments: tuple[Any, ...], names: tuple[str, ...]) -> tuple[dict[str, Any], int]:
         """The NumPy values of those names, and the global step afterwards."""
