@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 
 from transforms.analysis import containers, graphs
 from transforms.analysis.facts import Binding
 from transforms.analysis.machine import Arguments, Machine
-from transforms.analysis.values import Bound, Container, Creates, External, Item, Node, Role, Value, is_none
+from transforms.analysis.values import (
+    Bound,
+    Container,
+    Creates,
+    External,
+    Item,
+    Node,
+    Role,
+    Value,
+    is_none,
+    upstream,
+)
 from transforms.api import metrics as api
 from transforms.api.rows import Row
 
@@ -25,12 +37,22 @@ def call(machine: Machine, row: Row, given: dict[str, Value], arguments: Argumen
     return _pair(machine, row.name, given, arguments, expr)
 
 
+def updates_behind(nodes: Iterable[Node]) -> set[Node]:
+    """The updates of metrics that running these nodes would run."""
+    return {node for node in upstream(nodes) if node.moves_metric and node.name in api.PAIRS}
+
+
+def is_value(node: Node) -> bool:
+    """Whether the node is the value of a metric, which can be read without a batch."""
+    return node.name in api.PAIRS and not node.moves_metric
+
+
 def _pair(machine: Machine, name: str, given: dict[str, Value], arguments: Arguments, expr: ast.AST) -> Value:
     """The value depends only on the metric's variables, and the update on the batch too."""
     value = machine.node(Role.TENSOR, expr, name=name)
     update = machine.op(expr, arguments.all(), name)
     value.varies = update.varies = update.moves_metric = True
-    value.creates = update.creates = Creates.NAME | Creates.STATE
+    value.creates = update.creates = Creates.LAYER
     for node, keys in ((value, given.get("metrics_collections")), (update, given.get("updates_collections"))):
         if keys is not None and not is_none(keys):
             is_listed = isinstance(keys, Container) and keys.is_exact()

@@ -153,6 +153,9 @@ ROWS = [
     *refused("keras.metrics", "use the nearest of keras.metrics, and compare the results: Keras 3 differs"),
 ]
 
+# Those that give a value and an update.
+PAIRS = frozenset(row.name for row in ROWS if row.kind is Kind.METRIC and not row.name.startswith(KERAS))
+
 ALIASES = {
     "tf.contrib.slim.metrics": _CONTRIB,
     "tf.contrib.metrics.python.ops.metric_ops": _CONTRIB,

@@ -1,10 +1,17 @@
-"""How metrics line up predictions, labels and weights whose ranks differ by one."""
+"""The inputs of metrics, and how they are lined up when their ranks differ by one."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import tensorflow as tf
+
+from .tracing import unfed
+
+
+def next_if(iterator: Any, wanted: bool) -> Any:
+    """The next batch; or a stand-in, for a step that only reads the value of a metric of the batches."""
+    return iterator.get_next() if wanted else unfed(iterator.element_spec)
 
 
 def _squeezed_towards(tensor: tf.Tensor, other: tf.Tensor) -> tf.Tensor:

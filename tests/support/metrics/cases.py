@@ -1,4 +1,4 @@
-"""Metrics in TF1's spelling, and batches for them. Both TensorFlows import this, so it keeps to Python 3.7."""
+"""Metrics in TF1's spelling, and batches for them. TF 1.15 imports this too, so it keeps to Python 3.7."""
 
 import numpy as np
 
