@@ -107,6 +107,19 @@ _GRADIENT_HELPERS = [
     }.items()
 ]
 
+_WRAPPERS = [
+    Row(name, Kind.OPTIMIZER, f"tf2_support.{target}", tuple(params.split()))
+    for name, target, params in (
+        ("tf.tpu.CrossShardOptimizer", "CrossShard", "opt reduction name group_assignment"),
+        ("tf.contrib.estimator.clip_gradients_by_norm", "ClipByNorm", "optimizer clip_norm"),
+        (
+            "tf.contrib.opt.MovingAverageOptimizer",
+            "MovingAverage",
+            "opt average_decay num_updates sequential_update",
+        ),
+    )
+]
+
 ROWS: list[Row] = [
     *(
         Row(f"{module}.{name}Optimizer", Kind.OPTIMIZER, f"tf2_support.{name}", tuple(params.split()))
@@ -117,11 +130,8 @@ ROWS: list[Row] = [
         Row(f"tf.train.Optimizer.{gate}", Kind.PYTHON, f"tf2_support.Optimizer.{gate}")
         for gate in ("GATE_NONE", "GATE_OP", "GATE_GRAPH")
     ),
-    Row(
-        "tf.train.Optimizer",
-        Kind.OPTIMIZER,
-        advice="subclass keras.optimizers.Optimizer, and put the update rule in update_step",
-    ),
+    Row("tf.train.Optimizer", Kind.OPTIMIZER, "tf2_support.Optimizer", ("use_locking", "name")),
+    *_WRAPPERS,
     Row("tf.train.SyncReplicasOptimizer", Kind.OPTIMIZER, advice="train under a tf.distribute strategy"),
     *_SCHEDULES,
     *_GRADIENT_HELPERS,
@@ -145,7 +155,16 @@ ALIASES: dict[str, str] = {
     **{f"tf.python.training.{module}": "tf.train" for module in _TRAINING_MODULES.split()},
     **{
         f"tf.contrib.opt.python.training.{module}": "tf.contrib.opt"
-        for module in ("lazy_adam_optimizer", "nadam_optimizer", "weight_decay_optimizers")
+        for module in (
+            "lazy_adam_optimizer",
+            "moving_average_optimizer",
+            "nadam_optimizer",
+            "weight_decay_optimizers",
+        )
+    },
+    **{
+        f"tf.{module}.CrossShardOptimizer": "tf.tpu.CrossShardOptimizer"
+        for module in ("contrib.tpu", "contrib.tpu.python.tpu.tpu_optimizer", "python.tpu.tpu_optimizer")
     },
     "tf.contrib.slim.python.slim.learning": "tf.contrib.slim.learning",
     "tf.contrib.training.python.training.training": "tf.contrib.training",

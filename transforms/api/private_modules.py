@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from transforms.api.builders import refused
-from transforms.api.rows import Row
+from transforms.api.builders import refused, spelled_out
+from transforms.api.rows import Kind, Row
 
 # Bare kernels that these modules leak under the name of a public function with other arguments.
 _KERNELS = {
@@ -23,6 +23,26 @@ ROWS: list[Row] = refused(
     " ".join(f"python.ops.{module}.{name}" for module, names in _KERNELS.items() for name in names.split()),
     "call the public function of that name, and check the order of its arguments",
 )
+
+_RULES_WITH_SPARSE_FORM = """adadelta adagrad adagrad_da centered_rms_prop ftrl ftrl_v2 momentum
+    proximal_adagrad proximal_gradient_descent rms_prop"""
+_UPDATE_RULES = [
+    *(f"{form}apply_{rule}" for rule in _RULES_WITH_SPARSE_FORM.split() for form in ("", "sparse_")),
+    *(f"apply_{rule}" for rule in ("ada_max", "adam", "add_sign", "gradient_descent", "power_sign")),
+]
+_UPDATE_KERNELS = {
+    "training.training_ops": [f"{kind}{rule}" for rule in _UPDATE_RULES for kind in ("", "resource_")],
+    "ops.resource_variable_ops": [
+        *(f"resource_scatter_{how}" for how in ("add", "sub", "mul", "div", "min", "max", "update")),
+        *(f"assign{how}_variable_op" for how in ("", "_add", "_sub")),
+    ],
+}
+ROWS += [
+    Row(f"tf.python.{module}.{name}", Kind.EFFECT, f"tf2_support.kernels.{name}")
+    for module, names in _UPDATE_KERNELS.items()
+    for name in names
+]
+ROWS += spelled_out("executing_eagerly", "", "False", Kind.PYTHON)  # programs that enable it are refused
 
 _MODULES = {
     "tf": """framework.constant_op framework.ops framework.sparse_tensor framework.tensor_shape ops.array_ops
@@ -44,6 +64,7 @@ _MODULES = {
 
 # Functions whose public name is not the one that the module's prefix would give.
 _FUNCTIONS = {
+    "eager.context.executing_eagerly": "executing_eagerly",
     "framework.tensor_util.constant_value": "get_static_value",
     "framework.tensor_util.is_tensor": "is_tensor",
     "framework.tensor_util.make_tensor_proto": "make_tensor_proto",

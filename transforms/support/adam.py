@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import absl.logging
 import tensorflow as tf
 
-from .optimizer_base import Optimizer
+from .optimizer_base import StockOptimizer
 from .optimizers import Momentum
 from .ordering import after
 from .scopes import unique_name
 from .variables import create_variable
 
 
-class Adam(Optimizer):
+class Adam(StockOptimizer):
     """Unlike Keras, has an epsilon of 1e-8 and sums a sparse gradient's repeated rows before squaring.
 
     Its bias correction lives in `beta1_power` and `beta2_power`, which advance on every update.
     """
 
-    _use_nesterov = False
+    _renamed: ClassVar = {"lr": "_lr"}
+    _looks_ahead = False
+    _beta1: Any
+    _beta2: Any
 
     def __init__(
         self,
@@ -36,28 +39,37 @@ class Adam(Optimizer):
 
     def build(self, variables: list[tf.Variable]) -> None:
         super().build(variables)
-        for key in ("beta1", "beta2"):
-            if key not in self._state.powers:
-                self._state.powers[key] = create_variable(unique_name(f"{key}_power"), self._settings[key])
+        powers = self._present_state().others
+        for name, beta in (("beta1_power", self._beta1), ("beta2_power", self._beta2)):
+            if name not in powers:
+                powers[name] = create_variable(unique_name(name), beta)
         for variable in variables:
             self._add_slot(variable, "m")
             self._add_slot(variable, "v")
 
-    def _read_settings(self) -> dict[str, tf.Tensor]:
-        powers = {f"{key}_power": power.read_value() for key, power in self._state.powers.items()}
-        return super()._read_settings() | powers
+    def _get_beta_accumulators(self) -> tuple[tf.Variable, tf.Variable]:
+        powers = self._present_state().others
+        return powers["beta1_power"], powers["beta2_power"]
+
+    def _read_powers(self) -> dict[str, tf.Tensor]:
+        first, second = self._get_beta_accumulators()
+        return {"beta1_power": first.read_value(), "beta2_power": second.read_value()}
+
+    def _advance_powers(self, settings: dict[str, tf.Tensor], applied: list[Any]) -> None:
+        for key, power in zip(("beta1", "beta2"), self._get_beta_accumulators(), strict=True):
+            power.assign(power * after(settings[key], applied))
 
     def update_step(self, gradient: Any, variable: tf.Variable, **settings: tf.Tensor) -> None:
         if isinstance(gradient, tf.IndexedSlices):  # rows without a gradient keep moving
             gradient = tf.math.unsorted_segment_sum(gradient.values, gradient.indices, variable.shape[0])
-        m, v = self._slots(variable, "m", "v")
+        m, v = self._slots_of(variable, "m", "v")
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
             m=m.handle,
             v=v.handle,
             grad=gradient,
             use_locking=self._use_locking,
-            use_nesterov=self._use_nesterov,
+            use_nesterov=self._looks_ahead,
             **settings,
         )
 
@@ -71,7 +83,7 @@ class LazyAdam(Adam):
             return
         rows, values = gradient.indices, gradient.values
         beta1, beta2 = settings["beta1"], settings["beta2"]
-        m, v = self._slots(variable, "m", "v")
+        m, v = self._slots_of(variable, "m", "v")
         mean = beta1 * tf.gather(m, rows) + (1 - beta1) * values
         square = beta2 * tf.gather(v, rows) + (1 - beta2) * tf.square(values)
         m.scatter_update(tf.IndexedSlices(mean, rows))
@@ -82,7 +94,7 @@ class LazyAdam(Adam):
 class Nadam(Adam):
     """Adam with Nesterov momentum. Unlike Keras's Nadam, it has no momentum schedule."""
 
-    _use_nesterov = True
+    _looks_ahead = True
 
     def update_step(self, gradient: Any, variable: tf.Variable, **settings: tf.Tensor) -> None:
         if not isinstance(gradient, tf.IndexedSlices):
@@ -91,7 +103,7 @@ class Nadam(Adam):
         # Every moment decays, but only the gradient's rows move.
         rows, values = gradient.indices, gradient.values
         beta1, beta2 = after(settings["beta1"], values), after(settings["beta2"], values)
-        m, v = self._slots(variable, "m", "v")
+        m, v = self._slots_of(variable, "m", "v")
         m.assign(m * beta1)
         m.scatter_add(tf.IndexedSlices(values * (1 - beta1), rows))
         v.assign(v * beta2)
@@ -105,7 +117,7 @@ def _adam_move(mean: tf.Tensor, square: tf.Tensor, settings: dict[str, tf.Tensor
     return rate * mean / (tf.sqrt(square) + settings["epsilon"])
 
 
-class _DecoupledDecay(Optimizer):
+class _DecoupledDecay(StockOptimizer):
     """Shrinks each variable by the setting `weight_decay`, then updates it as the next base class does."""
 
     def minimize(self, *args: Any, decay_var_list: Any = None, **kwargs: Any) -> Any:
@@ -148,7 +160,7 @@ class AdamW(_DecoupledDecay, Adam):
         name: str = "AdamW",
     ) -> None:
         Adam.__init__(self, learning_rate, beta1, beta2, epsilon, use_locking, name)
-        self._settings["weight_decay"] = weight_decay
+        self._add_settings(weight_decay=weight_decay)
 
 
 class MomentumW(_DecoupledDecay, Momentum):
@@ -164,4 +176,4 @@ class MomentumW(_DecoupledDecay, Momentum):
         use_nesterov: bool = False,
     ) -> None:
         Momentum.__init__(self, learning_rate, momentum, use_locking, name, use_nesterov)
-        self._settings["weight_decay"] = weight_decay
+        self._add_settings(weight_decay=weight_decay)

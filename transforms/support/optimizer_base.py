@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any
+import copy
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import keras
 import tensorflow as tf
@@ -12,39 +15,51 @@ from .gradients import _tape_paused, gradients
 from .ordering import after
 from .replay import outside_record
 from .slots import _create_slot
+from .store import current_store
 from .tracing import once
 from .variable_lists import trainable_variables
 from .variables import variable_name
 
 
+@dataclass
 class _OptimizerState:
-    """Not a dict, because Keras would store a copy of that."""
+    """The variables of one optimizer in one store."""
 
-    def __init__(self) -> None:
-        self.slots: dict[str, dict[Any, tf.Variable]] = {}
-        self.powers: dict[str, tf.Variable] = {}
+    slots: dict[str, dict[Any, tf.Variable]] = field(default_factory=dict)
+    others: dict[str, tf.Variable] = field(default_factory=dict)
 
 
-class Optimizer(keras.optimizers.Optimizer):
-    """A Keras optimizer with TF1's methods.
+class Optimizer:
+    """TF1's optimizer methods, around an update rule that a subclass supplies.
 
-    Unlike stock Keras, it takes any variables at any time, keeps its slots under their TF1 names,
-    and counts steps only in the `global_step` that it is given. Each setting may be a number,
-    variable, tensor or zero-argument callable, and is read once for each update.
+    Unlike a Keras optimizer, it takes any variables at any time, keeps its slots under their TF1 names,
+    and counts steps only in the `global_step` that it is given. It has separate state in each store.
     """
 
     GATE_NONE, GATE_OP, GATE_GRAPH = 0, 1, 2
+    _state_by_store: weakref.WeakKeyDictionary[Any, _OptimizerState]
 
-    def __init__(self, learning_rate: Any, use_locking: bool, name: str, **settings: Any) -> None:
-        with tf.init_scope(), outside_record():  # Keras creates its own counter here
-            super().__init__(lambda: learning_rate() if callable(learning_rate) else learning_rate)
-        self._state = once(_OptimizerState)
-        self._slot_suffix = name
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        optimizer = super().__new__(cls)  # here, because wrappers often do not call __init__
+        optimizer._state_by_store = once(weakref.WeakKeyDictionary)
+        return optimizer
+
+    def __init__(self, use_locking: bool, name: str) -> None:
+        if not name:
+            raise ValueError("An optimizer needs a name.")
         self._use_locking = use_locking
-        self._settings = settings
+        self._name = name
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Optimizer:
+        """The same settings with no state. A trainer copies its `params`, which may hold an optimizer."""
+        twin = memo[id(self)] = type(self).__new__(type(self))
+        for key, value in vars(self).items():
+            is_copied = isinstance(value, Optimizer) or type(value) in (list, dict, set)
+            vars(twin).setdefault(key, _copied_setting(value, memo) if is_copied else value)
+        return twin
 
     def get_name(self) -> str:
-        return self._slot_suffix
+        return self._name
 
     def minimize(
         self,
@@ -60,7 +75,16 @@ class Optimizer(keras.optimizers.Optimizer):
         tape: tf.GradientTape | None = None,
     ) -> Any:
         with _tape_paused(tape):
-            pairs = self.compute_gradients(loss, var_list, grad_loss=grad_loss, tape=tape)
+            pairs = self.compute_gradients(
+                loss,
+                var_list=var_list,
+                gate_gradients=gate_gradients,
+                aggregation_method=aggregation_method,
+                colocate_gradients_with_ops=colocate_gradients_with_ops,
+                grad_loss=grad_loss,
+                tape=tape,
+            )
+            _with_gradients(pairs)
             return self.apply_gradients(pairs, global_step=global_step, name=name)
 
     def compute_gradients(
@@ -91,26 +115,88 @@ class Optimizer(keras.optimizers.Optimizer):
         name: str | None = None,
     ) -> Any:
         """Updates the variables that have a gradient, then adds one to `global_step`."""
-        given = list(grads_and_vars)
-        pairs = [(_summed_gradient(grad, var), var) for grad, var in given if grad is not None]
-        if not pairs:
-            raise ValueError(f"No gradients provided for any variable: {[var.name for _, var in given]}.")
-        with outside_record():
-            self.build([variable for _, variable in pairs])
-        settings = self._read_settings()
-        for gradient, variable in pairs:
-            typed = {key: tf.cast(value, variable.dtype) for key, value in settings.items()}
-            self.update_step(gradient, variable, **typed)
-            if variable.constraint is not None:
-                if isinstance(gradient, tf.IndexedSlices):
-                    raise RuntimeError(f"{variable.name} has a constraint, but its gradient is sparse.")
-                variable.assign(variable.constraint(variable))
-        applied = [gradient for gradient, _ in pairs]
-        for key, power in self._state.powers.items():
-            power.assign(power * after(settings[key], applied))
+        pairs = _with_gradients(list(grads_and_vars))
+        self._update_variables(pairs, name)
         if global_step is not None:
-            global_step.assign_add(after(tf.ones([], global_step.dtype), applied))
+            global_step.assign_add(after(tf.ones([], global_step.dtype), [grad for grad, _ in pairs]))
         return tf.no_op()
+
+    def get_slot(self, var: tf.Variable, name: str) -> tf.Variable | None:
+        found = (state.slots.get(name, {}).get(var.ref()) for state in self._state_by_store.values())
+        return next((slot for slot in found if slot is not None), None)
+
+    def get_slot_names(self) -> list[str]:
+        return sorted({name for state in self._state_by_store.values() for name in state.slots})
+
+    def variables(self) -> list[tf.Variable]:
+        state = self._present_state()
+        slots = [slot for by_variable in state.slots.values() for slot in by_variable.values()]
+        return sorted([*state.others.values(), *slots], key=lambda variable: variable.name)
+
+    def _update_variables(self, pairs: list[tuple[Any, tf.Variable]], name: str | None) -> None:
+        raise NotImplementedError(f"{type(self).__name__} has no update rule.")
+
+    def _present_state(self) -> _OptimizerState:
+        return self._state_by_store.setdefault(current_store(), _OptimizerState())
+
+    def _find_or_add_slot(self, var: tf.Variable, name: str, suffix: str, initial_value: Any) -> tf.Variable:
+        slots = self._present_state().slots.setdefault(name, {})
+        if var.ref() not in slots:
+            slots[var.ref()] = _create_slot(f"{variable_name(var)}/{suffix}", initial_value)
+        return slots[var.ref()]
+
+
+def _copied_setting(value: Any, memo: dict[int, Any]) -> Any:
+    return copy.deepcopy(value, memo) if isinstance(value, Optimizer) else copy.copy(value)
+
+
+def _with_gradients(given: list[tuple[Any, tf.Variable]]) -> list[tuple[Any, tf.Variable]]:
+    pairs = [
+        (grad if isinstance(grad, tf.IndexedSlices) else tf.convert_to_tensor(grad, var.dtype), var)
+        for grad, var in given
+        if grad is not None
+    ]
+    if not pairs:
+        raise ValueError(f"No gradients provided for any variable: {[var.name for _, var in given]}.")
+    return pairs
+
+
+def _summed_gradient(gradient: Any) -> tf.Tensor | tf.IndexedSlices:
+    """A tensor, or slices that name each row once."""
+    if not isinstance(gradient, tf.IndexedSlices):
+        return gradient
+    rows, positions = tf.unique(gradient.indices)
+    values = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))
+    return tf.IndexedSlices(values, rows, gradient.dense_shape)
+
+
+def _constrain(variable: tf.Variable, gradient: Any) -> None:
+    if variable.constraint is not None:
+        if isinstance(gradient, tf.IndexedSlices):
+            raise RuntimeError(f"{variable.name} has a constraint, but its gradient is sparse.")
+        variable.assign(variable.constraint(variable))
+
+
+class StockOptimizer(Optimizer, keras.optimizers.Optimizer):
+    """A Keras optimizer with TF1's methods.
+
+    Each setting may be a number, variable, tensor or zero-argument callable, and is read once for each
+    update. It is kept in the attribute that it had in TF1: `_<key>`, unless `_renamed` has another.
+    """
+
+    _renamed: ClassVar[Mapping[str, str]] = {}
+    __setattr__ = object.__setattr__  # Keras would track a copy of each list and dict
+
+    def __init__(self, learning_rate: Any, use_locking: bool, name: str, **settings: Any) -> None:
+        of_subclass = dict(vars(self))
+        with tf.init_scope(), outside_record():  # Keras creates its own counter here
+            keras.optimizers.Optimizer.__init__(
+                self, lambda: learning_rate() if callable(learning_rate) else learning_rate
+            )
+        self.__dict__.update(of_subclass)
+        Optimizer.__init__(self, use_locking, name)
+        self._setting_attributes: dict[str, str] = {}
+        self._add_settings(lr=learning_rate, **settings)
 
     def apply(self, grads: Iterable[Any], trainable_variables: Iterable[tf.Variable]) -> None:
         self.apply_gradients(zip(grads, trainable_variables, strict=True))
@@ -119,33 +205,46 @@ class Optimizer(keras.optimizers.Optimizer):
         """Creates the slots that `variables` do not have yet."""
         self.built = True
 
-    def get_slot(self, var: tf.Variable, name: str) -> tf.Variable | None:
-        return self._state.slots.get(name, {}).get(var.ref())
-
-    def get_slot_names(self) -> list[str]:
-        return sorted(self._state.slots)
-
-    def variables(self) -> list[tf.Variable]:
-        slots = [slot for by_variable in self._state.slots.values() for slot in by_variable.values()]
-        return sorted([*self._state.powers.values(), *slots], key=lambda variable: variable.name)
+    def _add_settings(self, **settings: Any) -> None:
+        for key, value in settings.items():
+            default = "_learning_rate" if key == "lr" else f"_{key}"
+            self._setting_attributes[key] = self._renamed.get(key, default)
+            setattr(self, self._setting_attributes[key], value)
 
     def _read_settings(self) -> dict[str, tf.Tensor]:
-        settings = {"lr": self.learning_rate, **self._settings}
+        settings = {key: getattr(self, attribute) for key, attribute in self._setting_attributes.items()}
         return {
             key: tf.convert_to_tensor(value() if callable(value) else value)
             for key, value in settings.items()
         }
 
-    def _add_slot(self, var: tf.Variable, name: str, fill: float = 0.0, suffix: str | None = None) -> None:
-        slots = self._state.slots.setdefault(name, {})
-        if var.ref() not in slots:
-            slots[var.ref()] = _create_slot(
-                f"{variable_name(var)}/{suffix or self._slot_suffix}",
-                lambda: tf.fill(tf.shape(var), tf.constant(fill, var.dtype)),
-            )
+    def _read_powers(self) -> dict[str, tf.Tensor]:
+        """The state that is shared by all variables."""
+        return {}
 
-    def _slots(self, variable: tf.Variable, *names: str) -> list[tf.Variable]:
-        return [self._state.slots[name][variable.ref()] for name in names]
+    def _advance_powers(self, settings: dict[str, tf.Tensor], applied: list[Any]) -> None:
+        pass
+
+    def _update_variables(self, pairs: list[tuple[Any, tf.Variable]], name: str | None) -> None:
+        with outside_record():
+            self.build([variable for _, variable in pairs])
+        settings = self._read_settings() | self._read_powers()
+        for gradient, variable in pairs:
+            self._update_variable(_summed_gradient(gradient), variable, settings)
+            _constrain(variable, gradient)
+        self._advance_powers(settings, [gradient for gradient, _ in pairs])
+
+    def _update_variable(self, gradient: Any, variable: tf.Variable, settings: dict[str, tf.Tensor]) -> None:
+        typed = {key: tf.cast(value, variable.dtype) for key, value in settings.items()}
+        self.update_step(gradient, variable, **typed)
+
+    def _add_slot(self, var: tf.Variable, name: str, fill: float = 0.0, suffix: str | None = None) -> None:
+        self._find_or_add_slot(
+            var, name, suffix or self._name, lambda: tf.fill(tf.shape(var), tf.constant(fill, var.dtype))
+        )
+
+    def _slots_of(self, variable: tf.Variable, *names: str) -> list[Any]:
+        return [self.get_slot(variable, name) for name in names]
 
     def _run_kernel(
         self,
@@ -160,12 +259,3 @@ class Optimizer(keras.optimizers.Optimizer):
             sparse(grad=gradient.values, indices=gradient.indices, **arguments)
         else:
             dense(grad=gradient, **arguments)
-
-
-def _summed_gradient(gradient: Any, variable: tf.Variable) -> tf.Tensor | tf.IndexedSlices:
-    """A tensor, or slices that name each row once."""
-    if not isinstance(gradient, tf.IndexedSlices):
-        return tf.convert_to_tensor(gradient, variable.dtype)
-    rows, positions = tf.unique(gradient.indices)
-    values = tf.math.unsorted_segment_sum(gradient.values, positions, tf.size(rows))
-    return tf.IndexedSlices(values, rows, gradient.dense_shape)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 import tensorflow as tf
 
-from .optimizer_base import Optimizer
+from .optimizer_base import StockOptimizer
+
+_STRENGTH_ATTRIBUTES = {key: f"_{key}_regularization_strength" for key in ("l1", "l2", "l2_shrinkage")}
 
 
-class GradientDescent(Optimizer):
+class GradientDescent(StockOptimizer):
     """The same update as Keras's SGD."""
+
+    _takes_repeated_rows = True  # so TF1 never called a subclass's _apply_sparse
 
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
         super().__init__(learning_rate, use_locking, name)
@@ -24,7 +28,7 @@ class GradientDescent(Optimizer):
             )
 
 
-class Momentum(Optimizer):
+class Momentum(StockOptimizer):
     """Unlike Keras's SGD, keeps the rate out of the velocity, and moves only a sparse gradient's rows."""
 
     def __init__(
@@ -45,7 +49,7 @@ class Momentum(Optimizer):
 
     def update_step(self, gradient: Any, variable: tf.Variable, **settings: tf.Tensor) -> None:
         lr, momentum = settings["lr"], settings["momentum"]
-        (slot,) = self._slots(variable, "momentum")
+        (slot,) = self._slots_of(variable, "momentum")
         if not isinstance(gradient, tf.IndexedSlices):
             tf.raw_ops.ResourceApplyMomentum(
                 var=variable.handle,
@@ -65,8 +69,10 @@ class Momentum(Optimizer):
         variable.scatter_sub(tf.IndexedSlices(lr * direction, rows))
 
 
-class RMSProp(Optimizer):
+class RMSProp(StockOptimizer):
     """Unlike Keras, starts the mean square at 1, and updates only a sparse gradient's rows."""
+
+    _renamed: ClassVar = {"rho": "_decay"}
 
     def __init__(
         self,
@@ -93,10 +99,10 @@ class RMSProp(Optimizer):
         if isinstance(gradient, tf.IndexedSlices):
             self._update_rows(gradient, variable, **settings)
             return
-        square, velocity = self._slots(variable, "rms", "momentum")
+        square, velocity = self._slots_of(variable, "rms", "momentum")
         settings.update(var=variable.handle, ms=square.handle, mom=velocity.handle, grad=gradient)
         if self._centered:
-            (mean,) = self._slots(variable, "mg")
+            (mean,) = self._slots_of(variable, "mg")
             tf.raw_ops.ResourceApplyCenteredRMSProp(mg=mean.handle, use_locking=self._use_locking, **settings)
         else:
             tf.raw_ops.ResourceApplyRMSProp(use_locking=self._use_locking, **settings)
@@ -112,7 +118,7 @@ class RMSProp(Optimizer):
     ) -> None:
         # Spelled out, because the sparse kernels do not run on a GPU.
         def accumulate(name: str, kept: tf.Tensor, added: tf.Tensor) -> tf.Tensor:
-            (slot,) = self._slots(variable, name)
+            (slot,) = self._slots_of(variable, name)
             updated = tf.gather(slot, gradient.indices) * kept + added
             slot.scatter_update(tf.IndexedSlices(updated, gradient.indices))
             return updated
@@ -124,7 +130,7 @@ class RMSProp(Optimizer):
         variable.scatter_sub(tf.IndexedSlices(velocity, gradient.indices))
 
 
-class Adagrad(Optimizer):
+class Adagrad(StockOptimizer):
     """Unlike Keras, has no epsilon, and sums a sparse gradient's repeated rows before squaring."""
 
     def __init__(
@@ -135,21 +141,23 @@ class Adagrad(Optimizer):
         name: str = "Adagrad",
     ) -> None:
         super().__init__(learning_rate, use_locking, name)
-        self._initial = _positive_accumulator(initial_accumulator_value)
+        self._initial_accumulator_value = _positive_accumulator(initial_accumulator_value)
 
     def build(self, variables: list[tf.Variable]) -> None:
         super().build(variables)
         for variable in variables:
-            self._add_slot(variable, "accumulator", self._initial)
+            self._add_slot(variable, "accumulator", self._initial_accumulator_value)
 
     def update_step(self, gradient: Any, variable: tf.Variable, lr: tf.Tensor) -> None:
-        (squares,) = self._slots(variable, "accumulator")
+        (squares,) = self._slots_of(variable, "accumulator")
         kernels = tf.raw_ops.ResourceApplyAdagrad, tf.raw_ops.ResourceSparseApplyAdagrad
         self._run_kernel(*kernels, gradient, variable, accum=squares.handle, lr=lr)
 
 
-class AdagradDA(Optimizer):
+class AdagradDA(StockOptimizer):
     """Adagrad with dual averaging, which Keras lacks. It reads `global_step` and does not change it."""
+
+    _renamed = _STRENGTH_ATTRIBUTES
 
     def __init__(
         self,
@@ -164,17 +172,17 @@ class AdagradDA(Optimizer):
         super().__init__(
             learning_rate, use_locking, name, l1=l1_regularization_strength, l2=l2_regularization_strength
         )
-        self._initial = _positive_accumulator(initial_gradient_squared_accumulator_value)
+        self._initial_accumulator_value = _positive_accumulator(initial_gradient_squared_accumulator_value)
         self._global_step = global_step
 
     def build(self, variables: list[tf.Variable]) -> None:
         super().build(variables)
         for variable in variables:
             self._add_slot(variable, "gradient_accumulator")
-            self._add_slot(variable, "gradient_squared_accumulator", self._initial)
+            self._add_slot(variable, "gradient_squared_accumulator", self._initial_accumulator_value)
 
     def update_step(self, gradient: Any, variable: tf.Variable, **settings: tf.Tensor) -> None:
-        sums, squares = self._slots(variable, "gradient_accumulator", "gradient_squared_accumulator")
+        sums, squares = self._slots_of(variable, "gradient_accumulator", "gradient_squared_accumulator")
         self._run_kernel(
             tf.raw_ops.ResourceApplyAdagradDA,
             tf.raw_ops.ResourceSparseApplyAdagradDA,
@@ -187,8 +195,10 @@ class AdagradDA(Optimizer):
         )
 
 
-class Adadelta(Optimizer):
+class Adadelta(StockOptimizer):
     """Unlike Keras, has an epsilon of 1e-8, and updates only a sparse gradient's rows."""
+
+    _renamed: ClassVar = {"lr": "_lr"}
 
     def __init__(
         self,
@@ -207,14 +217,16 @@ class Adadelta(Optimizer):
             self._add_slot(variable, "accum_update")
 
     def update_step(self, gradient: Any, variable: tf.Variable, **settings: tf.Tensor) -> None:
-        squares, updates = self._slots(variable, "accum", "accum_update")
+        squares, updates = self._slots_of(variable, "accum", "accum_update")
         kernels = tf.raw_ops.ResourceApplyAdadelta, tf.raw_ops.ResourceSparseApplyAdadelta
         settings.update(accum=squares.handle, accum_update=updates.handle)
         self._run_kernel(*kernels, gradient, variable, **settings)
 
 
-class Ftrl(Optimizer):
+class Ftrl(StockOptimizer):
     """Unlike Keras, updates only a sparse gradient's rows."""
+
+    _renamed = _STRENGTH_ATTRIBUTES | {"lr_power": "_learning_rate_power"}
 
     def __init__(
         self,
@@ -235,18 +247,18 @@ class Ftrl(Optimizer):
         if learning_rate_power > 0 or min(initial_accumulator_value, *strengths.values()) < 0:
             raise ValueError("Ftrl needs learning_rate_power <= 0, and strengths and an accumulator >= 0.")
         super().__init__(learning_rate, use_locking, name, lr_power=learning_rate_power, **strengths)
-        self._initial = initial_accumulator_value
+        self._initial_accumulator_value = initial_accumulator_value
         self._accum_name = accum_name
         self._linear_name = linear_name
 
     def build(self, variables: list[tf.Variable]) -> None:
         super().build(variables)
         for variable in variables:
-            self._add_slot(variable, "accum", self._initial, self._accum_name)
+            self._add_slot(variable, "accum", self._initial_accumulator_value, self._accum_name)
             self._add_slot(variable, "linear", 0.0, self._linear_name)
 
     def update_step(self, gradient: Any, variable: tf.Variable, **settings: tf.Tensor) -> None:
-        squares, linear = self._slots(variable, "accum", "linear")
+        squares, linear = self._slots_of(variable, "accum", "linear")
         if "l2_shrinkage" in settings:
             kernels = tf.raw_ops.ResourceApplyFtrlV2, tf.raw_ops.ResourceSparseApplyFtrlV2
         else:
@@ -254,8 +266,10 @@ class Ftrl(Optimizer):
         self._run_kernel(*kernels, gradient, variable, accum=squares.handle, linear=linear.handle, **settings)
 
 
-class ProximalGradientDescent(Optimizer):
+class ProximalGradientDescent(StockOptimizer):
     """Gradient descent with a proximal L1 and L2 step, which Keras lacks."""
+
+    _renamed = _STRENGTH_ATTRIBUTES
 
     def __init__(
         self,
@@ -279,8 +293,10 @@ class ProximalGradientDescent(Optimizer):
             tf.raw_ops.ResourceApplyProximalGradientDescent(delta=gradient, **settings)
 
 
-class ProximalAdagrad(Optimizer):
+class ProximalAdagrad(StockOptimizer):
     """Adagrad with a proximal L1 and L2 step, which Keras lacks."""
+
+    _renamed = _STRENGTH_ATTRIBUTES
 
     def __init__(
         self,
@@ -294,15 +310,15 @@ class ProximalAdagrad(Optimizer):
         super().__init__(
             learning_rate, use_locking, name, l1=l1_regularization_strength, l2=l2_regularization_strength
         )
-        self._initial = _positive_accumulator(initial_accumulator_value)
+        self._initial_accumulator_value = _positive_accumulator(initial_accumulator_value)
 
     def build(self, variables: list[tf.Variable]) -> None:
         super().build(variables)
         for variable in variables:
-            self._add_slot(variable, "accumulator", self._initial)
+            self._add_slot(variable, "accumulator", self._initial_accumulator_value)
 
     def update_step(self, gradient: Any, variable: tf.Variable, **settings: tf.Tensor) -> None:
-        (squares,) = self._slots(variable, "accumulator")
+        (squares,) = self._slots_of(variable, "accumulator")
         kernels = tf.raw_ops.ResourceApplyProximalAdagrad, tf.raw_ops.ResourceSparseApplyProximalAdagrad
         self._run_kernel(*kernels, gradient, variable, accum=squares.handle, **settings)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -12,7 +11,7 @@ from .store import current_store
 from .variables import create_variable
 
 
-def _create_slot(name: str, initial_value: Callable[[], Any]) -> tf.Variable:
+def _create_slot(name: str, initial_value: Any) -> tf.Variable:
     """TF1 put the open variable scope before `name`, even if that repeats it, and numbered namesakes."""
     store = current_store()
     base = f"{store.variable_scope.name}/{name}" if store.variable_scope.name else name

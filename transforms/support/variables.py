@@ -28,6 +28,7 @@ def _stored_variable_class(base: type) -> type:
     class StoredVariable(base):
         """A tf.Variable that compares by identity, so `v in variables` and `set(variables)` work."""
 
+        was_resource = False  # in TF1, where optimizers had other methods for resource variables
         __hash__ = object.__hash__
 
         def __eq__(self, other: object) -> bool:
@@ -119,9 +120,13 @@ def variable(
         own = name or "Variable"
         full_name = own[:-1] if own.endswith("/") else store.claim_name(store.name_scope + own)
         learns = _is_trainable(trainable, synchronization)
-        return create_variable(
+        created = create_variable(
             full_name, initial_value, learns, dtype, collections, constraint=constraint, shape=shape
         )
+        created.was_resource = bool(
+            store.variable_scope.use_resource if use_resource is None else use_resource
+        )
+        return created
 
     return recorded("a variable", create)
 
@@ -201,6 +206,7 @@ def _find_or_create(
             constraint=constraint,
             shape=None if validate_shape else tf.TensorShape(None),
         )
+        store.shareable[name].was_resource = bool(use_resource)
         return store.shareable[name]
 
     result, is_new = recorded(
@@ -250,7 +256,7 @@ def get_variable(
         "caching_device": caching_device,
         "partitioner": partitioner or scope.partitioner,
         "validate_shape": validate_shape,
-        "use_resource": use_resource,
+        "use_resource": scope.use_resource if use_resource is None else use_resource,
         "synchronization": synchronization,
         "aggregation": aggregation,
     }
