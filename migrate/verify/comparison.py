@@ -83,7 +83,7 @@ class Comparison:
     """`steps` ends before the first step in which the original itself was not finite."""
 
     def __init__(self, recording: Recording, shadow: Result, noises: Sequence[Result] = ()) -> None:
-        self.recording, self.shadow = recording, shadow
+        self.recording, self.shadow, self.noises = recording, shadow, noises
         self._noises = [noise["steps"] for noise in noises]
         self.steps: list[Step] = []
         self.not_finite: Step | None = None
@@ -142,6 +142,11 @@ class Comparison:
             step.updates.append(_difference(name, measure, NOISE_FACTOR * noise))
         original, migrated = sorted(step.recorded["losses"]), sorted(step.seen["losses"])
         if len(original) == len(migrated):
+            # Where TF1 races, the losses that it gives with its ops in order are as good.
+            ordered = sorted(
+                self.recording.get("ordered", {}).get("losses", {}).get(str(step.position), original)
+            )
+            original = min(original, ordered, key=lambda losses: math.dist(losses, migrated))
             noise = max((_finite(loss) for found in near for loss in found["losses"]), default=0)
             for a, b in zip(original, migrated, strict=True):
                 allowed = LOSS_ROUNDING * abs(a) + NOISE_FACTOR * noise

@@ -3,62 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from typing import Any
 
 from migrate.verify.comparison import Comparison, Difference
+from migrate.verify.evaluations import evaluations
 from migrate.verify.processes import Result
 from migrate.verify.recording import stand_in
 from migrate.verify.report import Curve, Phase, VariableRow, counted, listed
 
-EVALUATION_TOLERANCE = 1e-3
 # An update is resolved if, in some step, its threshold is below this share of it.
 _RESOLVED = 0.25
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    recorded: dict[str, Any]
-    gap: float | None
-    line: str | None
-    comparable: bool
-
-    @property
-    def agrees(self) -> bool:
-        return self.gap is not None and self.gap <= EVALUATION_TOLERANCE
-
-    @property
-    def differs(self) -> bool:
-        return self.comparable and self.gap is not None and not self.agrees
-
-
-def evaluations(comparison: Comparison) -> list[Evaluation]:
-    """Pairs the original's evaluations with calls that got the same inputs at the same point of training."""
-    calls = comparison.shadow["evaluations"]
-    steps = {step.position: step for step in comparison.steps}
-    # A call written by hand may return logits where the original fetched probabilities.
-    mechanical = all(comparison.by_name(step.phase) for step in comparison.steps)
-    found = []
-    for number, recorded in enumerate(comparison.recording["evaluations"]):
-        key, position = str(number), recorded["position"]
-        own = [
-            call
-            for call in calls
-            if key in call["gaps"]
-            and (
-                call["gaps"][key] <= EVALUATION_TOLERANCE
-                or not min(call["gaps"].values()) <= EVALUATION_TOLERANCE
-            )
-        ]
-        best = min(own, key=lambda call: call["gaps"][key], default=None)
-        following = steps.get(position)
-        same_state = following is None or set(following.start.values()) <= {"equal"}
-        in_step = position - 1 in steps or (position == 0 and following is not None)
-        comparable = (
-            mechanical and in_step and same_state and not recorded["random"] and not recorded["drawn"]
-        )
-        found.append(Evaluation(recorded, best and best["gaps"][key], best and best["line"], comparable))
-    return found
 
 
 def unmatched_state(comparison: Comparison, phase: int) -> list[str]:
@@ -139,11 +93,7 @@ def lists(comparison: Comparison) -> tuple[list[str], list[str]]:
     if any(step.kind["races"] for step in steps):
         left.append("the order of a read and an update that race in TF1: either was accepted")
 
-    runs = evaluations(comparison)
-    if agreeing := sum(run.agrees for run in runs):
-        compared.append(f"the results of {counted(agreeing, 'evaluation')}")
-    if unpaired := [run.recorded["line"] or "?" for run in runs if not run.agrees and not run.differs]:
-        left.append(f"evaluations with no call to pair them with, at {listed(list(dict.fromkeys(unpaired)))}")
+    _add_evaluations(comparison, compared, left)
     if skipped := len(recording["steps"]) - len(steps):
         left.append(f"{counted(skipped, 'further step')} of the original")
     if recording["ending"] != "finished":
@@ -157,6 +107,20 @@ def lists(comparison: Comparison) -> tuple[list[str], list[str]]:
         left.append(f"what real TF1 does: TensorFlow {version} in v1 mode stood in for it")
     left.append("what the programs print or write to files")
     return compared, left
+
+
+def _add_evaluations(comparison: Comparison, compared: list[str], left: list[str]) -> None:
+    runs = evaluations(comparison)
+    for how, what in (("results", "the results of"), ("layers", "the norm of the last layer's output in")):
+        if agreeing := sum(run.agreeing == how for run in runs):
+            compared.append(f"{what} {counted(agreeing, 'evaluation')}")
+    doubtful = [run for run in runs if not run.agreeing and not run.differs]
+    for unpaired, what in (
+        (True, "evaluations with nothing to pair them with"),
+        (False, "evaluations that differ, but may have other draws or weights, or return other things"),
+    ):
+        if lines := [run.recorded["line"] or "?" for run in doubtful if (run.gap is None) == unpaired]:
+            left.append(f"{what}, at {listed(list(dict.fromkeys(lines)))}")
 
 
 def phases(comparison: Comparison, free: Result) -> list[Phase]:

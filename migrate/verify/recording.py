@@ -32,7 +32,8 @@ def stand_in(recording: Recording) -> str | None:
 
 
 def write_index(folder: Path, recording: Recording) -> None:
-    (folder / _INDEX).write_text(json.dumps({**recording, "format": FORMAT}), encoding="utf-8")
+    kept = {key: value for key, value in recording.items() if key != "log"}
+    (folder / _INDEX).write_text(json.dumps({**kept, "format": FORMAT}), encoding="utf-8")
 
 
 def pack(folder: Path, path: Path) -> None:

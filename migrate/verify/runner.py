@@ -32,6 +32,8 @@ Progress = Callable[[str, int | None, int | None], None]
 _NUDGES = (3e-6, 5e-5)
 # An update that is off by this many thresholds, and by this share of itself, needs no second look.
 _CLEAR_EXCESS, _CLEAR_SHARE = 100, 0.2
+# A step that is off by fewer thresholds than this is run a second time.
+_MARGINAL = 3
 # Above this much state the two runs of the migrated program take turns, to save memory.
 _SIDE_BY_SIDE_BYTES = 300 << 20
 
@@ -115,6 +117,7 @@ class _Run:
         on_gpu = "gpu" in shadowed
         comparison = self._compare(recorded, shadowed, on_gpu)
         outcome = self._confirmed(verdict.decide(comparison), comparison)
+        outcome = self._repeated(outcome, comparison, migrated)
         report = Report(_labelled(outcome, recorded), *coverage.lists(comparison))
         report.phases, report.matches = coverage.phases(comparison, free_run), coverage.matches(comparison)
         report.sides["original"] = Side(recorded["versions"], "CPU", _step_time(compared))
@@ -149,6 +152,7 @@ class _Run:
         options = self.options
         settings = {
             "probe": name,
+            "stop_after": math.inf,
             "tensorflow_major": major,
             "fallback": environment.FALLBACK_VERSION,
             "recording": str(self.folder),
@@ -185,13 +189,12 @@ class _Run:
         return recorded | {"arguments": list(self.options.arguments)}
 
     def _store(self, recorded: Recording) -> None:
-        kept = {key: value for key, value in recorded.items() if key != "log"}
-        recording.write_index(self.folder, kept)
+        recording.write_index(self.folder, recorded)
         if any(kind["races"] for kind in recorded["kinds"]):
             ordered = self._wait(self._probe(1, "replay", task="ordered"), "Replaying steps that race in TF1")
             if ordered["ending"] == "finished":
-                kept["ordered"] = {key: ordered[key] for key in ("arrays", "steps")}
-                recording.write_index(self.folder, kept)
+                recorded["ordered"] = {key: ordered[key] for key in ("arrays", "steps", "losses")}
+                recording.write_index(self.folder, recorded)
         if self.options.record:
             recording.pack(self.folder, self.options.record)
 
@@ -228,6 +231,21 @@ class _Run:
         ):
             return outcome
         reason = f"{outcome.reason}; but two runs of the original differ too. Give it fixed seeds"
+        return dataclasses.replace(outcome, verdict=Verdict.INCONCLUSIVE, cause=None, reason=reason)
+
+    def _repeated(self, outcome: Outcome, comparison: Comparison, migrated: Program) -> Outcome:
+        """Threads and GPU kernels add in no fixed order, so a marginal difference must show twice."""
+        step = comparison.first_failure
+        if outcome.verdict is not Verdict.DIVERGED or not step or step.wrong_start or step.excess > _MARGINAL:
+            return outcome
+        probe = self._probe(2, "follow", migrated, shadow=True, stop_after=step.position + 1)
+        shadowed = self._wait(probe, "Running it again", step.position + 1)
+        again = Comparison(comparison.recording, shadowed, comparison.noises).first_failure
+        if again and again.position <= step.position:
+            return outcome
+        reason = (
+            f"{outcome.reason}; but that is marginal, and a second run did not repeat it. Try another --seed"
+        )
         return dataclasses.replace(outcome, verdict=Verdict.INCONCLUSIVE, cause=None, reason=reason)
 
     def _add_replay(self, report: Report, recorded: Recording) -> None:

@@ -7,6 +7,7 @@ import math
 from migrate.verify import coverage
 from migrate.verify.comparison import Comparison, Step, too_large
 from migrate.verify.diagnosis import diagnose, inputs_differ
+from migrate.verify.evaluations import evaluations
 from migrate.verify.processes import Result
 from migrate.verify.report import Cause, Outcome, Verdict, counted, listed
 
@@ -176,7 +177,7 @@ def _shuffling(comparison: Comparison) -> Outcome | None:
 
 
 def _evaluations(comparison: Comparison) -> Outcome | None:
-    for run in coverage.evaluations(comparison):
+    for run in evaluations(comparison):
         if run.differs:
             reason = (
                 f"training agrees, but an evaluation after {counted(run.recorded['position'], 'step')} "

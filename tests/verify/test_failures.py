@@ -11,6 +11,7 @@ import zipfile
 
 import pytest
 
+from migrate.verify import interpreters
 from tests.verify.conftest import edit
 
 STARTS_A_CHILD_AND_WAITS = """
@@ -59,6 +60,13 @@ def test_a_missing_package_is_inconclusive_and_says_what_to_do(verify, project):
     assert "--tf1-package" in result.report["reason"]
 
 
+def test_a_program_that_is_killed_has_crashed(verify, project, recording):
+    (project / "killed.py").write_text("import os\nprint('last words')\nos.kill(os.getpid(), 9)\n")
+    result = verify(recording, "killed.py")
+    assert (result.report["verdict"], result.report["log"]) == ("crashed", "last words")
+    assert "signal 9" in result.report["reason"]
+
+
 def test_an_original_that_never_trains_is_inconclusive(verify):
     result = verify("original.py", "migrated.py", "--", "0")
     assert result.exit_code == 3
@@ -73,8 +81,10 @@ def test_nan_in_both_programs_is_not_agreement(verify, project):
     assert "NaN" in result.report["reason"]
 
 
-def test_a_hang_is_reported_with_its_line_and_leaves_no_process(verify, pid_file):
-    result = verify("waits.py", "migrated.py", "--timeout", "2")
+@pytest.mark.parametrize("forks", [interpreters.FORKS, False])
+def test_a_hang_is_reported_with_its_line_and_leaves_no_process(verify, pid_file, monkeypatch, forks):
+    monkeypatch.setattr(interpreters, "FORKS", forks)
+    result = verify("waits.py", "migrated.py", "--timeout", "1")
     assert result.exit_code == 3
     assert "hung" in result.report["reason"]
     assert "time.sleep(600)" in result.report["log"]

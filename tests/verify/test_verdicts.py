@@ -1,11 +1,13 @@
 """Whole verifications, under real TF 1.15 and TF 2."""
 
 import os
+import sys
 import zipfile
+from importlib import metadata
 
 import pytest
 
-from migrate import api
+from migrate import api, environment
 from tests.verify.conftest import PROGRAMS, edit
 
 
@@ -18,6 +20,8 @@ def test_a_faithful_migration_by_hand_is_equivalent(faithful):
     assert curve["migrated"] == pytest.approx(curve["original"], rel=1e-4)
     assert len(set(curve["original"])) == 8
     assert "each update of 5 weights and 3 other variables" in result.report["compared"]
+    assert "the norm of the last layer's output in 1 evaluation" in result.report["compared"]
+    assert result.report["sides"]["migrated"]["device"] == "CPU"
     assert any("shuffled" in item for item in result.report["not_compared"])
     assert result.report["sides"]["original"]["versions"]["tensorflow"] == "1.15.5"
     assert "* both" in result.output
@@ -57,6 +61,43 @@ def test_a_slip_is_caught_and_named(verify, project, old, new, cause, step):
     assert (result.exit_code, found) == (1, ["diverged", cause, step]), result.output
     assert result.report["original_line"].startswith("original.py:")
     assert result.report["migrated_line"].startswith("migrated.py:")
+
+
+@pytest.mark.parametrize("model", ["model", "tf.function(model)"])
+def test_an_evaluation_in_training_mode_is_caught(verify, project, recording, model):
+    edit(
+        project / "migrated.py",
+        "model(features / 2, training=False)",
+        f"{model}(features / 2, training=True)",
+    )
+    result = verify(recording, "migrated.py")
+    assert (result.exit_code, result.report["cause"]) == (1, "forward"), result.output
+    assert "an evaluation after 8 steps" in result.report["reason"]
+
+
+def test_array_queues_and_sloppy_pipelines_are_put_in_order(verify):
+    result = verify("arrays_original.py", "arrays_migrated.py")
+    assert result.exit_code == 0, result.output
+    assert [phase["steps_compared"] for phase in result.report["phases"]] == [6, 3]
+
+
+def test_the_mnist_reader_reseeds_numpy_alike_on_both_sides(verify):
+    result = verify("digits.py")
+    assert result.exit_code == 0, result.output
+
+
+def test_an_original_under_tensorflow_2_is_labelled(verify, project, monkeypatch):
+    edit(project / "line.py", "while True", "for _ in range(3)")
+    assert verify("line.py", "--tf1-python", sys.executable).exit_code == 2
+    monkeypatch.setattr(environment, "FALLBACK_VERSION", metadata.version("tensorflow"))
+    result = verify("line.py", "--tf1-python", sys.executable)
+    assert result.exit_code == 0, result.output
+    assert result.report["reason"].endswith("in v1 mode, which is not real TF1")
+
+
+def test_a_recording_without_the_later_fields_still_serves(verify):
+    result = verify("format1.tflift", "phases_migrated.py")
+    assert result.exit_code == 0, result.output
 
 
 def test_a_recording_needs_no_tf1_and_its_graph_is_trained_again(verify, project, recording, monkeypatch):

@@ -12,7 +12,6 @@ import os
 import time
 from typing import Any
 
-from . import devices
 from .arrays import ArrayReader
 from .host import Host
 from .links import Candidate
@@ -63,7 +62,7 @@ class Course:
         self._kinds_taken: set[int] = set()
         self._unwatched_since: float | None = None
         self._result = host.result
-        self._result.update(steps={}, devices=[], extra_step=False)
+        self._result.update(steps={}, extra_step=False)
         self._result["phases"] = [{"links": {}, "strangers": {}} for _ in self.matchings]
 
     def kind_at(self, position: int) -> dict[str, Any]:
@@ -78,6 +77,8 @@ class Course:
 
     def begin(self, trace: Trace | None, differentiates: bool) -> OpenStep:
         self.close()
+        if self.position >= self._job["stop_after"]:
+            self._host.end("cut")
         if differentiates:
             self._pass_steps_without_gradients()
         if self.position > self.last_compared:
@@ -218,8 +219,6 @@ class Course:
             }
             for part in link.parts:
                 part.linked_before = True
-                if part.is_float and part.handle in step.written:
-                    self._result["devices"] = sorted({*self._result["devices"], devices.kind_of(part.device)})
         linked = matching.handles(matching.links)
         spare = (c for c in self.candidates.values() if c.variable() is not None and c.handle not in linked)
         noted["spare_shapes"] = [c.shape for c in spare if c.is_float and not c.is_private]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.eager import context
 
 from .host import Host
 from .operations import MIXING, is_optimizer
@@ -45,3 +46,31 @@ def of_partitions(graphs: Any) -> list[str]:
     heavy = [node for node in nodes if any(word in node.op for word in ("MatMul", "Conv"))]
     heavy = heavy or [node for node in nodes if node.op in MIXING or is_optimizer(node.op)]
     return sorted({kind_of(node.device) for node in heavy})
+
+
+class Placement:
+    """Notes the kinds of device on which the migrated program's steps compute."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._watching = False
+        host.result["devices"] = []
+
+    def note(self, device: str) -> None:
+        self._add([kind_of(device)])
+
+    def watch_call(self, trace: Any) -> None:
+        """TensorFlow tells where it placed a function's ops only while it prepares the first call."""
+        if self._host.job["shadow"] and not self._host.result["devices"] and not trace.placed:
+            self._watching = trace.placed = True
+            context.enable_graph_collection()
+
+    def call_ended(self) -> None:
+        if self._watching:
+            self._watching = False
+            functions = context.export_run_metadata().function_graphs
+            context.disable_graph_collection()
+            self._add(of_partitions(graph for function in functions for graph in function.partition_graphs))
+
+    def _add(self, kinds: list[str]) -> None:
+        self._host.result["devices"] = sorted({*self._host.result["devices"], *kinds})

@@ -11,16 +11,15 @@ import numpy as np
 import tensorflow as tf
 
 from . import devices, draws, pipelines
-from .arrays import distance, fingerprints, length, sample_of
+from .arrays import fingerprints, length
 from .course import Course
+from .evaluations import Evaluations
 from .host import Host
-from .limits import same_batch
 from .links import Candidate
 from .operations import is_optimizer
 from .tf2_hooks import Hooks
 from .traces import Trace, is_numeric
 
-_MOST_EVALUATIONS = 10_000
 _BATCH_TENSORS_KEPT = 32
 
 
@@ -55,7 +54,10 @@ class Follower:
         self._call: Trace | None = None
         self._call_in_step = False
         self._call_inputs: list[list[float]] = []
-        host.result.update(evaluations=[], shuffles=False)
+        self._call_layers: list[np.ndarray] = []
+        self.evaluations = Evaluations(host, self._recording["evaluations"], self.course.arrays)
+        self._placement = devices.Placement(host)
+        host.result["shuffles"] = False
 
     @_event
     def variable_created(self, variable: Any, has_value: bool) -> None:
@@ -99,10 +101,12 @@ class Follower:
             else:
                 course.begin(trace, trace.differentiates).seen.update(inputs=self._batch, line=trace.line)
         step = course.open if self._call_in_step else None
-        watched = step.compared if step else self._evaluations_here()
+        watched = step.compared if step else self.evaluations.any_at(course.position)
         self._call_inputs = _fingerprints(inputs) if watched else []
+        self._call_layers = []
         if step:
             step.draws.reserve(trace.sites)
+            self._placement.watch_call(trace)
         else:
             self._idle_keys.start_run(trace.sites)
             if trace.read:
@@ -135,6 +139,7 @@ class Follower:
 
     @_event
     def call_failed(self) -> None:
+        self._placement.call_ended()
         if self._call_in_step and self.course.open and not self.course.open.taken:
             self.course.close()
         self._call = None
@@ -142,13 +147,14 @@ class Follower:
     @_event
     def after_call(self, trace: Trace, result: Any) -> None:
         self._call, step = None, self.course.open
+        self._placement.call_ended()
         if step and self._call_in_step:
             step.seen["inputs"] = step.seen["inputs"] + self._call_inputs
             step.written |= trace.written
             forward_only = self.differentiating or (step.eager and not step.seen["losses"])
             if trace.written and not forward_only:
                 self._take()
-        elif trace.read and trace.mixes:
+        elif trace.read and trace.mixes and self.evaluations.any_at(self.course.position):
             self._compare_evaluation(result)
 
     def tap(self, what: str, value: np.ndarray) -> None:
@@ -159,6 +165,8 @@ class Follower:
         if what == "input":
             if step is None or step.compared:
                 self._call_inputs += fingerprints([value])
+        elif what == "layer":
+            self._call_layers.append(value.copy())
         elif step and what == "loss":
             step.seen["losses"].append(float(value))
         elif step and step.compared:
@@ -178,28 +186,12 @@ class Follower:
                 key = self._idle_keys.key(site.kind, size, site)
         return draws.unit_draw(self._recording["seed"], site.kind, size, key)
 
-    def _evaluations_here(self) -> list[int]:
-        recorded = self._recording["evaluations"] if self.host.job["shadow"] else []
-        return [number for number, run in enumerate(recorded) if run["position"] == self.course.position]
-
     def _compare_evaluation(self, result: Any) -> None:
-        """Notes how far the call's results are from each recorded evaluation that had its inputs."""
-        numbers = self._evaluations_here()
-        tensors = tf.nest.flatten(result) if numbers else []
-        outputs = [t.numpy() for t in tensors if is_numeric(t) and t.dtype.is_floating]
-        inputs, gaps = self._batch + self._call_inputs, {}
-        for number in numbers:
-            recorded = self._recording["evaluations"][number]
-            same_inputs = all(any(same_batch(a, b) for b in inputs) for a in recorded["inputs"])
-            if same_inputs and {size for size, _ in recorded["outputs"]} <= {np.size(v) for v in outputs}:
-                gaps[number] = max(
-                    min(
-                        _gap(value, self.course.arrays[stored]) for value in outputs if np.size(value) == size
-                    )
-                    for size, stored in recorded["outputs"]
-                )
-        if gaps and len(self.host.result["evaluations"]) < _MOST_EVALUATIONS:
-            self.host.result["evaluations"].append({"gaps": gaps, "line": self.host.source_line()})
+        position, line = self.course.position, self.host.source_line()
+        outputs = [t.numpy() for t in tf.nest.flatten(result) if is_numeric(t) and t.dtype.is_floating]
+        self.evaluations.compare_call(position, self._batch + self._call_inputs, outputs)
+        for size, norm in self._call_layers:
+            self.evaluations.note_layer(position, int(size), float(norm), line)
 
     # Eager code
 
@@ -254,10 +246,17 @@ class Follower:
             self._batch = (self._batch + _fingerprints(tensors))[-_BATCH_TENSORS_KEPT:]
 
     @_event
-    def eager_product(self, tensor: Any) -> None:
-        step = self.course.open
-        if step and step.compared and not self.differentiating:
+    def eager_product(self, tensor: Any, under_tape: bool) -> None:
+        step, position = self.course.open, self.course.position
+        if self.differentiating:
+            return
+        if under_tape and step and step.compared:
             step.seen["products"].append(length(tensor.numpy()))
+            self._placement.note(tensor.device)
+        elif not under_tape and self.evaluations.any_at(position):
+            self.course.settle_for_reading()
+            value = tensor.numpy()
+            self.evaluations.note_layer(position, value.size, length(value), self.host.source_line())
 
     def eager_draw(self, kind: str, size: int, initial: bool, under_tape: bool, seed: Any) -> np.ndarray:
         course = self.course
@@ -276,16 +275,6 @@ class Follower:
 
 def _fingerprints(tensors: Any) -> list[list[float]]:
     return fingerprints(tensor.numpy() for tensor in tf.nest.flatten(tensors) if is_numeric(tensor))
-
-
-def _gap(value: np.ndarray, wanted: np.ndarray) -> float:
-    """Returns a relative difference. Values near zero are measured against 1e-3 instead."""
-    sample = sample_of(value)
-    both_finite = np.isfinite(sample) & np.isfinite(wanted)
-    if not np.array_equal(np.isfinite(sample), np.isfinite(wanted)):
-        return float("inf")
-    scale = length(wanted[both_finite]) + 1e-3 * float(np.sqrt(max(1, wanted.size)))
-    return distance(sample[both_finite], wanted[both_finite]) / scale
 
 
 def main(host: Host) -> None:

@@ -21,7 +21,6 @@ class Candidate:
         self.shape = variable.shape.as_list() if variable.shape.is_fully_defined() else None
         self.is_float: bool = variable.dtype.is_floating
         self.trainable: bool = variable.trainable
-        self.device: str = variable.device
         self.order, self.line = order, line
         self.linked_before = False
         owners = [frame.f_locals.get("self") for frame in callers() if "self" in frame.f_code.co_varnames[:1]]

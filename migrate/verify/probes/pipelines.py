@@ -6,14 +6,19 @@ noted. NumPy's shuffles run as written.
 
 from __future__ import annotations
 
+import copy
+import inspect
 import random
 from typing import Any, Callable
 
 import tensorflow as tf
-from tensorflow.python.data.ops import dataset_ops
+from tensorflow.python.data.experimental.ops import shuffle_ops
+from tensorflow.python.data.ops import dataset_ops, readers
 from tensorflow.python.ops import gen_random_ops
 
 from .patching import AfterImport, called_from, patch
+
+_ARRAY_FEEDING = "tensorflow_estimator.python.estimator.inputs.queues.feeding_functions"
 
 
 def fix_order(note: Callable[[], None]) -> None:
@@ -43,7 +48,15 @@ def fix_order(note: Callable[[], None]) -> None:
             return None
         return real(*args, **kwargs)
 
+    def skip_fused_shuffle(
+        real: Any, made: Any, dataset: Any, buffer_size: Any, *args: Any, **kw: Any
+    ) -> None:
+        note()
+        real(made, dataset, 1, *args, **kw)
+
     patch(dataset_ops.DatasetV2, "shuffle", skip_shuffle)
+    patch(shuffle_ops._ShuffleAndRepeatDataset, "__init__", skip_fused_shuffle)
+    _forbid_sloppiness()
     for dataset_class in (dataset_ops.DatasetV1, dataset_ops.DatasetV2):
         patch(dataset_class, "map", map_in_order)
     patch(gen_random_ops, "random_shuffle", shuffle_tensor)
@@ -52,6 +65,28 @@ def fix_order(note: Callable[[], None]) -> None:
 
         patch(gen_stateless_random_ops_v2, "stateless_shuffle", shuffle_tensor)
     patch(random, "shuffle", shuffle_list)
+
+
+def _forbid_sloppiness() -> None:
+    """A sloppy pipeline gives whichever element is ready first. The strict order is one that it may take."""
+
+    def strict(real: Any, *args: Any, **kwargs: Any) -> Any:
+        call = inspect.signature(real).bind(*args, **kwargs)
+        for name, value in (("sloppy", False), ("deterministic", True)):
+            if call.arguments.get(name) is not None:
+                call.arguments[name] = value
+        return real(*call.args, **call.kwargs)
+
+    def strict_options(real: Any, dataset: Any, options: Any, *args: Any, **kwargs: Any) -> Any:
+        if options.experimental_deterministic is False:
+            options = copy.deepcopy(options)
+            object.__setattr__(options, "_mutable", True)
+            options.experimental_deterministic = True
+        return real(dataset, options, *args, **kwargs)
+
+    patch(readers.ParallelInterleaveDataset, "__init__", strict)
+    patch(dataset_ops.DatasetV2, "interleave", strict)
+    patch(dataset_ops.DatasetV2, "with_options", strict_options)
 
 
 def fix_queue_order(note: Callable[[], None]) -> None:
@@ -69,6 +104,18 @@ def fix_queue_order(note: Callable[[], None]) -> None:
             runner._enqueue_ops = runner.enqueue_ops[:1]
         return real(runner, *args, **kwargs)
 
+    def feed_in_order(real: Any, *args: Any, **kwargs: Any) -> Any:
+        """Estimators' array inputs start at a random row, and each of their threads reads every epoch."""
+        if kwargs.pop("shuffle", False):
+            note()
+        threads, epochs = kwargs.pop("num_threads", 1), kwargs.pop("num_epochs", None)
+        state = random.getstate()  # it reseeds `random` from the system
+        try:
+            return real(*args, num_epochs=epochs and epochs * threads, **kwargs)
+        finally:
+            random.setstate(state)
+
+    AfterImport(_ARRAY_FEEDING, lambda module: patch(module, "_enqueue_data", feed_in_order))
     patch(gen_data_flow_ops, "random_shuffle_queue_v2", plain_queue)
     patch(QueueRunner, "create_threads", one_thread)
 

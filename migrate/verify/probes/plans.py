@@ -104,6 +104,8 @@ class Plan:
         sources = (op for op in ops if is_source(op.type))
         self.inputs = [t for op in sources if graph.is_fetchable(op) for t in op.outputs if t.name not in fed]
         self.inputs = [tensor for tensor in self.inputs if tensor.dtype not in (tf.variant, tf.resource)]
+        # A batch often holds more than the run uses, such as row numbers, or labels in a prediction.
+        self.unused = {tensor.name for tensor in self.inputs} - consumed
         self.unaligned = sorted({op.type for op in ops if any(word in op.type for word in _UNALIGNED)})
         self.tokens = {op.get_attr("token").decode() for op in ops if op.type in _CALLBACKS}
         self.tokens -= {op.get_attr("token").decode() for op in ops if hasattr(op, "tflift_site")}
@@ -111,9 +113,19 @@ class Plan:
 
         self.losses: list[Any] = []
         self.products: list[Any] = []
+        self.layer_count = 0  # of an evaluation, if it is the same in every run
         self.line: str | None = None
         if self.is_step:
             self._find_losses(facts)
+        elif self.is_evaluation:
+            self._find_layers(ops)
+
+    def _find_layers(self, ops: list[Any]) -> None:
+        products = [op for op in ops if op.type in PRODUCTS and op.outputs[0].dtype.is_floating]
+        plain = [op for op in products if op._control_flow_context is None and self.graph.is_fetchable(op)]
+        if plain and plain[-1] is products[-1]:
+            self.products = [plain[0].outputs[0], plain[-1].outputs[0]]
+            self.layer_count = len(plain) if plain == products else 0
 
     def _find_losses(self, facts: GraphFacts) -> None:
         for losses, gradient_ops, line in facts.gradients:

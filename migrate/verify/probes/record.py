@@ -50,6 +50,7 @@ class Recorder:
         self.steps: list[dict[str, Any]] = []
         self.evaluations: list[dict[str, Any]] = []
         self._last_skipped = -1
+        self._draws_made = 0
         self.caveats: set[str] = set()
         self.idle_keys = draws.IdleKeys()
         self.idle_draws: set[tuple[str, int]] = set()
@@ -82,6 +83,7 @@ class Recorder:
             key = ("step", len(self.steps), number, call)
         else:
             self.idle_draws.add((site.kind, size))
+            self._draws_made += 1
             key = self.idle_keys.key(site.kind, size, site)
         return draws.unit_draw(self.job["seed"], site.kind, size, key)
 
@@ -132,17 +134,24 @@ class Recorder:
     def _other_run(self, phase: Phase, plan: Plan, feeds: dict[str, Any], execute: Any) -> Any:
         in_step = not self.steps or "before" in self.steps[-1]
         wanted = plan.is_evaluation and in_step and phase.evaluations[plan] < _SAMPLES_OF_EACH_EVALUATION
+        wanted &= bool(plan.outputs or plan.products)
         self.idle_keys.start_run(plan.sites)
-        result, extra = execute((plan.inputs, plan.outputs) if wanted and plan.outputs else None)
+        draws_before = self._draws_made
+        result, extra = execute((plan.inputs, plan.outputs, plan.products) if wanted else None)
         with self.host.guarded():
             if extra is not None:
                 phase.evaluations[plan] += 1
+                used = [
+                    value for tensor, value in zip(plan.inputs, extra[0]) if tensor.name not in plan.unused
+                ]
+                ends = dict(zip(("first", "last"), ([int(value.size), length(value)] for value in extra[2])))
                 self.evaluations.append(
                     {
                         "position": len(self.steps),
-                        "inputs": fingerprints([feeds[name] for name in plan.feeds] + extra[0]),
+                        "inputs": fingerprints([feeds[name] for name in plan.feeds] + used),
+                        "layers": ends and {**ends, "count": plan.layer_count},
                         "outputs": [[int(np.size(v)), self.arrays.add(sample_of(v))] for v in extra[1]],
-                        "random": bool(plan.sites or plan.unaligned),
+                        "random": bool(self._draws_made > draws_before or plan.unaligned),
                         "drawn": bool(phase.drawn & plan.trainable),
                         "line": self.host.source_line(),
                     }
@@ -174,7 +183,7 @@ class Recorder:
                 step.update(
                     after=self._snapshot(phase, real, private=False),
                     feeds={name: self.arrays.add(value) for name, value in inputs.items()},
-                    inputs=fingerprints(inputs.values()),
+                    inputs=fingerprints(value for name, value in inputs.items() if name not in plan.unused),
                     losses=[sum(float(np.sum(v, dtype=np.float64)) for v in loss) for loss in extra[1]],
                     products=[length(value) for value in extra[2]],
                     draws=sorted(self._drawn),

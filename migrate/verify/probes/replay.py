@@ -223,7 +223,7 @@ class Replay:
         found = {}
         for position, step in steps:
             replica.load({**step.get("private", {}), **step["before"]})
-            replica.step(position)
+            self.host.result["losses"][position] = replica.step(position)
             values = replica.read(self.recording["kinds"][step["kind"]]["written"])
             found[position] = {
                 name: output.add(value)
@@ -262,6 +262,7 @@ def main(host: Host) -> None:
     v1.disable_eager_execution()
     replay = Replay(host)
     task, steps = host.job["task"], {}
+    host.result["losses"] = {}
     output = ArrayWriter(os.path.join(replay.folder, "ordered.bin")) if task == "ordered" else None
     for phase in range(len(replay.recording["phases"])):
         if output:

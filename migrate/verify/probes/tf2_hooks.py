@@ -80,6 +80,8 @@ class Hooks:
             result = function(*inputs, **named)
             with self._host.guarded():
                 result = trace.finish(result, self._follower.serve_draw, self._follower.tap)
+                if self._follower.evaluations.watches_layers and not called_from("/saved_model/", "/lite/"):
+                    trace.tap_layers(self._follower.tap)
             if outer and getattr(graph, "is_control_flow_graph", False):
                 outer.note_call(trace)
             return result
@@ -188,8 +190,7 @@ class Hooks:
         if op_type in ITERATOR_OUTPUTS:
             self._follower.eager_batch(result)
         elif op_type in PRODUCTS:
-            if self._tapes:
-                self._follower.eager_product(result)
+            self._follower.eager_product(result, under_tape=self._tapes > 0)
         elif getattr(inputs[0], "dtype", None) == tf.resource:
             self._follower.eager_write(getattr(inputs[0], "handle", inputs[0])._id, op_type)
         return result

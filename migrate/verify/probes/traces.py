@@ -24,9 +24,11 @@ class Trace:
         self.applies = False
         self.differentiates = False
         self.mixes = False
+        self.placed = False
         self.line: str | None = None
         self._gradients: list[tuple[list[Any], list[Any], str | None]] = []
         self._inner: list[tuple[int, Trace]] = []
+        self._products: list[Any] = []
 
     def note_call(self, inner: Trace) -> None:
         self._inner.append((self.graph.num_operations(), inner))
@@ -53,6 +55,10 @@ class Trace:
                 for tensor in op.outputs:
                     _add_tap(tap, "input", tensor)
         self._tap_losses(live, tap)
+        # An op with a context is one that XLA compiles.
+        self._products = [
+            op for op in ops if op.type in PRODUCTS and op in live and not op._control_flow_context
+        ]
 
         placed: list[tuple[int, list[Site]]] = []
         replaced = {}
@@ -79,6 +85,16 @@ class Trace:
         if any(id(tensor) in replaced for tensor in outputs):
             return tf.nest.map_structure(lambda value: replaced.get(id(value), value), result)
         return result
+
+    def tap_layers(self, tap: Callable[[str, Any], None]) -> None:
+        """If this may be an evaluation, has it report the size and norm of each product. Follows `finish`."""
+        in_control_flow = getattr(self.graph, "is_control_flow_graph", False)
+        if not self.read or self.differentiates or in_control_flow:
+            return
+        for output in (op.outputs[0] for op in self._products if op.outputs[0].dtype.is_floating):
+            squares = tf.reduce_sum(tf.square(tf.cast(tf.stop_gradient(output), tf.float32)), axis=-1)
+            norm = tf.sqrt(tf.reduce_sum(tf.cast(squares, tf.float64)))
+            _add_tap(tap, "layer", tf.stack([tf.cast(tf.size(output, tf.int64), tf.float64), norm]))
 
     def _tap_losses(self, live: set[Any], tap: Callable[[str, Any], None]) -> None:
         arguments = {tensor.op for tensor in [*self.graph.inputs, *self.graph.internal_captures]}

@@ -38,4 +38,5 @@ def train_step(x, y):
 
 for x, y in batches.take(STEPS):
     train_step(x, y)
+print(model(features / 2, training=False))
 os.makedirs("logs")

@@ -11,9 +11,18 @@ labels = (features.sum(axis=1) > 0).astype(np.int64)
 
 batches = tf.data.Dataset.from_tensor_slices((features, labels)).shuffle(32).repeat().batch(16)
 x, y = batches.make_one_shot_iterator().get_next()
-hidden = tf.layers.dense(x / 2, 12, use_bias=False, kernel_initializer=tf.random_normal_initializer(0, 0.3))
-hidden = tf.nn.relu(tf.layers.batch_normalization(hidden, momentum=0.9, training=True))
-logits = tf.layers.dense(tf.nn.dropout(hidden, keep_prob=0.75), 2)
+
+
+def network(x, training):
+    normal = tf.random_normal_initializer(0, 0.3)
+    hidden = tf.layers.dense(x / 2, 12, use_bias=False, kernel_initializer=normal, name="hidden", reuse=not training)
+    hidden = tf.nn.relu(tf.layers.batch_normalization(hidden, momentum=0.9, training=training, reuse=not training))
+    hidden = tf.nn.dropout(hidden, keep_prob=0.75) if training else hidden
+    return tf.layers.dense(hidden, 2, name="logits", reuse=not training)
+
+
+logits = network(x, training=True)
+probabilities = tf.nn.softmax(network(tf.constant(features), training=False))
 weights = tf.trainable_variables()
 loss = tf.losses.sparse_softmax_cross_entropy(y, logits) + 0.01 * tf.nn.l2_loss(weights[0])
 
@@ -28,5 +37,6 @@ with tf.Session() as sess:
     sess.run(tf.global_variables_initializer())
     for _ in range(STEPS):
         sess.run(train)
+    print(sess.run(probabilities))
     os.makedirs("logs")
     tf.train.Saver().save(sess, "logs/model")
