@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from transforms.analysis import containers, keras_layers, outside, tensors
+from transforms.analysis import containers, keras_layers, optimizers, outside, tensors
 from transforms.analysis.facts import Binding, Frame, Site
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
@@ -151,6 +151,7 @@ def instantiate(machine: Machine, cls: Class, arguments: Arguments, expr: ast.AS
         return row
     instance = machine.made(Instance(cls))
     machine.call(attribute(machine, instance, "__init__", expr), arguments, expr, direct)
+    optimizers.note_instance(machine, instance, arguments, expr)
     return instance
 
 

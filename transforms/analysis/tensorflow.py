@@ -74,7 +74,7 @@ def call(machine: Machine, callee: External, arguments: Arguments, expr: ast.AST
             return machine.node(Role.CHECKPOINT, expr, name=name)
         case Kind.OPTIMIZER | Kind.CELL:
             role = Role.OPTIMIZER if row.kind is Kind.OPTIMIZER else Role.CELL
-            result = machine.node(role, expr, arguments.all(), name)
+            result = machine.node(role, expr, optimizers.with_nodes(arguments.all()), name)
             result.arguments = given | {str(i): value for i, value in enumerate(arguments.args)}
             result.creates = Creates.NAME
             return result
@@ -268,6 +268,7 @@ def _train_op(
     machine: Machine, name: str, given: dict[str, Value], arguments: Arguments, expr: ast.AST
 ) -> Node:
     operands = [*arguments.all(), *follow_callbacks(machine, name, given, arguments, expr)]
+    operands += optimizers.follow_training(machine, given.get("optimizer"), {}, expr)
     if is_none(given.get("update_ops")):
         operands.append(graphs.read_collection(machine, graphs.UPDATE_OPS, None, expr))
     result = machine.effect(expr, operands, name)

@@ -88,8 +88,8 @@ def _outside_schedules(facts: Facts) -> Iterator[Finding]:
             node.site,
             node.expr,
             Code.OUTSIDE_SCHEDULE,
-            f"this {'schedule' if last else 'step'} is built outside the estimator's graph, which crashes TF1, "
-            "so the migrated program puts it on the training step instead",
+            f"this {'schedule' if last else 'step'} is built outside the estimator's graph, "
+            "which crashes TF1, so the migrated program puts it on the training step instead",
             "check that this is the decay you meant, since there is no original run to compare with",
         )
 
@@ -101,7 +101,7 @@ def _unsaved_metrics(trace: Trace) -> Iterator[Finding]:
             node.site,
             node.expr,
             Code.UNSAVED_METRIC,
-            "this running metric is not checkpointed, so its summary starts again, and jumps, on every resume",
+            "this running metric is not checkpointed, so its summary jumps on every resume",
             "summarize the batch's own value, or leave the metric to evaluation",
         )
 

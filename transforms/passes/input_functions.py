@@ -10,8 +10,10 @@ from transforms.analysis.estimators import gives_tensors
 from transforms.analysis.facts import Facts, Frame, Site
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import Method, Node, Role
+from transforms.api.builders import expression
 from transforms.editing import Editor
 from transforms.findings import Code
+from transforms.lines import finished
 from transforms.passes.context import Context
 from transforms.plan.folding import binds, own_nodes
 from transforms.rendering import Renderer
@@ -100,7 +102,7 @@ def _map_tail(editor: Editor, frames: list[Frame], statement: ast.stmt, call: as
     parts = target.elts if isinstance(target, ast.Tuple | ast.List) else []
     earlier = {name for other in getattr(function, "body", ()) if other not in tail for name in binds(other)}
     assigned = {name for other in tail for name in binds(other)} - binds(target)
-    is_clear = assigned.isdisjoint(earlier | naming.parameters(getattr(function, "args")))  # noqa: B009
+    is_clear = assigned.isdisjoint(earlier | naming.parameters(function))
     if not (result and parts and all(isinstance(p, ast.Name) for p in parts) and is_clear):
         return False
     if not all(_is_pure(site) for frame in frames for site in _sites_of(frame, tail)):
@@ -108,7 +110,8 @@ def _map_tail(editor: Editor, frames: list[Frame], statement: ast.stmt, call: as
     parameters = ", ".join(map(ast.unparse, parts))
     if len(tail) == 1:
         value = render.expression(result, tail[0])
-        value = f"({value})" if isinstance(result, ast.Tuple) and editor.source(result)[0] != "(" else value
+        is_bare_tuple = len(getattr(expression(f"[{finished(value)}\n]"), "elts", ())) > 1
+        value = f"({value})" if is_bare_tuple else value
         editor.delete(statement)
         editor.replace(tail[0], f"return {dataset}.map(lambda {parameters}: {value})\n")
         return True

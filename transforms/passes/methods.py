@@ -37,6 +37,8 @@ def rewrite_methods(context: Context) -> None:
         for node in ast.walk(module.tree):
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
                 _attribute(context, module, node)
+            elif isinstance(node, ast.Call) and context.is_always(node.func, Role.CHECKPOINT):
+                drop_session_arguments(context, context.editors[module], node)
             elif isinstance(node, ast.Call) and ast.unparse(node.func) == "set":
                 if any(held.role is not Role.VARIABLE for held in nodes_in(*context.facts.values_of(node))):
                     context.editors[module].replace(node.func, "tf2_support.TensorSet")

@@ -11,10 +11,11 @@ from transforms.analysis.facts import Facts, Graph, Site
 from transforms.analysis.values import Node, Role, has_role, nodes_in, upstream
 from transforms.api.rows import Kind
 from transforms.findings import Code, Finding, finding_at
+from transforms.passes.keras_layers import idle_updates
 
 
 def find_mistakes(facts: Facts) -> list[Finding]:
-    found = [*_loss_is_none(facts), *_empty_control_blocks(facts)]
+    found = [*_loss_is_none(facts), *_empty_control_blocks(facts), *idle_updates(facts)]
     for graph in facts.graphs:
         reached = upstream(node for run in graph.runs for node in nodes_in(run.fetch, *run.watched))
         trainers = [

@@ -9,14 +9,14 @@ import ast
 import functools
 
 from transforms import api
-from transforms.analysis.facts import Facts
+from transforms.analysis.facts import Facts, Read
 from transforms.analysis.values import GRAPH_ROLES, Node, Role, nodes_in, upstream
 from transforms.api.rows import Kind
 from transforms.findings import Code
 from transforms.passes.context import Context
 from transforms.passes.hoisting import tensorflow_name
+from transforms.passes.hook_ops import around
 from transforms.plan.decisions import Refusal
-from transforms.rendering import Renderer
 
 
 def outside_nodes(facts: Facts) -> list[Node]:
@@ -58,7 +58,7 @@ def defer_schedules(context: Context) -> None:
         return
     exprs = {node.expr: node.site for node in rates if node.site}
     inside = {inner for expr in exprs for inner in ast.walk(expr)}
-    reads = {read.expr: read for site in facts.sites for read in site.reads}
+    reads: dict[ast.AST, Read] = {read.expr: read for site in facts.sites for read in site.reads}
     for expr, found in facts.values.items():
         site, value = found[0]
         editor, read = context.editor(site), reads.get(expr)
@@ -68,14 +68,10 @@ def defer_schedules(context: Context) -> None:
         if any(value is step for step in steps) and read:
             editor.replace(expr, f"{tensorflow_name(context, editor.module)}.train.get_global_step()")
         elif any(value is rate for rate in rates):
-            editor.rewrites[expr] = functools.partial(_around, "{}()", expr)
+            editor.rewrites[expr] = functools.partial(around, "{}()", expr)
     for expr, site in exprs.items():
         if not any(outer in exprs for outer in site.frame.module.ancestors(expr)):
-            context.editor(site).rewrites[expr] = functools.partial(_around, "lambda: {}", expr)
-
-
-def _around(template: str, expr: ast.AST, render: Renderer) -> str:
-    return template.format(render.unchanged(expr))
+            context.editor(site).rewrites[expr] = functools.partial(around, "lambda: {}", expr)
 
 
 def check_graphs_are_apart(context: Context) -> None:

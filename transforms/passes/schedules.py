@@ -102,12 +102,17 @@ def _can_read_it(facts: Facts, expr: ast.expr, optimizer: Node, rate: Node) -> b
         effects = sorted(
             (node for node in upstream(nodes_in(run.fetch)) if node.is_effect), key=lambda node: node.time
         )
-        last_use = max((i for i, node in enumerate(effects) if optimizer in node.inputs), default=0)
+        last_use = max((i for i, node in enumerate(effects) if _uses(node, optimizer)), default=0)
         if any(counters & set(map(graphs.identity, node.changes)) for node in effects[:last_use]):
             return False
         if run.feed and rate in nodes_in(run.feed):
             return False
     return True
+
+
+def _uses(node: Node, optimizer: Node) -> bool:
+    """Directly, or through optimizers that wrap it."""
+    return any(n is optimizer or (n.role is Role.OPTIMIZER and _uses(n, optimizer)) for n in node.inputs)
 
 
 def rewrite_schedules(context: Context, plan: Plan, schedules: list[Schedule]) -> None:

@@ -20,6 +20,7 @@ from transforms.plan.interfaces import TAPE
 from transforms.plan.mode_lines import Line
 from transforms.plan.trainers import TRAINING, ModeStep, Shared, TrainerPlan
 from transforms.rendering import Renderer, Rewrite, constant
+from transforms.syntax import blocks_of
 
 _PLAIN_RESULTS = {TRAIN: ("loss",), EVAL: ("loss", "eval_metric_ops"), PREDICT: ("predictions",)}
 _OBJECTIVE = "compute_loss"
@@ -161,7 +162,7 @@ class ClassWriter:
 
     def _header(self, block: ast.With, render: Renderer, is_reopened: bool) -> str:
         calls = [item.context_expr for item in block.items if isinstance(item.context_expr, ast.Call)]
-        resumed = {
+        resumed: dict[ast.AST, Rewrite] = {
             call: constant(f"{render(call)[:-1].rstrip().rstrip(',')}, resume=True)")
             for call in calls
             if is_reopened and self.context.symbol(call.func) in NAMING_SCOPES
@@ -176,7 +177,7 @@ class ClassWriter:
 
     def _heading(self, statement: ast.stmt) -> str:
         """The comments above a compound statement and in its header."""
-        first, body = self.editor.line_span(statement)[1], getattr(statement, "body")[0]  # noqa: B009
+        first, body = self.editor.line_span(statement)[1], blocks_of(statement)[0][0]
         header_end = self.editor.line_span(body)[1] - len(self._gap(body))
         remarks = self.editor.comments_between(first, header_end)
         return self._above(statement) + "".join(f"{remark}\n" for remark in remarks)

@@ -13,7 +13,7 @@ from transforms.api import estimator as api
 from transforms.plan.modes import ModeView, is_average_update, makes_weights
 from transforms.syntax import has_calls
 
-_SCOPES = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Folds:
             own = {n.arg for n in ast.walk(node.args) if isinstance(n, ast.arg)}
             own |= {n for s in node.body for n in binds(s)} if isinstance(node, ast.FunctionDef) else set()
             return (found - own) | self.reads(node.args)
-        if isinstance(node, _SCOPES):
+        if isinstance(node, _COMPREHENSIONS):
             own = {name for generator in node.generators for name in binds(generator.target)}
             return (found - own) | self.reads(node.generators[0].iter)
         return found
@@ -86,7 +86,7 @@ def binds(node: ast.AST) -> set[str]:
             return {name}
         case ast.alias(name, asname):
             return {asname or name.partition(".")[0]}
-    inner = () if isinstance(node, _SCOPES) else ast.iter_child_nodes(node)
+    inner = () if isinstance(node, (ast.Lambda, *_COMPREHENSIONS)) else ast.iter_child_nodes(node)
     return {name for child in inner for name in binds(child)}
 
 

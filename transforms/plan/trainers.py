@@ -108,17 +108,11 @@ def _function_of(facts: Facts, trace: Trace) -> ast.AST:
     if not can_become_class(facts, trace):
         message = "tflift cannot tell which function this model_fn is"
         raise unsupported_shape(site, message, "pass a function that is defined in the project, by its name")
-    options = options_of(trace.spec)
-    if not all(estimators.is_spec(option) or is_none(option) for option in options):
-        if not _only_raises(trace):
-            message = "the EstimatorSpec of this model_fn is not in view"
-            raise unsupported_shape(site, message, "return EstimatorSpec(...) from the project's own code")
+    if not all(estimators.is_spec(option) or not nodes_in(option) for option in options_of(trace.spec)):
+        message = "the EstimatorSpec of this model_fn is not in view"
+        raise unsupported_shape(site, message, "return EstimatorSpec(...) from the project's own code")
     assert trace.frame
     return trace.frame.node
-
-
-def _only_raises(trace: Trace) -> bool:
-    return not nodes_in(trace.spec)
 
 
 def _plan(facts: Facts, function: ast.FunctionDef, traces: list[Trace], unread: set[ast.AST]) -> TrainerPlan:
