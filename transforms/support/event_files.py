@@ -22,7 +22,9 @@ def _proto_fields(serialized: Any, message: str, **types: tf.DType) -> list[Any]
 
 def _retagged(summary: bytes, name: str) -> bytes:
     def encode(message: str, field: str, value: Any) -> bytes:
-        return tf.io.encode_proto([1], [tf.constant([value])], [field], f"tensorflow.{message}").numpy()
+        return tf.io.encode_proto([[1]], [tf.constant([[value]])], [field], f"tensorflow.{message}").numpy()[
+            0
+        ]
 
     # Joining serialized protos merges them: a later tag wins, and lists of values add up.
     (values,) = _proto_fields(summary, "Summary", value=tf.string)
