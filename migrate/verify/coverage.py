@@ -114,6 +114,8 @@ def _add_evaluations(comparison: Comparison, compared: list[str], left: list[str
     for how, what in (("results", "the results of"), ("layers", "the norm of the last layer's output in")):
         if agreeing := sum(run.agreeing == how for run in runs):
             compared.append(f"{what} {counted(agreeing, 'evaluation')}")
+    if any(run.agreeing == "layers" for run in runs):
+        left.append("what evaluations compute from the last layer's output, such as metrics")
     doubtful = [run for run in runs if not run.agreeing and not run.differs]
     for unpaired, what in (
         (True, "evaluations with nothing to pair them with"),

@@ -63,7 +63,7 @@ class Follower:
     def variable_created(self, variable: Any, has_value: bool) -> None:
         candidate = Candidate(variable, len(self.course.candidates), self.host.source_line())
         self.course.candidates[candidate.handle] = candidate
-        self._tf1_names = candidate.name in self._names
+        self._tf1_names = not self._names.isdisjoint((candidate.name, f"{candidate.name}/part_0"))
         # Eager layers make their variables in the middle of the first step.
         step = self.course.open
         if has_value and step and step.eager and not step.taken and not candidate.is_private:

@@ -77,7 +77,11 @@ class Host:
 
     def source_line(self) -> str | None:
         """Returns `file:line` of the innermost caller in the user's own code."""
-        frame: Any = sys._getframe(1)
+        line = self._line_in(sys._getframe(1))
+        # A helper thread of a library has no such caller, but the main thread waits for it at one.
+        return line or self._line_in(sys._current_frames().get(threading.main_thread().ident or 0))
+
+    def _line_in(self, frame: Any) -> str | None:
         while frame:
             path = os.path.normpath(os.path.join(self._folder, frame.f_code.co_filename))
             own = path.startswith(self.job["root"] + os.sep) and path.endswith(".py")

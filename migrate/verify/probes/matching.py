@@ -64,6 +64,7 @@ class Matching:
             return []
         own_names = {c.name for c in free if read is None or c.handle in read}
         needed = [name for name in wanted if name in used and self.variables[name]["trainable"]]
+        needed = [name if name in own_names else self._whole_name(name) for name in needed]
         # Keras's automatic names can equal TF1's by chance, so names count only if nearly all agree.
         if (self.by_name or not known) and sum(name in own_names for name in needed) >= 0.9 * len(needed):
             self.match_names(wanted, free, read)
@@ -94,9 +95,14 @@ class Matching:
             by_name[candidate.name].append(candidate)
         for name in wanted:
             shape = self.variables[name]["shape"]
-            same = [c for c in by_name[name] if c.shape in (None, shape)]
+            same = [c for c in by_name[name] or by_name[self._whole_name(name)] if c.shape in (None, shape)]
             if same:
                 self._link(name, Link(min(same, key=remoteness), shape), "name")
+
+    def _whole_name(self, name: str) -> str:
+        """Canned estimators partition each variable, but into one part unless they have parameter servers."""
+        whole, _, part = name.rpartition("/")
+        return whole if part == "part_0" and f"{whole}/part_1" not in self.variables else name
 
     def _link(self, name: str, link: Link, how: str) -> None:
         self.links[name], self.how[name] = link, how
