@@ -6,7 +6,7 @@ import ast
 import re
 
 from transforms import api
-from transforms.analysis import containers, graphs, sessions
+from transforms.analysis import containers, graphs, keras_layers, sessions
 from transforms.analysis.facts import Style
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
@@ -57,6 +57,8 @@ def keywords_in(value: Value | None) -> dict[str, Value]:
 
 
 def attribute(machine: Machine, node: Node, name: str, expr: ast.AST) -> Value:
+    if keras_layers.is_layer(node):
+        return keras_layers.attribute(machine, node, name, expr)
     if name in _DESCRIPTIONS:
         machine.inspect(node)
         return machine.opaque(origin=SHAPE if name == "shape" else "")
@@ -89,6 +91,8 @@ def attribute(machine: Machine, node: Node, name: str, expr: ast.AST) -> Value:
 
 def call_method(machine: Machine, node: Node, name: str, arguments: Arguments, expr: ast.AST) -> Value:
     values = arguments.all()
+    if keras_layers.is_layer(node):
+        return keras_layers.call_method(machine, node, name, arguments, expr)
     if node.role in (Role.SESSION, Role.SUPERVISOR, Role.GRAPH, Role.CHECKPOINT) or name in ("eval", "run"):
         return sessions.call_method(machine, node, name, arguments, expr)
     match node.role:

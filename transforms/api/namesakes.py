@@ -3,7 +3,11 @@
 Seeing one of these does not show that a program was written for TF1.
 """
 
-NAMES = frozenset(
+from transforms.api import keras_layers
+
+_KERAS = frozenset(row.name for row in keras_layers.ROWS)
+
+NAMES = _KERAS | frozenset(
     f"tf.{name}"
     for name in [
         *("Graph", "Variable", "assert_equal", "assert_greater", "assert_less", "assert_rank"),

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from .dropout import layers_dropout
 from .layer_objects import ScopedLayer
-from .layers import _build_keras_layer, _default_layer_name, _penalize_activity, layer
+from .layers import _build_keras_layer, _count_unnamed_layer, _default_layer_name, _penalize_activity, layer
 from .normalization import BatchNormalization
 
 # The order of positional arguments, which is not quite that of Keras.
@@ -75,7 +75,9 @@ class KeptLayer(ScopedLayer):
             if key in settings
         }
         super().__init__(**own)
-        self._name = self._name or _default_layer_name(layer_class)
+        if not self._name:
+            self._name = _default_layer_name(layer_class)
+            _count_unnamed_layer(self._name)
         self._make = lambda spec: _build_keras_layer(
             layer_class, spec, *args, trainable=self.trainable, **settings
         )

@@ -23,6 +23,12 @@ def _default_layer_name(layer_class: type) -> str:
     return f"private{words}" if words.startswith("_") else words
 
 
+def _count_unnamed_layer(name: str) -> str:
+    """`name`, then `name_1` and so on, whatever the scope. It is what an unnamed tf.keras layer is called."""
+    numbered = recorded("a layer's number", lambda: current_store().claim_name(f"layer {name}"))
+    return numbered.removeprefix("layer ")
+
+
 def _layer_weight(name: str, shape: Any, regularizer: Any = None, **settings: Any) -> Any:
     """A layer's own regularizer counts as well as its scope's, and is listed under the name scope."""
     variables = current_store().variables
@@ -82,6 +88,8 @@ def layer(
 
     def call(inputs: Any, **call_arguments: Any) -> tf.Tensor:
         default_name = _default_layer_name(layer_class)
+        if not name:
+            _count_unnamed_layer(default_name)
         with variable_scope(name or (default_name if reuse else None), default_name, reuse=reuse):
             inputs = tf.convert_to_tensor(inputs)
             outputs = _build_keras_layer(layer_class, inputs, *args, **settings)(inputs, **call_arguments)
