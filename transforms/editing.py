@@ -141,9 +141,15 @@ class Editor:
     def insert_after(self, statement: ast.stmt, text: str) -> None:
         self.after[statement].append(constant(text))
 
+    def _edited(self) -> set[ast.AST]:
+        """The nodes that have an edit in or at them."""
+        tables = (self.rewrites, self.before, self.after, self.notes, self.trailers, self.appended)
+        nodes = {*self.moved, *self.dropped, *(node for table in tables for node in table)}
+        return nodes.union(*(self.module.ancestors(node) for node in nodes))
+
     def result(self) -> str:
         tree = self.module.tree
-        text = Renderer(self).splice(0, len(self.text), tree.body)
+        text = Renderer(self, edited=self._edited()).splice(0, len(self.text), tree.body)
         for (start, end), new in sorted(self.raw_edits.items(), reverse=True):
             text = text[:start] + new + text[end:]
         text = finished(text)

@@ -34,9 +34,18 @@ def call_as(function: str, call: ast.Call) -> Rewrite:
 
 
 class Renderer:
-    """Gives the new text of nodes. `overrides` win over the editor's rewrites."""
+    """Gives the new text of nodes. `overrides` win over the editor's rewrites.
 
-    def __init__(self, editor: Editor, overrides: Mapping[ast.AST, Rewrite] | None = None) -> None:
+    If `edited` is given, statements that are not in it are copied without a look inside.
+    """
+
+    def __init__(
+        self,
+        editor: Editor,
+        overrides: Mapping[ast.AST, Rewrite] | None = None,
+        edited: set[ast.AST] | None = None,
+    ) -> None:
+        self._edited = edited
         self.editor = editor
         self.overrides = overrides or {}
 
@@ -77,6 +86,8 @@ class Renderer:
         parts: list[str] = []
         emptied: set[ast.stmt] = set()
         for child in children:
+            if isinstance(child, ast.stmt) and self._can_be_copied(child, end):
+                continue
             if isinstance(child, ast.stmt) and editor.owns_lines(child):
                 first, _, last = editor.line_span(child)
                 text = self._in_place(child)
@@ -100,6 +111,11 @@ class Renderer:
         if position > end:  # the last statement of a block brought the rest of its line
             return "".join(parts)
         return "".join(parts) + editor.text[position:end]
+
+    def _can_be_copied(self, statement: ast.stmt, end: int) -> bool:
+        """The last statement of a block has to bring the rest of its line."""
+        is_untouched = self._edited is not None and statement not in self._edited
+        return is_untouched and self.editor.span(statement)[1] < end
 
     def _in_place(self, statement: ast.stmt) -> str:
         editor = self.editor

@@ -103,14 +103,15 @@ def _use(machine: Machine, estimator: Node, mode: str, given_hooks: list[Value],
         return
     for trace in _traces_of(machine, estimator, mode) or _trace(machine, estimator, mode, expr):
         trace.is_used = True
-        trace.watched += _follow_hooks(machine, given_hooks, expr)
+        trace.watched += _follow_hooks(machine, trace, given_hooks, expr)
 
 
-def _follow_hooks(machine: Machine, given: list[Value], expr: ast.AST) -> list[Value]:
+def _follow_hooks(machine: Machine, trace: Trace, given: list[Value], expr: ast.AST) -> list[Value]:
     """Hooks run around the step, and are no part of the statement that starts the run."""
     facts = machine.facts
     first_run = len(facts.runs)
     with machine.tracing() as graph:
+        graph.collections |= {key: list(held) for key, held in trace.graph.collections.items()}
         wanted = hooks.follow(machine, given, graph, expr)
     facts.hook_graphs.append(graph)
     facts.hook_runs += facts.runs[first_run:]
@@ -133,7 +134,7 @@ def _trace(machine: Machine, estimator: Node, mode: str, expr: ast.AST) -> list[
                 for function in graphs.callbacks([*optimizers, *rates]):
                     machine.call(function, Arguments(), expr)
         machine.facts.traces.append(trace)
-        trace.watched += _follow_hooks(machine, fields_of(trace.spec, api.SERVICE_FIELDS[mode]), expr)
+        trace.watched += _follow_hooks(machine, trace, fields_of(trace.spec, api.SERVICE_FIELDS[mode]), expr)
         traces.append(trace)
     return traces
 

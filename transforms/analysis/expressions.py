@@ -290,7 +290,9 @@ def truth(machine: Machine, value: Value) -> bool | None:
 def decide(machine: Machine, node: ast.If | ast.IfExp) -> bool | None:
     condition = machine.evaluate(node.test)
     taken = truth(machine, condition)
-    if node in machine.undecided and not is_of_mode(condition):
+    # A trainer's steps must hold for other settings too, so in a model function only the mode decides.
+    is_planned = machine.frame.traced and machine.frame.call is None and not machine.detached
+    if (node in machine.undecided or is_planned) and not is_of_mode(condition):
         taken = None
     machine.facts.branches[node] |= {True, False} if taken is None else {taken}
     if taken is not None:
@@ -309,6 +311,9 @@ def _boolean(machine: Machine, expr: ast.BoolOp) -> Value:
     since = tick()
     deciding = isinstance(expr.op, ast.Or)
     values = [machine.evaluate(operand) for operand in expr.values]
+    for value in values:
+        if is_of_mode(value) and truth(machine, value) is deciding:
+            return value
     possible: list[Value] = []
     for value in values[:-1]:
         taken = truth(machine, value)
@@ -323,8 +328,8 @@ def _boolean(machine: Machine, expr: ast.BoolOp) -> Value:
     last = values[-1]
     if possible and isinstance(last, Const) and last.value is deciding and not nodes_in(*possible):
         return last
-    if isinstance(last, Const) and last.value is not deciding and not all(map(is_of_mode, values)):
-        last = machine.const(last.value) if last.of_mode else last  # a setting has its say too
+    if isinstance(last, Const) and last.of_mode and not all(map(is_of_mode, values)):
+        last = machine.const(last.value)  # a setting has its say too
     return machine.choice([*possible, last], since)
 
 

@@ -27,7 +27,9 @@ class Context:
         self.editors = Editors()
         self.findings: list[Finding] = []
         self.handled: set[ast.AST] = set()  # the API tables leave these alone
-        self._wrappers: dict[tuple[ast.AST, str | Rewrite], Module] = {}
+        self._wrappers: dict[tuple[ast.AST, str], Module] = {}
+        self._guards: dict[ast.AST, tuple[Module, Rewrite]] = {}
+        self.unassigned: set[ast.stmt] = set()  # assignments that lose their targets
 
     def take(self, module: Module, node: ast.AST, rewrite: Rewrite) -> None:
         """Rewrites a use of a TensorFlow symbol in place of its row."""
@@ -40,7 +42,7 @@ class Context:
 
     def guard(self, module: Module, effect: ast.AST, condition: Rewrite) -> None:
         """Makes the effect run only if the condition holds."""
-        self._wrappers[effect, lambda render: f"{{}} if {condition(render)} else tf.no_op()"] = module
+        self._guards[effect] = module, condition
 
     def is_wrapped(self, node: ast.AST) -> bool:
         return any(node is wrapped for wrapped, _ in self._wrappers)
@@ -49,6 +51,10 @@ class Context:
         for (node, template), module in self._wrappers.items():
             rewrites = self.editors[module].rewrites
             rewrites[node] = functools.partial(_wrapped, node, template, rewrites.get(node))
+        for effect, (module, condition) in self._guards.items():
+            parent, rewrites = module.parents[effect], self.editors[module].rewrites
+            node = parent if isinstance(parent, ast.Expr) or parent in self.unassigned else effect
+            rewrites[node] = functools.partial(_guarded, node, condition, rewrites.get(node))
 
     def editor(self, site: Site) -> Editor:
         return self.editors[site.frame.module]
@@ -104,8 +110,14 @@ class Context:
         self.findings.append(finding_at(module.path, node, code, message, advice))
 
 
-def _wrapped(node: ast.AST, form: str | Rewrite, inner: Rewrite | None, render: Renderer) -> str:
-    template = form if isinstance(form, str) else form(render)
+def _guarded(node: ast.AST, condition: Rewrite, inner: Rewrite | None, render: Renderer) -> str:
+    if not isinstance(node, ast.stmt):
+        return _wrapped(node, f"{{}} if {condition(render)} else tf.no_op()", inner, render)
+    text = inner(render) if inner else render.editor.dedented(render.unchanged(node), node) + "\n"
+    return f"if {condition(render)}:\n{render.editor.indented(text)}" if text else ""
+
+
+def _wrapped(node: ast.AST, template: str, inner: Rewrite | None, render: Renderer) -> str:
     text = template.replace("{}", inner(render) if inner else render.unchanged(node))
     is_whole = isinstance(render.editor.module.parents[node], ast.Expr | ast.Assign)
     return f"({text})" if " if " in template and not is_whole else text

@@ -11,7 +11,7 @@ import functools
 
 from transforms import naming
 from transforms.analysis import graphs
-from transforms.analysis.facts import Site, Write
+from transforms.analysis.facts import Site
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import Role, upstream
@@ -129,6 +129,7 @@ def _drop_unused_targets(context: Context, plan: Plan) -> None:
     """`update = v.assign(x)` becomes `v.assign(x)`, once nothing mentions `update` any more."""
     layout, mentioned = plan.layout, set(plan.interfaces.used)
     candidates: dict[ast.Assign | ast.Expr, Site] = {}
+    names_read = functools.cache(functools.partial(_names_read, plan.linker.dissolved))
     for site in context.facts.sites:
         statement = site.statement
         if (
@@ -144,7 +145,9 @@ def _drop_unused_targets(context: Context, plan: Plan) -> None:
             candidates[statement] = site
         for write in site.writes:
             if site.frame.traced:
-                mentioned.update([write.target] if _is_mentioned(write, plan.linker.dissolved) else [])
+                is_local = isinstance(write.target, ast.Name) and write.slot[0] is site.frame
+                if not is_local or write.slot[1] in names_read(site.frame.node):
+                    mentioned.add(write.target)
                 continue
             is_kept_on_object = write.slot[0] is not site.frame and plan.linker.is_pinned(write)
             readers = (read for read in layout.readers[write] if read.expr not in plan.linker.dissolved)
@@ -159,20 +162,21 @@ def _drop_unused_targets(context: Context, plan: Plan) -> None:
         is_group = context.symbol(callee_of(statement.value)) == "tf.group"
         if is_unused and (targets or is_group) and statement not in editor.rewrites:
             editor.rewrites[statement] = functools.partial(_as_statements, context, statement.value)
+            context.unassigned.add(statement)
 
 
-def _is_mentioned(write: Write, dissolved: set[ast.AST]) -> bool:
-    target, frame = write.target, write.site.frame
-    if not isinstance(target, ast.Name) or write.slot[0] is not frame:
-        return True
-    names = (node for node in ast.walk(frame.node) if isinstance(node, ast.Name) and node not in dissolved)
-    augmented = (node.target for node in ast.walk(frame.node) if isinstance(node, ast.AugAssign))
-    reads = (*(name for name in names if not isinstance(name.ctx, ast.Store)), *augmented)
-    return any(isinstance(name, ast.Name) and name.id == target.id for name in reads)
+def _names_read(dissolved: set[ast.AST], function: ast.AST) -> set[str]:
+    nodes = [node for node in ast.walk(function) if node not in dissolved]
+    reads = [node for node in nodes if not isinstance(getattr(node, "ctx", None), ast.Store)]
+    reads += [node.target for node in nodes if isinstance(node, ast.AugAssign)]
+    return {node.id for node in reads if isinstance(node, ast.Name)}
 
 
 def _as_statements(context: Context, expr: ast.expr, render: Renderer) -> str:
     name = context.symbol(expr.func) if isinstance(expr, ast.Call) and not context.is_wrapped(expr) else None
+    is_left_out = expr in render.overrides and render(expr) == "tf.no_op()"  # in this mode of a trainer
+    if name == "tf.no_op" or is_left_out or not has_calls(expr):
+        return ""
     if isinstance(expr, ast.Call) and name == "tf.group":
         return "".join(
             f"tf2_support.apply_updates({render(unstarred(member))})\n"
@@ -180,8 +184,6 @@ def _as_statements(context: Context, expr: ast.expr, render: Renderer) -> str:
             else _as_statements(context, unstarred(member), render)
             for member in _members(context, expr)
         )
-    if name == "tf.no_op" or not has_calls(expr):
-        return ""
     if isinstance(expr, ast.List):
         return "".join(_as_statements(context, unstarred(e), render) for e in expr.elts)
     if isinstance(expr, ast.ListComp) and len(expr.generators) == 1 and not expr.generators[0].ifs:

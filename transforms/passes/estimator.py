@@ -24,7 +24,20 @@ from transforms.plan.trainers import TrainerPlan
 from transforms.rendering import Renderer
 from transforms.syntax import has_calls
 
-_FILLER = {"model", "fn", "func", "function", "builder", "build", "make", "create", "get", "my", "estimator"}
+_FILLER = {
+    "model",
+    "fn",
+    "func",
+    "function",
+    "builder",
+    "build",
+    "make",
+    "create",
+    "get",
+    "my",
+    "estimator",
+    "call",
+}
 
 
 def unread_train_ops(context: Context) -> set[ast.AST]:
@@ -90,7 +103,7 @@ def _class_names(plan: TrainerPlan, taken: set[str]) -> tuple[str, str]:
     """`glyph_model_fn` gives GlyphModel and GlyphTrainer."""
     around = [name_of_scope(node) for node in plan.module.ancestors(plan.function)]
     stems = [_stem(name) for name in (plan.function.name, *around)]
-    named = [stem for stem in stems[:2] if stem]
+    named = [stem for stem in stems if stem]
     file = _stem(plan.module.path.rpartition("/")[2].removesuffix(".py"))
     for stem in (*named, "", file, *(f"{(named or [file])[0]}{number}" for number in range(2, 100))):
         names = f"{stem}Model", f"{stem}Trainer"

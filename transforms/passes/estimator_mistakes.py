@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from transforms.analysis import estimators
-from transforms.analysis.facts import Facts, Trace
+from transforms.analysis.facts import Facts, Site, Trace
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import (
     Const,
@@ -24,7 +24,7 @@ from transforms.api.estimator import PREDICT, TPU_ESTIMATOR, TRAIN
 from transforms.findings import Code, Finding
 from transforms.passes.mistakes import warning
 from transforms.passes.outside_schedules import outside_nodes, step_variables
-from transforms.syntax import callee_of
+from transforms.syntax import blocks_of, callee_of
 
 _WARM_START_PARAMETERS = ("ckpt_to_initialize_from", "vars_to_warm_start")
 
@@ -40,42 +40,44 @@ def find_mistakes(facts: Facts) -> list[Finding]:
 
 
 def _constant_losses(trace: Trace) -> Iterator[Finding]:
-    """One that the model function itself starts from, and replaces later, is no mistake."""
     losses = estimators.fields_of(trace.spec, ["loss"])
-    losses += [
-        node.arguments["loss"]
-        for node in trace.graph.nodes
-        if node.takes_gradients and "loss" in node.arguments
+    losses += [n.arguments["loss"] for n in trace.graph.nodes if n.takes_gradients and "loss" in n.arguments]
+    options = [option for loss in losses for option in options_of(loss)]
+    sources = upstream(nodes_in(*losses))
+    places: list[tuple[Site, ast.AST, bool]] = [
+        (loss.site, loss.site.statement, False)
+        for loss in losses
+        if loss.site and loss.site.frame is trace.frame and _is_fixed(loss) and not is_none(loss)
     ]
-    for loss in losses:
-        options = options_of(loss)
-        for option in filter(_is_fixed, options):
-            site = option.site
-            if site is None or not site.frame.traced:
-                continue
-            is_returned = site.frame is not trace.frame and option in site.frame.returned
-            ends_without = site.frame is not trace.frame and is_none(option) and not _is_written(option)
-            if is_returned or ends_without or (len(options) == 1 and not is_none(option)):
-                what = "None, which TF1 rejects" if is_none(option) else "a constant, which has no gradient"
-                yield warning(
-                    site,
-                    site.frame.node if ends_without and not is_returned else site.statement,
-                    Code.LOSS_MAY_BE_CONSTANT,
-                    f"the loss can be {what}",
-                    "return a tensor that is computed from the model's output on every path",
-                )
+    for frame in (
+        (callee for site in trace.frame.all_sites() for callee in site.callees) if trace.frame else ()
+    ):
+        tensors = [node for node in frame.returned if isinstance(node, Node) and node in sources]
+        is_loss = any(option.site and option.site.frame is frame for option in options)
+        takes_labels = any(node.name == "labels" for node in upstream(tensors))
+        if isinstance(frame.node, ast.FunctionDef) and frame.call and (is_loss or takes_labels):
+            fixed = (value for value in frame.returned if _is_fixed(value))
+            places += [(value.site, value.site.statement, is_none(value)) for value in fixed if value.site]
+            places += [] if _always_leaves(frame.node.body) else [(frame.sites[0], frame.node, True)]
+    for site, node, is_missing in places:
+        what = "None, which TF1 rejects" if is_missing else "a constant, which has no gradient"
+        advice = "return a tensor that is computed from the model's output on every path"
+        yield warning(site, node, Code.LOSS_MAY_BE_CONSTANT, f"the loss can be {what}", advice)
 
 
 def _is_fixed(value: Value) -> bool:
-    return isinstance(value, Const) or (
-        isinstance(value, Node) and value.role is Role.TENSOR and not value.varies
-    )
+    is_constant_tensor = isinstance(value, Node) and value.role is Role.TENSOR and not value.varies
+    return isinstance(value, Const) or is_constant_tensor
 
 
-def _is_written(value: Value) -> bool:
-    """As opposed to the None that a function gives when it ends without a return."""
-    writes = (write for site in value.site.frame.sites for write in site.writes) if value.site else ()
-    return any(write.value is value for write in writes) or bool(value.site and value.time < value.site.end)
+def _always_leaves(block: list[ast.stmt]) -> bool:
+    last = block[-1]
+    if isinstance(last, ast.If | ast.With | ast.Try):
+        lacks_else = isinstance(last, ast.If) and not last.orelse
+        return not lacks_else and (any if isinstance(last, ast.Try) else all)(
+            map(_always_leaves, blocks_of(last))
+        )
+    return isinstance(last, ast.Return | ast.Raise | ast.Assert | ast.While)
 
 
 def _outside_schedules(facts: Facts) -> Iterator[Finding]:

@@ -10,12 +10,14 @@ from transforms.analysis.facts import Facts, Frame, Trace
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import Bound, Function, Instance
 from transforms.api.estimator import MODEL_PARAMETERS
-from transforms.lines import split_lines
+from transforms.lines import SPACE, split_lines
 from transforms.passes.context import Context
 from transforms.plan.folding import binds
 from transforms.plan.trainers import can_become_class
 from transforms.rendering import Renderer
 from transforms.syntax import has_calls
+
+_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 def simplify_model_functions(context: Context) -> None:
@@ -148,23 +150,21 @@ def _wrap(context: Context, traces: list[Trace], given: ast.expr) -> None:
     assert site
     editor, passed = context.editor(site), {tuple(_passed(trace)) for trace in traces}
     statement = editor.module.statement_of(given)
-    is_nested = any(isinstance(n, ast.Lambda | ast.comprehension) for n in editor.module.ancestors(given))
-    may_change = site.loops and statement in (s for loop in site.loops for s in ast.walk(loop.statement))
-    if len(passed) != 1 or is_nested or not editor.starts_line(statement):
+    if len(passed) != 1 or not editor.starts_line(statement):
         return
     names, taken = passed.pop(), naming.identifiers(editor.module.tree)
-    name = naming.fresh("model_fn", taken)
-    callee, lines = editor.dedented(editor.source(given), statement), ""
-    if isinstance(given, ast.Lambda):
+    name, source = naming.fresh("model_fn", taken), editor.source(given)
+    is_repeated = site.loops or any(isinstance(outer, _SCOPES) for outer in editor.module.ancestors(given))
+    needs_builder = is_repeated or (has_calls(given) and not isinstance(given, ast.Lambda))
+    if isinstance(given, ast.Lambda) and not needs_builder:
         parameters, result = ast.unparse(given.args), Renderer(editor).expression(given.body, statement)
-    elif may_change:
-        return
     else:
-        if has_calls(given):
-            holder = naming.fresh("build_model", taken)
-            lines, callee = f"{holder} = {callee}\n", holder
+        callee = "network" if needs_builder else editor.dedented(source, statement)
         parameters, result = ", ".join(names), f"{callee}({', '.join(f'{n}={n}' for n in names)})"
-    editor.insert_before(
-        statement, f"{lines}def {name}({parameters}):\n{editor.indent_unit}return {result}\n\n"
-    )
+    code = f"def {name}({parameters}):\n" + editor.indented(f"return {result}\n")
+    if needs_builder:  # each estimator keeps the function that it was given
+        builder = naming.fresh("build_trainer", taken)
+        code = f"def {builder}(network):\n" + editor.indented(f"{code}\nreturn {name}\n")
+        name = f"{builder}({source})"
+    editor.insert_before(statement, f"{SPACE}{code}{SPACE}")
     editor.replace(given, name)

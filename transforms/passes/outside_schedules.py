@@ -56,6 +56,8 @@ def defer_schedules(context: Context) -> None:
         return
     if any(node.site and node.site.loops and not node.site.frame.parent for node in rates):
         return
+    if not upstream(nodes_in(*(run.fetch for run in facts.runs))).isdisjoint(rates):
+        return
     exprs = {node.expr: node.site for node in rates if node.site}
     inside = {inner for expr in exprs for inner in ast.walk(expr)}
     reads: dict[ast.AST, Read] = {read.expr: read for site in facts.sites for read in site.reads}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import itertools
+import textwrap
 from collections.abc import Mapping
 
 from transforms import naming
@@ -23,6 +24,7 @@ from transforms.rendering import Renderer, Rewrite, constant
 from transforms.syntax import blocks_of
 
 _PLAIN_RESULTS = {TRAIN: ("loss",), EVAL: ("loss", "eval_metric_ops"), PREDICT: ("predictions",)}
+_LIST_WIDTH = 64
 _OBJECTIVE = "compute_loss"
 
 
@@ -81,7 +83,7 @@ class ClassWriter:
         opened = {block for line in earlier for block in line.blocks}
         code = self.declarations + "".join(f"{name} = None\n" for name in part.unset)
         code += self._lines(part.lines, self._renderer(part.folds, None), opened)
-        code += f"return {', '.join(part.outputs)}\n" if part.outputs else ""
+        code += f"return {_listed(part.outputs, len('return '))}\n" if part.outputs else ""
         return f"def {name}({', '.join([receiver, *part.inputs])}):\n{self.editor.indented(code)}"
 
     def _step(self, mode: str, step: ModeStep) -> str:
@@ -134,7 +136,7 @@ class ClassWriter:
             del literals[TRAINING]
         arguments = ", ".join(literals.get(name, name) for name in part.inputs)
         call = f"{self.receiver}.{'model' if part is self.plan.model else _OBJECTIVE}({arguments})\n"
-        targets = ", ".join(name if name in wanted else "_" for name in part.outputs)
+        targets = _listed([name if name in wanted else "_" for name in part.outputs])
         return f"{targets} = {call}" if wanted.intersection(part.outputs) else call
 
     def _lines(
@@ -194,6 +196,12 @@ class ClassWriter:
 
     def _above(self, statement: ast.stmt) -> str:
         return "".join(line.lstrip() or "\n" for line in split_lines(self._gap(statement)))
+
+
+def _listed(names: list[str], column: int = 0) -> str:
+    text = ", ".join(names)
+    lines = textwrap.wrap(text, _LIST_WIDTH, break_long_words=False)
+    return text if len(lines) == 1 else "(" + f"\n {' ' * column}".join(lines) + ")"
 
 
 def _as_if(code: str) -> str:

@@ -130,6 +130,9 @@ def fold_for(view: ModeView, function: ast.FunctionDef, unread: set[ast.AST]) ->
             constant = view.constant(node)
             if constant and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
                 folds.texts[node] = spelled(constant.value)
+            elif isinstance(node, ast.BoolOp) and getattr(parents[node], "test", None) is node:
+                settings = [operand for operand in node.values if not view.constant(operand)]
+                folds.choices |= {node: settings[0]} if len(settings) == 1 else {}
         elif isinstance(node, ast.Return) and (result := result_of(view, node)):
             folds.results[node] = result
     asked = {node.expr for node in view.reached if node.is_effect}

@@ -60,6 +60,9 @@ class Flattener:
             found.append(line)
             if isinstance(statement, ast.Return | ast.Raise):
                 break
+        if found and found[-1].statement in folds.results:
+            fields = folds.results[found[-1].statement].fields.values()
+            found[-1] = found[-1] if any(map(has_calls, fields)) else Line(found[-1].statement)
         return found
 
     def _walk(self, view: ModeView, body: list[ast.stmt], blocks: tuple[ast.With, ...]) -> Iterator[Line]:

@@ -11,9 +11,11 @@ from transforms import naming
 from transforms.analysis import estimators
 from transforms.analysis.facts import Facts, Trace
 from transforms.analysis.project import Module
-from transforms.analysis.values import Node, is_none, nodes_in, options_of, text_in, upstream
+from transforms.analysis.values import Container, Node, is_none, nodes_in, options_of, text_in, upstream
+from transforms.api import all_rows
 from transforms.api.estimator import EVAL, MODEL_PARAMETERS, MODES, PREDICT, REQUIRED_FIELDS, TRAIN
-from transforms.plan.decisions import unsupported_shape
+from transforms.findings import Code
+from transforms.plan.decisions import Refusal, unsupported_shape
 from transforms.plan.folding import Folds, binds, closures, fold_for, own_nodes
 from transforms.plan.interfaces import TAPE
 from transforms.plan.mode_lines import Flattener, Line, code_of, has_jump, needed_lines
@@ -105,6 +107,10 @@ def can_become_class(facts: Facts, trace: Trace) -> bool:
 
 def _function_of(facts: Facts, trace: Trace) -> ast.AST:
     site = trace.estimator.site or trace.site
+    wrapper = all_rows().get(trace.model_fn.origin) if isinstance(trace.model_fn, Container) else None
+    if wrapper and wrapper.advice:
+        message = f"{wrapper.name} has no faithful TF2 translation in tflift"
+        raise Refusal(site, Code.UNSUPPORTED_API, message, wrapper.advice)
     if not can_become_class(facts, trace):
         message = "tflift cannot tell which function this model_fn is"
         raise unsupported_shape(site, message, "pass a function that is defined in the project, by its name")
@@ -240,7 +246,11 @@ def _shared_folds(plan: TrainerPlan, lines: list[Line], unread: set[ast.AST]) ->
     is_reassigned = "mode" in {name for statement in plan.function.body for name in binds(statement)}
     if is_reassigned or (names and not (len(stores) == len(repeats) == 1)):
         return Folds(unread=unread)
-    folds.texts |= dict.fromkeys(repeats, "")
+    for line in lines:  # without the brackets that the comparison may have had
+        if isinstance(flag := line.statement, ast.Assign) and folds.texts.get(flag.value) == TRAINING:
+            targets = "".join(f"{ast.unparse(target)} = " for target in flag.targets)
+            if all(isinstance(target, ast.Name) for target in flag.targets):
+                folds.texts[flag] = "" if flag in repeats else f"{targets}{TRAINING}\n"
     return folds
 
 
