@@ -166,6 +166,8 @@ def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, d
             return tensorflow.call(machine, callee, arguments, expr)
         case External(name):
             return outside.call_external(machine, name, arguments, expr)
+        case Node() if "__call__" in callee.attributes:
+            return call(machine, callee.attributes["__call__"].value, arguments, expr, direct)
         case Node():
             return tensors.call_method(machine, callee, "__call__", arguments, expr)
         case Method(Node(role=Role.ESTIMATOR) as receiver, name):

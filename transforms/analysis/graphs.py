@@ -117,6 +117,7 @@ def collection_key(value: Value | None) -> object:
 def add_to_collection(machine: Machine, key: object, value: Value, expr: ast.AST) -> None:
     entry = machine.node(Role.OPERATION, expr, [value], "add_to_collection")
     entry.creates = Creates.NAME if entry.varies else Creates.NAME | Creates.STATE | Creates.ORDERED
+    entry.moves_metric = any(node.moves_metric for node in entry.inputs)
     entry.graph.collections[key].append(entry)
 
 
@@ -159,6 +160,7 @@ def read_collection(machine: Machine, key: object, scope: Value | None, expr: as
 
 def join(reader: Node, key: object, held: list[Node]) -> None:
     reader.members += held
+    reader.moves_metric |= any(node.moves_metric for node in held)
     reader.varies = True
     reader.creates |= Creates.NAME
     reader.collections_read.append(key)

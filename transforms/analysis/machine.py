@@ -162,6 +162,7 @@ class Machine(abc.ABC):
         graph = inputs[0].graph if inputs and not self.graph.is_traced else self.graph
         result = self.made(Node(role, expr, graph, name, inputs=inputs, scope=self.name_scope()))
         result.varies = any(node.varies for node in inputs)
+        result.moves_metric = role is Role.TENSOR and any(node.moves_metric for node in inputs)
         result.certain_effects = frozenset().union(*map(certain_effects, operands))
         if not self.detached:
             graph.nodes.append(result)

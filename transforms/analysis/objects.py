@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from transforms.analysis import containers, keras_layers, optimizers, outside, tensors
+from transforms.analysis import containers, keras_layers, optimizers, outside, serving, tensors
 from transforms.analysis.facts import Binding, Frame, Site
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
@@ -156,6 +156,10 @@ def instantiate(machine: Machine, cls: Class, arguments: Arguments, expr: ast.AS
 
 
 def call_function(machine: Machine, function: Function, arguments: Arguments, call: ast.Call | None) -> Value:
+    if not machine.graph.is_traced and serving.is_input_function(function):
+        with machine.tracing():  # whoever is given it calls it on a graph of its own
+            call_function(machine, function, arguments, None)
+        return machine.opaque()
     caller = machine.site
     active = [site.frame.node for site in caller.stack()]
     if active.count(function.node) > 1 or len(active) > _MAX_CALL_DEPTH:

@@ -240,7 +240,7 @@ class Node(Value):
     scope: str = ""  # as much of the name scope as is known
     varies: bool = False  # has to be computed anew on each run
     is_effect: bool = False
-    moves_metric: bool = False  # the update of a running metric
+    moves_metric: bool = False  # the update of a running metric, or a tensor computed from one
     takes_gradients: bool = False
     is_list: bool = False  # of variables
     creates: Creates = Creates.NOTHING

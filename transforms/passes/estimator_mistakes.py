@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from transforms.analysis import estimators
 from transforms.analysis.facts import Facts, Site, Trace
+from transforms.analysis.metrics import updates_behind
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import (
     Const,
@@ -97,8 +98,8 @@ def _outside_schedules(facts: Facts) -> Iterator[Finding]:
 
 
 def _unsaved_metrics(trace: Trace) -> Iterator[Finding]:
-    summarized = upstream([trace.summaries]) if trace.summaries else set()
-    for node in sorted((node for node in summarized if node.moves_metric), key=lambda node: node.time):
+    summarized = updates_behind([trace.summaries] if trace.summaries else [])
+    for node in sorted(summarized, key=lambda node: node.time):
         yield warning(
             node.site,
             node.expr,

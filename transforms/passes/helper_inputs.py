@@ -16,8 +16,8 @@ from transforms.plan.links import holder_of, leaves_no_value
 from transforms.plan.planner import Plan
 from transforms.plan.segments import Segment
 from transforms.plan.units import Unit
-from transforms.rendering import Renderer, constant
-from transforms.syntax import callee_of
+from transforms.rendering import Renderer, constant, filled
+from transforms.syntax import callee_of, receiver_of
 
 
 class HelperInputs:
@@ -68,6 +68,9 @@ class HelperInputs:
                 # A moving average exists whether or not this step updates it.
                 method = node.expr.func
                 self.context.editor(node.site).rewrites[method] = functools.partial(_apply_or_track, method)
+            elif node.name == "get_next" and (iterator := receiver_of(node.expr)):
+                batch = filled(f"tf2_support.next_if({{}}, {SWITCH})", iterator)
+                self.context.take(node.site.frame.module, node.expr, batch)
             else:
                 self.context.wrap(node.site.frame.module, node.expr, f"{{}} if {SWITCH} else tf.no_op()")
             self.provide(node.site, SWITCH)

@@ -196,7 +196,11 @@ def _is_first(run: Run) -> bool:
     def came_before(guards: tuple[Guard, ...], time: int) -> bool:
         return time < run.time and not is_excluded(guards, run.site.guards)
 
-    changes = (other for other in graph.runs if any(n.is_effect for n in upstream(nodes_in(other.fetch))))
+    changes = (
+        other
+        for other in graph.runs
+        if any(node.is_effect or node.moves_metric for node in upstream(nodes_in(other.fetch)))
+    )
     repeats = (
         other for other in graph.runs if other.session is not run.session and other.session and run.session
     )

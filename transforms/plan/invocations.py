@@ -7,6 +7,7 @@ import dataclasses
 import itertools
 
 from transforms import naming
+from transforms.analysis import graphs, metrics
 from transforms.analysis.facts import Run
 from transforms.analysis.values import (
     Choice,
@@ -61,11 +62,11 @@ def variants_of(layout: Layout, request: Request) -> list[Request]:
 def invoke(linker: Linker, request: Request) -> Invocation:
     run = request.run
     tensors = [fetch for fetch in request.fetches if not is_read_in_place(fetch)]
-    returned = [
-        fetch.value
-        for fetch in tensors
-        if fetch.is_wanted or any(has_role(n, Role.UPDATE) for n in nodes_in(fetch.value))
-    ]
+    returned = [fetch.value for fetch in tensors if fetch.is_wanted or graphs.holds_updates(fetch.value)]
+    if metrics.updates_behind(run.watched) - metrics.updates_behind(nodes_in(run.fetch)):
+        message = "a summary or hook shows the update of a metric, which so moves on some steps only"
+        advice = "fetch the update on every step too, or show the value of the batch"
+        raise Refusal(run.site, Code.ENTANGLED_EFFECT, message, advice, run.call)
     fed = [node for feed in request.feeds for node in feed.nodes]
     links = {
         value: Link(value)

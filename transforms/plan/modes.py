@@ -94,7 +94,7 @@ def _picks_an_op(node: Node) -> bool:
 
 
 def is_metric(node: Node) -> bool:
-    return node.moves_metric or ".metrics." in node.name
+    return ".metrics." in node.name
 
 
 def makes_weights(node: Node) -> bool:

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from transforms.analysis import metrics
 from transforms.analysis.facts import Frame, Site
 from transforms.analysis.values import (
     Choice,
@@ -217,7 +218,8 @@ def _separate(linker: Linker, needs: Needs, unasked: list[Node], built: list[Nod
             calls = [frame for frame in layout.facts.frames if frame.node is helpers[-1].node]
             if len(helpers) == 1 and len(calls) == 1 and not isinstance(statement, ast.For | ast.While):
                 decide(decisions.opened, helpers[-1].node)
-    if all(_can_be_switched_off(node, built) for node in unasked):
+    reads_metric = any(map(metrics.is_value, needs.reached))  # its statement needs a batch, but not its value
+    if all(_can_be_switched_off(node, built) or (reads_metric and _reads_batch(node)) for node in unasked):
         decisions.gated.update(node.expr for node in unasked)
         raise Retry
     for helper in outer_helpers:
@@ -228,6 +230,11 @@ def _separate(linker: Linker, needs: Needs, unasked: list[Node], built: list[Nod
         f"this does not run the op of line {_line(unasked[0])}, but needs the statement that makes it",
         "create that op in a statement of its own",
     )
+
+
+def _reads_batch(effect: Node) -> bool:
+    call = effect.expr
+    return effect.name == "get_next" and isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)
 
 
 def _can_be_switched_off(effect: Node, built: list[Node]) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from transforms import naming
 from transforms.analysis.facts import Facts, Style
+from transforms.analysis.graphs import holds_updates
 from transforms.analysis.values import (
     Node,
     Role,
@@ -225,7 +226,9 @@ def _finish(plan: Plan, wiring: Wiring, invocation: Invocation) -> None:
         )
 
     for fetch in request.fetches:
-        if any(has_role(inner, Role.UPDATE) for inner in contents(fetch.value)):
+        # The metrics that a step returns are moved by numpy_step.
+        is_dropped = fetch not in invocation.outputs and holds_updates(fetch.value)
+        if is_dropped or any(has_role(inner, Role.UPDATE) for inner in contents(fetch.value)):
             body.last_lines.append(f"tf2_support.apply_updates({text(fetch.value)})")
     if request.form is Form.WHOLE and request.run.style == Style.SESSION:
         result = spell_structure(request, leaf)
