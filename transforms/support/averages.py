@@ -10,9 +10,10 @@ import tensorflow as tf
 
 from .collections_ import add_to_collection
 from .ordering import after
-from .pending_updates import _debias_variables
+from .pending_updates import _debias_variables, _move_average
 from .replay import outside_record, recorded
 from .slots import _create_slot
+from .store import current_store
 from .traces import _open_traces, _trace_notes
 from .tracing import once
 from .variable_lists import global_variables, moving_average_variables, trainable_variables
@@ -58,21 +59,18 @@ class ExponentialMovingAverage:
 
     def apply(self, var_list: Iterable[Any] | None = None) -> Any:
         """Moves the averages now."""
-        pairs = [(tf.convert_to_tensor(value), average) for value, average in self.track(var_list)]
+        replicas = current_store().replicas
+        read = replicas.mean if replicas else tf.convert_to_tensor
+        pairs = [(read(value), average) for value, average in self.track(var_list)]
         decay = tf.convert_to_tensor(self._decay)
         if self._num_updates is not None:
             updates = tf.cast(self._num_updates, tf.float32)
             decay = tf.minimum(decay, (1.0 + updates) / (10.0 + updates))
         share = after(1.0 - decay, [value for value, _ in pairs])
         for value, average in pairs:
-            rate = tf.cast(share, average.dtype)
-            if average.ref() in self._state.debiasing:
-                biased, count = self._state.debiasing[average.ref()]
-                biased.assign_sub((biased - value) * rate)
-                count.assign_add(after(tf.ones_like(rate), rate))
-                average.assign(biased / (1 - tf.pow(1.0 - rate, count)))
-            else:
-                average.assign_sub((average - value) * rate)
+            _move_average(
+                average, value, tf.cast(share, average.dtype), self._state.debiasing.get(average.ref())
+            )
         return tf.no_op()
 
     def average(self, var: Any) -> tf.Variable | None:

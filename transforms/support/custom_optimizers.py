@@ -12,6 +12,7 @@ import tensorflow as tf
 from .optimizer_base import Optimizer, StockOptimizer, _constrain, _summed_gradient
 from .replay import _following_record, _Record, outside_record, recorded
 from .scopes import name_scope, unique_name
+from .store import current_store
 from .variables import _bind_initializer, create_variable, variable_name
 
 
@@ -75,7 +76,8 @@ class CustomOptimizer(Optimizer):
                 for rule in rules
             )
 
-        was_resource = self.resource_variables or getattr(variable, "was_resource", True)
+        all_were = self.resource_variables or current_store().replicas is not None
+        was_resource = all_were or getattr(variable, "was_resource", True)
         return has("_resource_") and (was_resource or not has("_"))
 
     def _create_slots(self, var_list: list[tf.Variable]) -> None:

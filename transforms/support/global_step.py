@@ -27,7 +27,10 @@ def create_global_step() -> tf.Variable:
     if get_global_step() is not None:
         raise ValueError('"global_step" already exists.')
     keys = ["variables", "global_step"]
-    return get_variable("global_step", [], tf.int64, tf.zeros, trainable=False, collections=keys)
+    once_for_all = tf.VariableAggregation.ONLY_FIRST_REPLICA
+    return get_variable(
+        "global_step", [], tf.int64, tf.zeros, trainable=False, collections=keys, aggregation=once_for_all
+    )
 
 
 def get_or_create_global_step() -> tf.Variable:

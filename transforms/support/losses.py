@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from .collections_ import add_to_collection, get_collection
 from .scopes import name_scope
+from .store import current_store
 
 
 class Reduction:
@@ -84,6 +85,7 @@ def compute_weighted_loss(
 
     Unlike Keras, divides by the number of nonzero weights, not by the batch size.
     """
+    current_store().last_loss_was_summed = reduction == Reduction.SUM
     with name_scope(scope, "weighted_loss"):
         losses = tf.convert_to_tensor(losses)
         loss = tf.cast(_reduce_losses(tf.cast(losses, tf.float32), weights, reduction), losses.dtype)

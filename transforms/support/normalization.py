@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 import keras
@@ -10,6 +11,7 @@ import tensorflow as tf
 from .collections_ import add_to_collections
 from .dropout import _by_flag, _known_flag
 from .pending_updates import PendingUpdate
+from .store import current_store
 
 _SMALLEST_FUSED_EPSILON = 1.001e-5
 
@@ -147,7 +149,10 @@ class BatchNormalization(keras.layers.Layer):
         axes = self._axes(len(input_shape))
         shape = [size if axis in axes else 1 for axis, size in enumerate(input_shape)]
         for name, wanted, initializer, regularizer, constraint in self._wanted:
-            if wanted:
+            if not wanted:
+                continue
+            replicas = current_store().replicas if name.startswith("moving") else None
+            with replicas.averaging_on_read() if replicas else contextlib.nullcontext():
                 weight = self.add_weight(
                     name=name,
                     shape=shape if len(axes) > 1 else [shape[axes[0]]],
@@ -157,7 +162,7 @@ class BatchNormalization(keras.layers.Layer):
                     constraint=constraint,
                     trainable=not name.startswith("moving"),
                 )
-                setattr(self, name, weight)
+            setattr(self, name, weight)
 
     def call(self, inputs: tf.Tensor, training: Any = False) -> tf.Tensor:
         weights = {name: getattr(self, name) for name, *_ in self._wanted}

@@ -106,6 +106,8 @@ class Optimizer:
         variables = trainable_variables() if var_list is None else tf.nest.flatten(var_list)
         if not variables:
             raise ValueError("No variables to optimize.")
+        if replicas := current_store().replicas:
+            grad_loss = replicas.loss_weight(loss, grad_loss)
         return list(zip(gradients(loss, variables, grad_loss, tape=tape), variables, strict=True))
 
     def apply_gradients(
@@ -115,10 +117,16 @@ class Optimizer:
         name: str | None = None,
     ) -> Any:
         """Updates the variables that have a gradient, then adds one to `global_step`."""
-        pairs = _with_gradients(list(grads_and_vars))
-        self._update_variables(pairs, name)
-        if global_step is not None:
-            global_step.assign_add(after(tf.ones([], global_step.dtype), [grad for grad, _ in pairs]))
+
+        def update(pairs: list[tuple[Any, tf.Variable]]) -> None:
+            self._update_variables(pairs, name)
+            if global_step is not None:
+                global_step.assign_add(after(tf.ones([], global_step.dtype), [grad for grad, _ in pairs]))
+
+        if replicas := current_store().replicas:
+            replicas.apply_summed(update, _with_gradients(list(grads_and_vars)))
+        else:
+            update(_with_gradients(list(grads_and_vars)))
         return tf.no_op()
 
     def get_slot(self, var: tf.Variable, name: str) -> tf.Variable | None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import ValuesView
 from typing import Any
 
 import tensorflow as tf
 
+from .ordering import after
 from .replay import _following_record, recorded
 from .scopes import variable_scope
 from .store import TraceValue, current_store
@@ -27,6 +29,19 @@ def _debias_variables(average: tf.Variable) -> tuple[tf.Variable, tf.Variable]:
         return recorded("debiasing", lambda: (create("biased", average.shape), create("local_step", [])))
 
 
+def _move_average(average: tf.Variable, value: Any, rate: tf.Tensor, debias: Any) -> None:
+    """`debias` is None, or what `_debias_variables` gave."""
+    replicas = current_store().replicas
+    average, *correction = (replicas.own_copy(v) if replicas else v for v in (average, *(debias or ())))
+    if not correction:
+        average.assign_sub((average - value) * rate)
+        return
+    biased, count = correction
+    biased.assign_sub((biased - value) * rate)
+    updates = count.assign_add(after(tf.ones_like(rate), rate))
+    average.assign(biased / (1 - tf.pow(1.0 - rate, updates)))
+
+
 class PendingUpdate(TraceValue):
     """A batch statistic, and the moving average that `apply_updates` will move towards it.
 
@@ -36,6 +51,10 @@ class PendingUpdate(TraceValue):
     def __init__(
         self, variable: tf.Variable, value: Any, decay: Any, zero_debias: bool = False, when: Any = True
     ) -> None:
+        store = current_store()
+        if store.replicas and variable.synchronization != tf.VariableSynchronization.ON_READ:
+            value = store.replicas.mean(value)
+        self.replica = store.replica
         self.variable = variable
         self.value = value
         self.decay = decay
@@ -54,12 +73,7 @@ class PendingUpdate(TraceValue):
 
     def _move(self) -> None:
         rate = tf.cast(tf.convert_to_tensor(1.0 - self.decay), self.variable.dtype)
-        if self.debias is None:
-            self.variable.assign_sub((self.variable - self.value) * rate)
-            return
-        biased, count = self.debias
-        biased.assign_sub((biased - self.value) * rate)
-        self.variable.assign(biased / (1 - tf.pow(1.0 - rate, count.assign_add(1))))
+        _move_average(self.variable, self.value, rate, self.debias)
 
 
 def apply_updates(*things: Any) -> Any:
@@ -68,11 +82,13 @@ def apply_updates(*things: Any) -> Any:
     for thing in things:
         if isinstance(thing, dict):
             apply_updates(*thing.values())
-        elif isinstance(thing, list | tuple | set | frozenset):
+        elif isinstance(thing, list | tuple | set | frozenset | ValuesView):
             apply_updates(*thing)
+        elif tf.is_symbolic_tensor(thing) and (apply := _trace_notes(thing.graph).get("apply metrics")):
+            apply(thing)  # the updates of metrics that it is computed from
         elif update := getattr(thing, "metric_update", None):
             update.apply()
-        elif isinstance(thing, PendingUpdate):
+        elif isinstance(thing, PendingUpdate) and thing.replica == current_store().replica:
             if any(thing.origin in origins for origins in done) if done else thing.applied:
                 continue
             thing.apply()

@@ -118,6 +118,9 @@ class LayerStore:
         self.last_opened: dict[Hashable, Any] = {}
         self.seed: int | None = None
         self.trace_prefix = ""  # the name scope around the trace in progress, which its tensors lack
+        self.replicas: Any = None  # of the tf.distribute strategy that the store's run is under
+        self.replica = 0  # the one whose step is being traced
+        self.last_loss_was_summed = False  # which decides whether replicas sum or average their losses
         self._eager_notes: dict[Hashable, Any] = {}
 
     def __enter__(self) -> LayerStore:
@@ -161,10 +164,10 @@ class LayerStore:
         if not _belongs_to_trace(value):
             recorded(f"a place in {name!r}", lambda: self.collections.setdefault(name, []).append(value))
             return
-        origin, place = recorded(
+        first_call, place = recorded(
             f"a place for a tensor in {name!r}", lambda: (object(), len(self.collections.get(name, ())))
         )
-        traced = self._traced(name)
+        traced, origin = self._traced(name), (first_call, self.replica)
         # A shared function that runs twice in one trace replaces its own members.
         earlier = [i for i, member in enumerate(traced.values) if member is traced.by_origin.get(origin)]
         if earlier:
@@ -194,7 +197,7 @@ class LayerStore:
             if not isinstance(value, _Penalty):
                 values.append(value)
             elif (loss := value.regularizer(value.variable)) is not None:
-                values.append(loss)
+                values.append(tf.stop_gradient(loss) if self.replica else loss)  # TF1 had only the first's
         return values
 
     def get_collection_ref(self, name: Hashable) -> Any:
@@ -216,7 +219,11 @@ class LayerStore:
     def _traced(self, name: Hashable) -> _TracedCollection:
         traces = _open_traces()
         notes = _trace_notes(traces[-1]) if traces else self._eager_notes
-        return notes.setdefault((self, name), _TracedCollection())
+        # As in TF1, replicas add to the same collections, but only the first one's summaries count.
+        is_shared = not self.replica or (isinstance(name, str) and name != "summaries")
+        return notes.setdefault(
+            (self, name) if is_shared else (self, name, self.replica), _TracedCollection()
+        )
 
     def _full_name(self, value: Any) -> str | None:
         if tf.is_symbolic_tensor(value) or isinstance(value, tf.Operation):

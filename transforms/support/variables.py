@@ -80,14 +80,23 @@ def create_variable(
     traces = _open_traces()
     # Variables that start from one random tensor get one draw.
     known = _trace_notes(traces[-1]).setdefault("initial values", {}) if traces else {}
+    replicas = current_store().replicas
+    create = replicas.create_variable if replicas else tf.Variable
     with tf.init_scope(), outside_record():
         value = _initial_tensor(initial_value, dtype, known)
-        created = tf.Variable(value, trainable=trainable, name=name + "/", **options)
+        created = create(value, trainable=trainable, name=name + "/", **options)
     return register_variable(created, name, initial_value, trainable, collections)
 
 
 def _is_trainable(trainable: bool | None, synchronization: Any) -> bool:
     return synchronization != tf.VariableSynchronization.ON_READ if trainable is None else bool(trainable)
+
+
+def _mirroring(synchronization: Any, aggregation: Any) -> dict[str, Any]:
+    """How the copies of a new variable are kept in step, if it is to have copies."""
+    if not (replicas := current_store().replicas):
+        return {}
+    return {"synchronization": synchronization, "aggregation": aggregation, **replicas.variable_options}
 
 
 def variable(
@@ -120,9 +129,8 @@ def variable(
         own = name or "Variable"
         full_name = own[:-1] if own.endswith("/") else store.claim_name(store.name_scope + own)
         learns = _is_trainable(trainable, synchronization)
-        created = create_variable(
-            full_name, initial_value, learns, dtype, collections, constraint=constraint, shape=shape
-        )
+        options = {"constraint": constraint, "shape": shape, **_mirroring(synchronization, aggregation)}
+        created = create_variable(full_name, initial_value, learns, dtype, collections, **options)
         created.was_resource = bool(
             store.variable_scope.use_resource if use_resource is None else use_resource
         )
@@ -205,6 +213,7 @@ def _find_or_create(
             collections,
             constraint=constraint,
             shape=None if validate_shape else tf.TensorShape(None),
+            **_mirroring(synchronization, aggregation),
         )
         store.shareable[name].was_resource = bool(use_resource)
         return store.shareable[name]
