@@ -13,6 +13,7 @@ import tensorflow as tf
 from .global_step import create_global_step
 from .hooks import Hook, HookContext, HookValues, _fetch_for_hook
 from .input_functions import _call_with_known, _features_and_labels
+from .numpy_steps import _leaves_of
 from .running_metrics import pending_metric_updates
 from .seeds import set_random_seed
 from .startup import Scaffold, _default_saver
@@ -97,6 +98,7 @@ class _Run:
         self._checkpoint_path: Any = None
         self._coord = tf.train.Coordinator(clean_stop_exception_types=[])
         self._started = False
+        self._constants: list[tf.Tensor] = []
         self._asked: tuple[HookContext, list[Any]] | None = None
 
     def __enter__(self) -> Any:
@@ -184,7 +186,20 @@ class _Run:
     def _ask_hooks(self) -> tuple[HookContext, list[Any]]:
         context = HookContext()
         requests = [hook.before_run(context) for hook in self._hooks]
-        return context, [request and request.fetches for request in requests]
+        fetches = [request and request.fetches for request in requests]
+        if self.steps_done < 2:
+            self._warn_of_constants(fetches)
+        return context, fetches
+
+    def _warn_of_constants(self, fetches: list[Any]) -> None:
+        """An op outside the step ran once, where TF1 ran it on every request."""
+        tensors = [leaf for leaf in _leaves_of(fetches) if isinstance(leaf, tf.Tensor)]
+        earlier, self._constants = self._constants, [t for t in tensors if not tf.is_symbolic_tensor(t)]
+        if any(tensor is known for tensor in self._constants for known in earlier):
+            absl.logging.warning(
+                "A hook asks for a tensor that was computed outside the step, so its value never changes. "
+                "Compute it in the step, or ask for a function that computes it."
+            )
 
     def _run_step(self, *arguments: Any) -> Any:
         with self.store:

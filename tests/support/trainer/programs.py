@@ -19,7 +19,7 @@ _NAMES = """Model Mode Outputs Trainer Training Evaluation Prediction unbatched 
     read_eval_metrics Hook HookRequest LoggingTensorHook CheckpointSaverListener current_value
     tensor_named numpy_input_fn pandas_input_fn batches_from Iterator once HParams Adam get_global_step
     get_variable variable_scope streaming_mean scalar_summary histogram_summary image_summary
-    merge_all_summaries add_to_collection get_collection current_store GradientDescent"""
+    merge_all_summaries add_to_collection get_collection current_store GradientDescent set_random_seed"""
 
 # In a file, because AutoGraph reads the source.
 _FOLDER = tempfile.TemporaryDirectory()

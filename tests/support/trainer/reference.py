@@ -33,7 +33,7 @@ def names_of(module, names):
 
 
 api = types.SimpleNamespace(
-    **names_of(tf, "variable_scope get_variable"),
+    **names_of(tf, "variable_scope get_variable set_random_seed"),
     **names_of(
         tf.train, "get_global_step init_from_checkpoint Scaffold LoggingTensorHook CheckpointSaverListener"
     ),
@@ -49,7 +49,6 @@ api = types.SimpleNamespace(
     tpu_outputs=tf.estimator.tpu.TPUEstimatorSpec,
     Hook=tf.train.SessionRunHook,
     HookRequest=tf.train.SessionRunArgs,
-    HParams=tf.contrib.training.HParams,
     Checkpoints=tf.train.Saver,
     Adam=tf.train.AdamOptimizer,
     GradientDescent=tf.train.GradientDescentOptimizer,

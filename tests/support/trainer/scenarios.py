@@ -126,8 +126,7 @@ def evaluation_and_prediction(api):
     trainer = api.trainer(regression(api, extras), model_dir="evaluated")
     results = [trainer.evaluate(once_through), list(trainer.predict(features, ["twice"]))]
     trainer.train(endless, steps=4)
-    results.append(trainer.evaluate(endless, steps=5, name="long"))
-    results.append(trainer.evaluate(once_through, steps=2, checkpoint_path="evaluated/model.ckpt-0"))
+    results.append(trainer.evaluate(endless, 5, checkpoint_path="evaluated/model.ckpt-0", name="long"))
     results.append(list(trainer.predict(once_through, yield_single_examples=False)))
     written = [dict(api.read_eval_metrics(trainer.eval_dir(name))) for name in (None, "long")]
     return results, list(results[0]), written
@@ -169,6 +168,7 @@ def seeded_draws_go_on_through_summaries_and_evaluations(api):
     draws = []
 
     def extras(mode, loss, guess):
+        api.set_random_seed(4)
         noise = tf.random.uniform([], seed=5)
         api.scalar_summary("noise", noise)
         return {"training_hooks": [recorder(api, draws, noise)]}
@@ -276,10 +276,10 @@ def a_tpu_program_on_the_cpu(api):
     seen = []
 
     def input_fn(params):
-        return tf.data.Dataset.from_tensor_slices(({"x": X}, Y)).batch(params.batch_size)
+        return tf.data.Dataset.from_tensor_slices(({"x": X}, Y)).batch(params["batch_size"])
 
     def model_fn(features, labels, mode, params):
-        seen.append((mode, params.batch_size, params.use_tpu, params.depth))
+        seen.append((mode, params))
         spec = regression(api)(features, labels, mode, params)
         guess = spec.predictions["guess"]
         return api.tpu_outputs(
@@ -294,7 +294,7 @@ def a_tpu_program_on_the_cpu(api):
     pipeline = api.InputPipelineConfig.PER_HOST_V2
     config = api.TPURunConfig(api.TPUConfig(100, 8, per_host_input_for_training=pipeline), master=None)
     sizes = {"train_batch_size": 3, "eval_batch_size": 6}
-    trainer = api.tpu_trainer(model_fn, config=config, params=api.HParams(depth=2), use_tpu=False, **sizes)
+    trainer = api.tpu_trainer(model_fn, config=config, params={"depth": 2}, use_tpu=False, **sizes)
     trainer.train(input_fn)
     reserved = error_of(api.tpu_trainer, model_fn, config=config, params={"batch_size": 1}, use_tpu=False)
     return seen, state(trainer), trainer.evaluate(input_fn), reserved, config.tpu_config.num_shards

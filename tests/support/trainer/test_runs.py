@@ -4,6 +4,7 @@ import functools
 import json
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -90,6 +91,22 @@ def test_a_name_that_no_tensor_has_is_an_error():
         api.trainer(regression(api)).evaluate(endless, hooks=[recorder(api, [], "absent:0")])
 
 
+def test_a_hook_that_asks_for_a_value_from_outside_the_step_gets_a_warning(caplog):
+    api.trainer(regression(api)).evaluate(endless, 3, [recorder(api, [], tf.constant(1.0))])
+    assert caplog.text.count("its value never changes") == 1
+
+
+def test_a_step_may_return_a_loss_and_keras_metrics():
+    def model_fn(features, labels, mode, params):
+        mean = api.once(keras.metrics.Mean)
+        mean.update_state(labels)
+        return tf.reduce_mean(labels), {"mean": mean}
+
+    of_batches = np.mean([Y[:4].mean(), Y[4:8].mean(), Y[8:].mean()])
+    expected = {"loss": of_batches, "mean": Y.mean(), "global_step": 0}
+    assert api.trainer(model_fn).evaluate(once_through) == pytest.approx(expected, rel=1e-5)
+
+
 def test_an_unfinished_prediction_leaves_no_store_open():
     outer = api.current_store()
     predictions = api.trainer(regression(api)).predict(endless)
@@ -163,6 +180,17 @@ def test_a_metric_that_is_a_summary_is_written_under_its_name():
     summary = tf.raw_ops.ScalarSummary(tags=["a", "b"], values=[1.0, 2.0]).numpy()
     support._write_evaluation("eval", {"plots": summary, "text": b"\xff\xff", "global_step": 4}, None)
     assert api.read_eval_metrics("eval") == {4: {"plots/0": 1.0, "plots/1": 2.0}}
+
+
+def test_a_tpu_trainer_adds_its_settings_to_hparams():
+    def input_fn(params):
+        assert params.values() == {"depth": 2, "use_tpu": False, "batch_size": 3}
+        return tf.data.Dataset.from_tensor_slices({"x": X}).batch(params.batch_size)
+
+    settings = {"config": api.TPURunConfig(), "use_tpu": False, "predict_batch_size": 3}
+    trainer = api.tpu_trainer(regression(api), params=api.HParams(depth=2), **settings)
+    assert len(next(trainer.predict(input_fn, yield_single_examples=False))["guess"]) == 3
+    assert "batch_size" not in trainer.params
 
 
 def test_a_cluster_or_a_tpu_is_refused(monkeypatch):
