@@ -79,7 +79,10 @@ ROWS: list[Row] = [
         LAYER,
     ),
     *adapted(
-        "keras.layers.DenseFeatures", "tf2_support.DenseFeatures", "feature_columns trainable name", Kind.CELL
+        "keras.layers.DenseFeatures",
+        "tf2_support.DenseFeatures",
+        "feature_columns trainable name",
+        Kind.KERAS,
     ),
     Row("tf.contrib.layers.SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY", PYTHON, "0xDECAFCAFFE"),
     *refused(

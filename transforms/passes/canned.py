@@ -6,10 +6,12 @@ import ast
 import functools
 import re
 
-from transforms import naming
+from transforms import api, naming
+from transforms.analysis import sessions
 from transforms.analysis.project import Module
 from transforms.analysis.values import Node, Role
 from transforms.api.canned import CONSTRUCTORS, LEARN, TRAINER_PARAMETERS, model_class
+from transforms.api.rows import Call
 from transforms.editing import Editor
 from transforms.findings import Code
 from transforms.passes.canned_trainers import canned_trainer, learn_trainer
@@ -27,6 +29,7 @@ _REFUSED_SETTINGS = {
     ),
     **dict.fromkeys(("_joint_weight", "_joint_weights", "_joint_linear_weights"), _JOINT),
 }
+_METRIC_PARAMETERS = ("predictions", "labels", "weights")
 _LEARN_EXPORTS = ("export", "export_savedmodel")
 
 
@@ -45,6 +48,7 @@ def rewrite_canned(context: Context) -> None:
             _insert_class(editor, min(own, key=editor.span), write(editor, trainer))
             for expr, symbol in own.items():
                 _rewrite_mention(context, module, expr, symbol, trainer)
+    _rewrite_metric_functions(context)
     _refuse_learn_exports(context)
 
 
@@ -124,6 +128,16 @@ def _refuse_settings(
         if name in _REFUSED_SETTINGS and not (isinstance(value, ast.Constant) and not value.value):
             reason, advice = _REFUSED_SETTINGS[name]
             context.report(module, value, Code.UNSUPPORTED_ARGUMENT, f"{symbol}: {name} {reason}", advice)
+
+
+def _rewrite_metric_functions(context: Context) -> None:
+    """A spec is given one of contrib's metrics itself, and those take their arguments in another order."""
+    for module, call in context.calls_of(f"{LEARN}.MetricSpec"):
+        function = sessions.argument(call, ("metric_fn",), "metric_fn")
+        row = api.all_rows().get((function and context.symbol(function)) or "")
+        if function and row and row.rewrite and row.params[:3] == _METRIC_PARAMETERS:
+            body = row.rewrite(Call({name: name for name in _METRIC_PARAMETERS}))
+            context.take(module, function, constant(f"lambda predictions, labels, weights=None: {body}"))
 
 
 def _refuse_learn_exports(context: Context) -> None:

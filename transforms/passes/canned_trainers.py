@@ -14,7 +14,7 @@ def __init__(self, model, model_dir=None, config=None, warm_start_from=None):
 _STEPS = (
     """\
 def train_step(self, features, labels):
-    with tf.GradientTape() as tape:
+    with tf.GradientTape(persistent=True) as tape:
         logits = self.model(features, training=True)
         loss = self.head.loss(features, labels, logits)
     self.model.minimize(loss, tape=tape)

@@ -116,13 +116,11 @@ class CannedModel(Model):
     def minimize(self, loss: tf.Tensor, *, tape: tf.GradientTape) -> None:
         """Updates each part with its own optimizer, and adds one to the global step."""
         optimizers = [_canned_optimizer(part.optimizer, part.rate) for part in self.parts]
-        variables = [trainable_variables(part.scope) for part in self.parts]
-        gradients = tape.gradient(loss, variables)
         scope = "" if self.is_combined else self.parts[0].scope
         with _optimizer_scope(scope, f"{scope}/head/".lstrip("/")):
-            for optimizer, own_gradients, own in zip(optimizers, gradients, variables, strict=True):
-                step = get_global_step() if own is variables[-1] else None
-                optimizer.apply_gradients(list(zip(own_gradients, own, strict=True)), global_step=step)
+            for optimizer, part in zip(optimizers, self.parts, strict=True):
+                step = get_global_step() if part is self.parts[-1] else None
+                optimizer.minimize(loss, step, trainable_variables(part.scope), tape=tape)
         apply_updates(get_collection("update_ops"))
 
 

@@ -55,7 +55,9 @@ def _optimizer_scope(variables: str, names: str) -> Iterator[None]:
     weights = [variable_name(variable) for variable in store.collections.get("variables", ())]
     with variable_scope(variables) if variables else contextlib.nullcontext(), name_scope(names):
         yield
-    for name in [name for name in store.variables if name not in before]:
+    for name, created in list(store.variables.items()):
+        if name in before or hasattr(created, "name_in_graph"):  # another replica may have renamed it
+            continue
         for weight in weights:
             scope, found, suffix = name.rpartition(f"{weight}/")
             if found:

@@ -73,6 +73,7 @@ class ColumnBatch:
         self._features, self._trainable, self._expands_vectors = features, trainable, expands_vectors
         self._collections = list(dict.fromkeys([*(collections or ()), "variables"]))
         self._computed: dict[Any, Any] = {}
+        self.weights: list[tf.Variable] = []
 
     def __getitem__(self, key: str | FeatureColumn) -> Any:
         if key not in self._computed:
@@ -97,7 +98,10 @@ class ColumnBatch:
 
     def weight(self, name: str, shape: list[int], initializer: Any, trainable: bool = True) -> tf.Variable:
         learns = self._trainable and trainable
-        return get_variable(name, shape, tf.float32, initializer, None, learns, self._collections)
+        self.weights.append(
+            get_variable(name, shape, tf.float32, initializer, None, learns, self._collections)
+        )
+        return self.weights[-1]
 
 
 def _as_sparse(values: Any, missing: Any = None) -> tf.SparseTensor:

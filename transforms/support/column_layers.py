@@ -16,9 +16,7 @@ from .column_base import (
     _require_column,
     _sparse_rows,
 )
-from .replay import recorded
 from .scopes import variable_scope
-from .store import current_store
 
 
 def _sorted_columns(feature_columns: Any) -> list[Any]:
@@ -104,30 +102,3 @@ def linear_model(
         if cols_to_vars is not None:
             cols_to_vars["bias"] = [bias]
         return tf.nn.bias_add(tf.add_n(sums), bias, name="weighted_sum")
-
-
-class DenseFeatures:
-    """`input_layer` as an object that keeps its embeddings from call to call. Keras 3 has no such layer."""
-
-    def __init__(self, feature_columns: Any, trainable: bool = True, name: str | None = None) -> None:
-        self.feature_columns, self.trainable = _sorted_columns(feature_columns), trainable
-        store = current_store()
-        self.name = name or recorded("a layer's name", lambda: store.claim_name("keras/dense_features")[6:])
-        self._kept: dict[str, Any] = recorded("a layer", dict)
-
-    @property
-    def variables(self) -> list[tf.Variable]:
-        return get_collection("variables", f"{self._kept['scope'].name}/") if self._kept else []
-
-    @property
-    def trainable_variables(self) -> list[tf.Variable]:
-        return [variable for variable in self.variables if variable.trainable]
-
-    weights, trainable_weights = variables, trainable_variables
-
-    def __call__(self, features: Mapping[str, Any], cols_to_output_tensors: Any = None) -> tf.Tensor:
-        batch = ColumnBatch(features, trainable=self.trainable)
-        known = recorded("a layer's scope", lambda: self._kept.get("scope"))
-        with variable_scope(known, reuse=True) if known else variable_scope(self.name) as scope:
-            self._kept.setdefault("scope", scope)
-            return _joined_columns(batch, self.feature_columns, None, cols_to_output_tensors)

@@ -18,7 +18,7 @@ from .collections_ import get_collection
 from .column_layers import input_layer, linear_model
 from .contrib_columns import ContribColumn, input_from_feature_columns, weighted_sum_from_feature_columns
 from .dropout import layers_dropout
-from .global_step import get_global_step
+from .global_step import get_or_create_global_step
 from .gradients import gradients
 from .learn_heads import LearnClassificationHead, LearnHead, LearnRegressionHead
 from .optimize_loss import optimize_loss
@@ -31,6 +31,8 @@ from .variable_lists import trainable_variables
 
 class _LearnSettings:
     """A constructor's arguments. Those that it does not have are None."""
+
+    label_specs: Any = None  # of the last labels seen, to stand in for them in a prediction
 
     def __init__(self, given: dict[str, Any]) -> None:
         vars(self).update({key: value for key, value in given.items() if key not in ("self", "__class__")})
@@ -120,7 +122,7 @@ class LearnModel(Model):
         }
         optimize_loss(
             loss,
-            get_global_step(),
+            get_or_create_global_step(),
             rate,
             optimizer,
             gradient_multipliers=multipliers,
@@ -148,7 +150,7 @@ class _LearnLinear(LearnModel):
             slopes, _ = tf.clip_by_global_norm(slopes, settings.gradient_clip_norm)
         scope = f"linear/{self.head.scope}"
         with _optimizer_scope(scope, f"{scope}/train_op/"):
-            optimizer.apply_gradients(list(zip(slopes, variables, strict=True)), get_global_step())
+            optimizer.apply_gradients(list(zip(slopes, variables, strict=True)), get_or_create_global_step())
 
 
 class _LearnDeep(LearnModel):
@@ -189,7 +191,7 @@ class _LearnCombined(LearnModel):
             for name, optimizer, rate in parts:
                 options = {"variables": get_collection(name), "increment_global_step": False, "tape": tape}
                 self.optimize(loss, name, optimizer, rate, **options)
-        get_global_step().assign_add(1 if settings.fix_global_step_increment_bug else len(parts))
+        get_or_create_global_step().assign_add(1 if settings.fix_global_step_increment_bug else len(parts))
 
 
 class LearnLinearClassifier(_LearnLinear):

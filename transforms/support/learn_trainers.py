@@ -14,7 +14,7 @@ import absl.logging
 import numpy as np
 
 from .evaluation_runs import Evaluation, Prediction, unbatched
-from .global_step import get_global_step
+from .global_step import get_or_create_global_step
 from .hooks import Hook, HookContext, HookValues
 from .learn_inputs import learn_input
 from .run_config import RunConfig
@@ -195,7 +195,7 @@ class ValidationMonitor(Hook):
         self._trainer = trainer
 
     def after_create_session(self, coord: Any = None) -> None:
-        self._counter = get_global_step()
+        self._counter = get_or_create_global_step()
         self._step = int(self._counter) + 1
 
     def after_run(self, run_context: HookContext, run_values: HookValues) -> None:
