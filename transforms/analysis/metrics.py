@@ -30,7 +30,7 @@ def call(machine: Machine, row: Row, given: dict[str, Value], arguments: Argumen
         return _unzipped(machine, pairs, expr)
     if row.name == api.AGGREGATE_MAP:
         return _unzipped(machine, given.get("names_to_tuples") or machine.opaque(arguments.all()), expr)
-    if row.name in (api.KERAS_UPDATE, api.KERAS_RESULT, api.KERAS_RESET):
+    if row.name in api.KERAS_METHODS:
         return _keras_method(machine, row.name, arguments.all(), expr)
     if row.name.startswith(api.KERAS):
         return _keras_metric(machine, row.name, expr)
@@ -83,7 +83,7 @@ def _keras_metric(machine: Machine, name: str, expr: ast.AST) -> Node:
     """Like a variable, it is made once, and steps change it."""
     metric = machine.node(Role.VARIABLE, expr, name=name)
     metric.creates = Creates.NAME | Creates.STATE
-    for method in (api.KERAS_UPDATE, api.KERAS_RESULT, api.KERAS_RESET):
+    for method in api.KERAS_METHODS:
         function = External("tensorflow" + method.removeprefix("tf"))
         metric.attributes[method.rpartition(".")[2]] = Binding(machine.made(Bound(function, [metric])))
     variables = Binding(graphs.variable_list(machine, expr))
@@ -100,7 +100,7 @@ def _keras_method(machine: Machine, name: str, values: list[Value], expr: ast.AS
         result = machine.op(expr, [], name)
         result.varies, result.traced_with = True, [metric]
         return result
-    update = machine.effect(expr, values[1:], name, Role.OPERATION)
+    update = machine.effect(expr, values[1:], name, Role.TENSOR if name == api.KERAS_CALL else Role.OPERATION)
     update.changes = update.traced_with = [metric]
     if machine.graph.is_traced:  # an estimator that is given the metric runs its update
         metric.inputs.append(update)

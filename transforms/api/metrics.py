@@ -48,9 +48,10 @@ _CONTRIB_ONLY = {
 _CONTRIB = "tf.contrib.metrics"
 AGGREGATE, AGGREGATE_MAP = f"{_CONTRIB}.aggregate_metrics", f"{_CONTRIB}.aggregate_metric_map"
 KERAS = "tf.keras.metrics"
-KERAS_UPDATE, KERAS_RESULT, KERAS_RESET = (
-    f"{KERAS}.Metric.{method}" for method in ("update_state", "result", "reset_states")
+KERAS_METHODS = tuple(
+    f"{KERAS}.Metric.{method}" for method in ("update_state", "__call__", "result", "reset_states")
 )
+KERAS_UPDATE, KERAS_CALL, KERAS_RESULT, KERAS_RESET = KERAS_METHODS
 _KERAS_PARAMETERS = {
     "name dtype": """Accuracy CategoricalAccuracy CategoricalHinge Hinge KLDivergence LogCoshError Mean
         MeanAbsoluteError MeanAbsolutePercentageError MeanSquaredError MeanSquaredLogarithmicError Poisson
@@ -146,10 +147,7 @@ ROWS = [
         for params, names in _KERAS_PARAMETERS.items()
         for name in names.split()
     ),
-    *(
-        Row(method, Kind.METRIC, advice="call it as a method of the metric")
-        for method in (KERAS_UPDATE, KERAS_RESULT, KERAS_RESET)
-    ),
+    *(Row(method, Kind.METRIC, advice="call it as a method of the metric") for method in KERAS_METHODS),
     *refused("keras.metrics", "use the nearest of keras.metrics, and compare the results: Keras 3 differs"),
 ]
 

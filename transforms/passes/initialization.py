@@ -32,7 +32,8 @@ _VARIABLE_LISTS = {
 
 def rewrite_initializers(context: Context, plan: Plan) -> None:
     for node in context.nodes:
-        if node.site and node.role is Role.INITIALIZER:
+        is_spelled = bool(node.name) and isinstance(node.expr, ast.Call | ast.Attribute)  # no part of a list
+        if node.site and node.role is Role.INITIALIZER and is_spelled:
             context.take(node.site.frame.module, node.expr, functools.partial(_initializer, node))
         elif node.site and node.name == "make_initializable_iterator":
             context.take(node.site.frame.module, node.expr, functools.partial(_iterator, plan, node))

@@ -22,8 +22,10 @@ from transforms.analysis.values import (
     Role,
     nodes_in,
     options_of,
+    text_in,
 )
 from transforms.api import serving as api
+from transforms.api.estimator import PREDICT
 from transforms.findings import Code
 from transforms.lines import SPACE
 from transforms.passes.context import Context
@@ -76,12 +78,16 @@ def _rewrite_export(context: Context, module: Module, method: ast.Attribute) -> 
         return
     params = _EXPORTS[method.attr]
     if last := argument(call, params, params[-1]):
-        if params[-1] == "experimental_mode" and context.symbol(last) != "tf.estimator.ModeKeys.PREDICT":
+        if params[-1] == "experimental_mode" and not _is_prediction(context, last):
             message = "a trainer exports only its prediction step"
             context.report(module, last, Code.UNSUPPORTED_ARGUMENT, message, "drop experimental_mode")
         else:
             context.editors[module].dropped.add(last)
     context.take(module, call, functools.partial(_export, call, method.value))
+
+
+def _is_prediction(context: Context, mode: ast.expr) -> bool:
+    return {text_in(value) for value in context.facts.values_of(mode)} == {PREDICT}
 
 
 def _export(call: ast.Call, trainer: ast.expr, render: Renderer) -> str:
@@ -221,6 +227,13 @@ def _depend(one: ast.stmt, other: ast.stmt) -> bool:
 
 
 def _receive(name: str, parameters: list[str], tail: list[ast.stmt], render: Renderer) -> str:
-    body = render.editor.indented("".join(map(render.statement, tail)))
+    editor = render.editor
+
+    def spaced(statement: ast.stmt) -> str:
+        above = editor.text[: editor.line_span(statement)[0]]
+        follows_gap = statement is not tail[0] and above.rstrip(" \t\n") != above[:-1].rstrip(" \t")
+        return "\n" * follows_gap + render.statement(statement)
+
+    body = editor.indented("".join(map(spaced, tail)))
     call = f"tf2_support.ServingInput({', '.join([name, *parameters])})"
     return f"{SPACE}def {name}({', '.join(parameters)}):\n{body}{SPACE}return {call}\n"

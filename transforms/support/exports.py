@@ -209,7 +209,7 @@ def export_saved_model(
     """
     if experimental_mode != Mode.PREDICT:
         raise NotImplementedError("Only the prediction step can be exported.")
-    if not serving_input_receiver_fn:
+    if not callable(serving_input_receiver_fn):
         raise ValueError("A serving input function must be given.")
     if as_text:
         absl.logging.warning("TensorFlow 2 writes saved_model.pb, also where as_text asks for a .pbtxt.")

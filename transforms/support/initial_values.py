@@ -24,7 +24,8 @@ def _rerun_op(op: tf.Operation, inputs: list[tf.Tensor]) -> list[tf.Tensor]:
     for attribute in op.op_def.attr:
         if attribute.type in ("func", "list(func)"):
             raise ValueError(
-                f"An initial value cannot be computed through {op.type} ({op.name}). Pass a function instead."
+                f"A value cannot be computed outside its step through {op.type} ({op.name}). "
+                "For an initial value, pass a function instead."
             )
         if attribute.name not in implied:
             arguments[attribute.name] = op.get_attr(attribute.name)
@@ -54,6 +55,9 @@ def _evaluate_now(tensor: Any, known: dict[Any, list[tf.Tensor]]) -> Any:
             if not outer:
                 raise ValueError(f"The initial value of a variable cannot depend on the input {op.name!r}.")
             known[op] = [_evaluate_now(outer[0], known)]
+        elif op.type in ("If", "StatelessIf") and hasattr(op, "_true_graph") and tf.executing_eagerly():
+            branch = op._true_graph if _evaluate_now(op.inputs[0], known) else op._false_graph
+            known[op] = [_evaluate_now(output, known) for output in branch.outputs]
         else:
             known[op] = _rerun_op(op, [_evaluate_now(source, known) for source in op.inputs])
     return known[op][tensor.value_index]

@@ -106,9 +106,9 @@ def _returning_none_for_effects(function: Any, texts: dict[int, str]) -> Any:
     @functools.wraps(function.python_function)
     def step(*args: Any, **kwargs: Any) -> Any:
         result = function.python_function(*args, **kwargs)
-        trace = _open_traces()[0]
-        if give_out := _trace_notes(trace).get("give out metrics"):
-            result = give_out(trace, result)
+        for trace in _open_traces()[:1]:
+            if give_out := _trace_notes(trace).get("give out metrics"):
+                result = give_out(trace, result)
         texts.update({i: leaf for i, leaf in enumerate(_leaves_of(result)) if isinstance(leaf, str)})
         return _map_leaves(lambda value: None if isinstance(value, tf.Operation) else value, result)
 

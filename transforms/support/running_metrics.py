@@ -103,6 +103,8 @@ def running_metric(
         notes["apply metrics"], notes["give out metrics"] = _apply_metric_updates, _give_out_metrics
     current_store().add_to_collections(metrics_collections or (), record.value)
     current_store().add_to_collections(updates_collections or (), update)
+    if replicas := current_store().replicas:
+        replicas.wait()  # as in TF1; it decides what a replica finds in the shared collections
     return record.value, update
 
 

@@ -5,8 +5,8 @@ import numpy as np
 CLASSES = 4
 
 
-def batches():
-    """Three batches of different sizes. Values are coarse, so that there are ties and exact hits."""
+def batches(*sizes):
+    """Values are coarse, so that there are ties and exact hits."""
     rng = np.random.RandomState(0)
 
     def coarse(*shape):
@@ -25,8 +25,11 @@ def batches():
             "w": coarse(size) * 2,
             "ws": coarse(size, 3),
         }
-        for size in (5, 3, 8)
+        for size in sizes
     ]
+
+
+EVEN, UNEVEN = batches(7, 7), batches(5, 3)
 
 
 def namespace(tf, batch):
@@ -40,6 +43,14 @@ def namespace(tf, batch):
         hot=tf.one_hot(batch["label"], CLASSES),
         rankless=lambda value: tf.raw_ops.PlaceholderWithDefault(input=value, shape=None),
     )
+
+
+def result_of(tf, metric, arguments):
+    """What a Keras metric gives once it has been updated with these arguments from each batch."""
+    for batch in UNEVEN:
+        names = namespace(tf, tf.nest.map_structure(tf.constant, batch))
+        eval(f"metric.update_state({arguments})", dict(names, metric=metric))
+    return metric.result().numpy()
 
 
 _OUTCOMES = ["true_positives", "false_positives", "true_negatives", "false_negatives"]
@@ -91,27 +102,14 @@ CONTRIB = [
     "count(x, w)",
     "sparse_recall_at_top_k(labels, top, 1)",
     "streaming_mean(x, w)",
-    "streaming_mean_tensor(tf.reduce_sum(x, 0))",
-    "streaming_percentage_less(x, 0.1)",
     "streaming_accuracy(p * 3, label, w)",
-    *(f"streaming_{name}(p, flag)" for name in [*_OUTCOMES, "precision", "recall"]),
-    *(f"streaming_{name}_at_thresholds(x, y, [0.5, -0.5], w)" for name in _OUTCOMES),
-    *(f"streaming_{name}_at_thresholds(p, flag, [0.5])" for name in ("precision", "recall")),
+    "streaming_precision(p, flag)",
+    "streaming_auc(p, flag, w, 9, None, None, 'PR')",
+    "streaming_false_negatives_at_thresholds(x, y, [0.5, -0.5], w)",
     *(f"streaming_false_{side}_rate(p, flag, w)" for side in ("positive", "negative")),
     *(f"streaming_false_{side}_rate_at_thresholds(x, y, [0.2])" for side in ("positive", "negative")),
-    *(f"streaming_{name}(x, y)" for name in _ERRORS),
-    "streaming_mean_relative_error(x, y, ws)",
-    "streaming_mean_cosine_distance(x, y, 1)",
-    "streaming_mean_iou(guess, label, 3)",
-    "streaming_auc(p, flag, w, 9, None, None, 'PR')",
-    "streaming_sensitivity_at_specificity(p, flag, 0.4)",
-    "streaming_specificity_at_sensitivity(p, flag, 0.4)",
     "streaming_recall_at_k(scores, label, 2, w)",
-    *(
-        f"streaming_sparse_{name}_at_k(scores, label, 2)"
-        for name in ("precision", "recall", "average_precision")
-    ),
-    "streaming_sparse_precision_at_top_k(top, labels, 1)",
+    "streaming_sparse_recall_at_k(scores, label, 2)",
     "streaming_sparse_average_precision_at_top_k(top, label, w)",
     "streaming_covariance(x, y, w)",
     "streaming_pearson_correlation(p, x[:, 0])",

@@ -6,33 +6,28 @@ from pathlib import Path
 import cases
 import tensorflow as tf
 
-batches = cases.batches()
-inputs = {name: tf.placeholder(value.dtype, [None, *value.shape[1:]]) for name, value in batches[0].items()}
-names = dict(cases.namespace(tf, inputs), tf=tf)
 
-pairs, variables = {}, {}
-for case in cases.PAIRS:
-    known = len(tf.local_variables())
-    pairs[case] = eval(case, names)
-    variables[case] = [
-        (v.name, v.dtype.base_dtype.name, v.shape.as_list()) for v in tf.local_variables()[known:]
-    ]
-objects, object_updates = {}, []
-for case in cases.OBJECTS:
-    objects[case] = eval(case[0], names)
-    object_updates.append(eval(f"metric.update_state({case[1]})", dict(names, metric=objects[case])))
-values = {case: value for case, (value, _) in pairs.items()}
-updates = {case: update for case, (_, update) in pairs.items()}
+def run_pairs():
+    # With known shapes and no optimising, TF1 takes a third of the time.
+    inputs = {name: tf.placeholder(value.dtype, value.shape) for name, value in cases.EVEN[0].items()}
+    options = tf.GraphOptions(rewrite_options={"disable_meta_optimizer": True})
+    names = dict(cases.namespace(tf, inputs), tf=tf)
+    values, updates, variables = {}, {}, {}
+    for case in cases.PAIRS:
+        known = len(tf.local_variables())
+        values[case], updates[case] = eval(case, names)
+        added = tf.local_variables()[known:]
+        variables[case] = [(v.name, v.dtype.base_dtype.name, v.shape.as_list()) for v in added]
+    with tf.Session(config=tf.ConfigProto(graph_options=options)) as session:
+        session.run(tf.local_variables_initializer())
+        course = [session.run(values)]
+        for batch in cases.EVEN:
+            feed = {inputs[name]: value for name, value in batch.items()}
+            course += [session.run(updates, feed), session.run(values)]
+    return variables, course
 
-as_written = tf.GraphOptions(rewrite_options={"disable_meta_optimizer": True})  # optimising takes seconds
-with tf.Session(config=tf.ConfigProto(graph_options=as_written)) as session:
-    session.run(
-        [v.initializer for v in tf.local_variables() + [v for m in objects.values() for v in m.variables]]
-    )
-    course = [session.run(values)]
-    for batch in batches:
-        feed = {inputs[name]: value for name, value in batch.items()}
-        course += [session.run([updates, object_updates], feed)[0], session.run(values)]
-    results = session.run({case: metric.result() for case, metric in objects.items()})
 
-Path("reference.pickle").write_bytes(pickle.dumps((variables, course, results)))
+tf.enable_eager_execution()
+results = {case: cases.result_of(tf, eval(case[0]), case[1]) for case in cases.OBJECTS}
+with tf.Graph().as_default():
+    Path("reference.pickle").write_bytes(pickle.dumps((*run_pairs(), results)))
