@@ -44,6 +44,8 @@ def rewrite_initializers(context: Context, plan: Plan) -> None:
 
 def _initializer(node: Node, render: Renderer) -> str:
     expr = node.expr
+    if node.whole and any(".lookup." in owner.name for owner in nodes_in(node.whole)):
+        return "[]"  # a table is filled when it is made
     if isinstance(expr, ast.Attribute):
         return f"{render.operand(expr.value)}.restart" if has_iterator(node) else f"[{render(expr.value)}]"
     assert isinstance(expr, ast.Call)
