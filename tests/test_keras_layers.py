@@ -313,7 +313,7 @@ PROGRAMS = {
             head.add(L.Dense(units, kernel_regularizer=keras.regularizers.l2(0.1)))
         output = head(L.Dense(2)(net(hidden, training=training)))
         loss = tf.reduce_mean(output ** 2) + tf.add_n(net.losses + head.losses)
-        with tf.control_dependencies(net.updates):
+        with tf.control_dependencies(net.get_updates_for(None) + net.updates):
             train = tf.train.MomentumOptimizer(0.1, 0.5).minimize(loss)
         """,
     "a_functional_model_with_updates_in_the_collection": """
@@ -336,6 +336,24 @@ PROGRAMS = {
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_session_program_prints_what_tf1_printed(name, tmp_path, tf1_python):
     (tmp_path / "train.py").write_text(START + INPUTS + dedent(PROGRAMS[name]) + TRAIN)
+    assert_migrates(tmp_path, runner(tf1_python).run(tmp_path).results())
+
+
+def test_estimator_program_prints_what_tf1_printed(tmp_path, tf1_python):
+    program = """
+        def model_fn(features, mode):
+            K.set_learning_phase(mode == tf.estimator.ModeKeys.TRAIN)
+            model = keras.Sequential([L.Dense(2, None, False, start), L.BatchNormalization(momentum=0.5)])
+            loss = tf.reduce_mean((model(features) - features[:, :2]) ** 2)
+            with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS) + model.updates):
+                train = tf.train.AdagradOptimizer(0.2).minimize(loss, tf.train.get_global_step())
+            return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train)
+
+        batches = lambda: tf.data.Dataset.from_tensor_slices(start((12, 3))).batch(4)
+        estimator = tf.estimator.Estimator(model_fn).train(batches)
+        print("RESULT", estimator.evaluate(batches)["loss"], *estimator.get_variable_names())
+        """
+    (tmp_path / "train.py").write_text(START + dedent(program))
     assert_migrates(tmp_path, runner(tf1_python).run(tmp_path).results())
 
 

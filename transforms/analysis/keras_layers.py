@@ -118,7 +118,7 @@ def _family(layer: Value) -> list[Value]:
     return found
 
 
-def _gathered(machine: Machine, layer: Value, kind: str, expr: ast.AST, source: Value | None = None) -> Node:
+def _gathered(machine: Machine, layer: Value, kind: str, expr: ast.AST, source: Value | None = None) -> Value:
     """The updates or losses that calls have left in a layer; with `source`, those computed from it."""
     family = _family(layer)
     held = [node for node in machine.graph.nodes if node.name == kind and node.arguments[OWNER] in family]
@@ -131,11 +131,12 @@ def _gathered(machine: Machine, layer: Value, kind: str, expr: ast.AST, source: 
     result = machine.node(Role.UPDATE if kind == UPDATE else Role.TENSOR, expr, operands, f"every {kind}")
     graphs.join(result, kind, held)
     result.creates |= Creates.STATE | Creates.ORDERED  # it sees only the layers that are built by now
-    return result
+    return machine.container("list", [result], exact=False)
 
 
 def attribute(machine: Machine, layer: Value, name: str, expr: ast.AST) -> Value:
     if name in VARIABLE_LISTS or name in WEIGHTS:
+        machine.inspect(layer)
         found = graphs.existing_variables(machine, expr, [layer])
         found.is_list = name in VARIABLE_LISTS
         return found
