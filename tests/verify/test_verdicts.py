@@ -75,10 +75,11 @@ def test_an_evaluation_in_training_mode_is_caught(verify, project, recording, mo
     assert "an evaluation after 8 steps" in result.report["reason"]
 
 
-def test_array_queues_and_sloppy_pipelines_are_put_in_order(verify):
+def test_array_queues_sloppy_pipelines_and_races_are_put_in_order(verify):
     result = verify("arrays_original.py", "arrays_migrated.py")
     assert result.exit_code == 0, result.output
     assert [phase["steps_compared"] for phase in result.report["phases"]] == [6, 3]
+    assert any("race in TF1" in item for item in result.report["not_compared"])
 
 
 def test_the_mnist_reader_reseeds_numpy_alike_on_both_sides(verify):

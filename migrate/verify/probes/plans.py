@@ -158,26 +158,27 @@ class Plan:
         return {op.name for op in ancestors(writes, self.fed) if op.type in _VARIABLES}
 
     def races(self) -> list[tuple[str, str]]:
-        """Returns (reader, writer) pairs of ops on one variable that TF1 may run in either order.
+        """Returns a read and a write of one variable that TF1 may run in either order, the later made first.
 
-        Only reads that were made after the write, and that flow into another variable, are listed.
+        Only reads that flow into a variable are listed.
         """
         writes = [op for name in self.written if name not in self.private for op in self._writes[name]]
-        flowing = ancestors(writes, self.fed)
-        bit = {op: 1 << number for number, op in enumerate(writes)}
+        reads = [op for op in ancestors(writes, self.fed) if op.type == "ReadVariableOp"]
+        bit = {
+            op: 1 << number for number, op in enumerate(reads + writes) if op._control_flow_context is None
+        }
         after: dict[Any, int] = {}
-        found = []
         for op in in_order(self._ops):
-            earlier = [t.op for t in op.inputs if t.name not in self.fed] + op.control_inputs
             after[op] = bit.get(op, 0)
-            for other in earlier:
+            for other in [t.op for t in op.inputs if t.name not in self.fed] + op.control_inputs:
                 after[op] |= after.get(other, 0)
-            if op.type == "ReadVariableOp" and op in flowing and op._control_flow_context is None:
-                for write in self._writes.get(variable_behind(op.inputs[0]) or "", ()):
-                    unordered = write in bit and write._id < op._id and not after[op] & bit[write]
-                    if unordered and write._control_flow_context is None:
-                        found.append((op.name, write.name))
-        return found
+        pairs = (
+            in_order([read, write])
+            for read in in_order(reads)
+            for write in self._writes.get(variable_behind(read.inputs[0]) or "", ())
+            if read in bit and write in bit
+        )
+        return [(later.name, earlier.name) for earlier, later in pairs if not after[later] & bit[earlier]]
 
 
 def _is_float(facts: GraphFacts, name: str) -> bool:

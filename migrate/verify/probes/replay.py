@@ -45,8 +45,8 @@ class Replica:
         names = list(recording["phases"][phase]["variables"])
         steps = [step for step in recording["steps"] if step["phase"] == phase and "before" in step]
         kinds = [recording["kinds"][number] for number in sorted({step["kind"] for step in steps})]
-        for reader, writer in (race for kind in kinds for race in kind["races"] if ordered):
-            nodes[reader].input.append("^" + writer)
+        for later, earlier in (race for kind in kinds for race in kind["races"] if ordered):
+            nodes[later].input.append("^" + earlier)
         wanted = [name for kind in kinds for name in kind["targets"]] + names
         wanted += [name for kind in kinds for loss in kind["losses"] for name in loss]
         fed = {name: number for step in steps for name, number in step["feeds"].items()}
@@ -180,7 +180,10 @@ class Replay:
     def noise(self, phase: int) -> dict[int, Any]:
         nudge = self.host.job["nudge"]
         variables = self.recording["phases"][phase]["variables"]
-        twins = [Replica(self.folder, self.recording, phase) for _ in range(2)]
+        # A race must not pass for noise, so the twins run in order, and are held against the ordered replay.
+        ordered = self.recording.get("ordered", {})
+        ordered_arrays = ArrayReader(os.path.join(self.folder, "ordered.bin"), ordered.get("arrays", []))
+        twins = [Replica(self.folder, self.recording, phase, ordered=bool(ordered)) for _ in range(2)]
         random = np.random.RandomState(self.host.job["seed"])
         pattern = random.uniform(-nudge, nudge, 100_003).astype(np.float32)
         smooth = _ROUNDING / nudge / 2
@@ -198,7 +201,9 @@ class Replay:
                 twin.write(state)
                 del state
             up, down = (twin.step(position) for twin in twins)
-            losses = [abs(a + b - 2 * c) + smooth * abs(a - b) for a, b, c in zip(up, down, step["losses"])]
+            plain = ordered.get("losses", {}).get(str(position), step["losses"])
+            losses = [abs(a + b - 2 * c) + smooth * abs(a - b) for a, b, c in zip(up, down, plain)]
+            reordered = ordered.get("steps", {}).get(str(position), {})
             written = [
                 name for name in self.recording["kinds"][step["kind"]]["written"] if variables[name]["float"]
             ]
@@ -206,7 +211,10 @@ class Replay:
             updates = {}
             for name in written:
                 a, b = first.pop(name), second.pop(name)
-                rough = norm((-2, self.arrays[step["after"][name]]), (1, a), (1, b))
+                after = (
+                    ordered_arrays[reordered[name]] if name in reordered else self.arrays[step["after"][name]]
+                )
+                rough = norm((-2, after), (1, a), (1, b))
                 updates[name] = rough + smooth * norm((-1, b), (1, a))
             found[position] = {"losses": losses, "updates": updates}
             self.host.progress(position)

@@ -8,7 +8,9 @@ targets = rows.sum(axis=1, keepdims=True)
 
 def model_fn(features, labels, mode):
     loss = tf.reduce_mean((tf.layers.dense(features, 1) - labels) ** 2)
-    train_op = tf.train.GradientDescentOptimizer(0.1).minimize(loss, tf.train.get_global_step())
+    step = tf.train.get_global_step()
+    descend = tf.train.GradientDescentOptimizer(0.1 / (1 + tf.cast(step, tf.float32))).minimize(loss)
+    train_op = tf.group(descend, step.assign(step + 1))  # as in BERT, the rate may see either step
     return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op)
 
 
