@@ -22,6 +22,8 @@ polyline { fill: none; stroke-width: 1.6; stroke: currentColor; stroke-linecap: 
 .migrated { color: var(--migrated) } .limit, tr.over { color: #e03131 } polyline.limit { stroke-dasharray: 5 }
 .scroll, pre { overflow-x: auto } table { border-collapse: collapse; font-size: 13px; width: 100% }
 th, td { text-align: left; padding: .2rem .8rem .2rem 0; border-bottom: 1px solid var(--rule) }
+td { white-space: nowrap } td:nth-child(2), td:nth-child(3) { white-space: normal; overflow-wrap: anywhere }
+table { min-width: 44rem } p, li { overflow-wrap: break-word }
 """
 
 _LEGEND = '<b class="original">original</b>, <b class="migrated">migrated</b>'
@@ -114,7 +116,8 @@ def _table(rows: list[VariableRow]) -> str:
     body = ["<tr>" + "".join(f"<th>{head}</th>" for head in heads) + "</tr>"]
     for row in rows:
         shares = ["" if share is None else f"{share:.1e}" for share in (row.deviation, row.threshold)]
-        cells = [str(row.phase), row.name, row.migrated_name or "none", str(row.shape), row.matched_by or ""]
+        migrated = "the same" if row.migrated_name == row.name else row.migrated_name or "none"
+        cells = [str(row.phase), row.name, migrated, str(row.shape), row.matched_by or ""]
         over = row.deviation is not None and not row.deviation <= (row.threshold or 0)
         start = '<tr class="over">' if over else "<tr>"
         body.append(start + "".join(f"<td>{escape(cell)}</td>" for cell in cells + shares) + "</tr>")

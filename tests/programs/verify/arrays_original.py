@@ -24,5 +24,5 @@ def sloppy_input():
 
 
 estimator = tf.estimator.Estimator(model_fn, "model")
-estimator.train(tf.estimator.inputs.numpy_input_fn(rows, targets, 8, shuffle=True, num_threads=2))
+estimator.train(tf.estimator.inputs.numpy_input_fn(rows, targets, 8, shuffle=True, num_threads=2), steps=6)
 estimator.train(sloppy_input)
