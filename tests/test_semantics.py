@@ -148,6 +148,19 @@ PROGRAMS = {
                 print("RESULT first step", np.abs(sess.run(w) - starts[-1]).max().round(3))
         print("RESULT same start", np.allclose(*starts))
         """,
+    "update_ops_of_two_scopes_are_added_up": """
+        x = tf.constant(data)
+        for scope in "ab":
+            x = tf.layers.batch_normalization(x * 2, momentum=0.5, training=True, name=scope)
+        updates = tf.get_collection(tf.GraphKeys.UPDATE_OPS, "a")
+        updates += tf.get_collection(tf.GraphKeys.UPDATE_OPS, "b")
+        with tf.control_dependencies(updates):
+            train = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(x ** 3))
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(train)
+            print("RESULT", *[value.sum() for value in sess.run(tf.global_variables())])
+        """,
     "a_library_network_keeps_its_variables": """
         import tensorflow.contrib.slim.nets
         slim = tf.contrib.slim

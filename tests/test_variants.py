@@ -1,5 +1,7 @@
 """The result of a migration does not depend on how a program spells or arranges things."""
 
+import itertools
+
 import pytest
 
 from tests import variants
@@ -12,10 +14,14 @@ EDITS = {
     "inside_a_function": (variants.inside_a_function, variants.compat_v1),
     "in_another_module": (variants.in_another_module, variants.from_imports),
 }
+# Estimator programs take longest to run, so each gets one of the edits.
+CASES = [
+    *itertools.product(program_names("session_", "slim_"), EDITS),
+    *zip(program_names("estimator_"), itertools.cycle(EDITS)),
+]
 
 
-@pytest.mark.parametrize("variant", EDITS)
-@pytest.mark.parametrize("name", program_names("session_", "slim_"))
+@pytest.mark.parametrize(("name", "variant"), CASES)
 def test_edited_program_prints_the_same_results(name, variant, tmp_path):
     restructure, respell = EDITS[variant]
     original = read_sources(copy_program(name, tmp_path))

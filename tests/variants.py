@@ -12,6 +12,7 @@ DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 
 # TensorFlow calls the user's initializers, hooks and main function by these names.
+PASSED_BY_NAME = {"features", "labels", "mode", "params", "config"}  # by estimators
 CALLED_BY_NAME = {
     *("dtype", "partition_info", "main"),
     *("begin", "after_create_session", "before_run", "after_run", "end"),
@@ -79,7 +80,12 @@ def renamed(sources: Sources) -> Sources:
     classes = list(_nodes(modules, ast.ClassDef))
     members = {name for node in classes for statement in node.body for name in _defined_by(statement)}
     members |= {node.attr for node in _nodes(modules, ast.Attribute) if isinstance(node.ctx, ast.Store)}
-    kept = CALLED_BY_NAME | foreign | (members & (FOREIGN_ATTRIBUTES | _declared_in_strings(modules)))
+    kept = (
+        CALLED_BY_NAME
+        | PASSED_BY_NAME
+        | foreign
+        | (members & (FOREIGN_ATTRIBUTES | _declared_in_strings(modules)))
+    )
     old_names = sorted(n for n in (_bound_names(modules) | members) - kept if not n.startswith("__"))
     new = {name: f"n{index}" for index, name in enumerate(old_names)}
 

@@ -38,6 +38,7 @@ from transforms.passes import (
     session,
     slim_train,
     state_feeds,
+    strategies,
     todos,
 )
 from transforms.passes.api_calls import ApiPass
@@ -165,6 +166,7 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
     methods.rewrite_methods(context)
     leftovers.remove_dead_names(context, plan)
     custom_optimizers.rewrite_optimizer_classes(context)
+    strategies.report_direct_uses(context)
     ApiPass(context).run()
     schedules.rewrite_schedules(context, plan, found_schedules)
     helper_inputs.add_tensors()

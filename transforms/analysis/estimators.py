@@ -85,8 +85,8 @@ def is_model_function(function: Function) -> bool:
     """By its looks, for a function that no estimator was seen to be given."""
     names = [parameter.arg for parameter in function.node.args.args]
     calls = (node for node in ast.walk(function.node) if isinstance(node, ast.Call))
-    makes_spec = any("EstimatorSpec" in ast.unparse(call.func) for call in calls)
-    return "features" in names and set(names) <= set(MODEL_PARAMETERS) and makes_spec
+    makes_spec = any(ast.unparse(call.func).lower().endswith("spec") for call in calls)
+    return {"features", "mode"} <= set(names) <= set(MODEL_PARAMETERS) and makes_spec
 
 
 def follow_model_function(machine: Machine, function: Function) -> None:

@@ -402,4 +402,6 @@ def binary(machine: Machine, op: ast.operator, left: Value, right: Value, expr: 
         return machine.container(lists[0].kind, [item.value for item in lists[0].items], exact=False)
     if isinstance(op, ast.Add) and all(tensors.is_variable_list(side) for side in (left, right)):
         return graphs.variable_list(machine, expr, [left, right])
+    if isinstance(op, ast.Add) and any(has_role(side, Role.UPDATE) for side in (left, right)):
+        return machine.container("list", [left, right], exact=False)  # both are lists of ops
     return machine.op(expr, [left, right]) if nodes_in(left, right) else machine.opaque()

@@ -85,7 +85,7 @@ def _frozen_schedules(graph: Graph, reached: set[Node], trainers: list[Node]) ->
     if any(isinstance(variable, Node) and variable.whole for variable in changed):
         return  # some unknown one of a list changes
     for node in sorted(upstream(trainers), key=lambda node: node.time):
-        if node.name in rows and rows[node.name].kind is Kind.SCHEDULE:
+        if node.graph is graph and node.name in rows and rows[node.name].kind is Kind.SCHEDULE:
             step = node.arguments.get("global_step") or node.arguments.get("x")
             sources = upstream(nodes_in(step)) if step else set()
             counters = [source for source in sources if source.role is Role.VARIABLE]

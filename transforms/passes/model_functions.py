@@ -35,6 +35,8 @@ def simplify_model_functions(context: Context) -> None:
             or not all(t.frame for t in traces)
         ):
             continue
+        if not all("features" in _passed(trace) for trace in traces):
+            continue
         if not (_lambda_to_partial(context, traces, given) or _make_builder(context, by_call, traces)):
             _wrap(context, traces, given)
         return

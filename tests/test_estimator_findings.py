@@ -1,0 +1,160 @@
+"""What tflift says about Estimator programs: each finding is on its line, and the mended form has none."""
+
+from textwrap import dedent
+
+import pytest
+
+from transforms.engine import migrate
+
+TEMPLATE = """\
+import tensorflow as tf
+{before}
+def model_fn(features, labels, mode, params):
+    output = tf.layers.dense(features, 1)
+    loss = {loss}
+    train_op = tf.train.{optimizer}.minimize(loss, tf.train.get_global_step())
+    {inside}
+    return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op, training_hooks=[{hook}])
+
+estimator = {estimator}
+estimator.train(lambda: tf.data.Dataset.range(3))
+"""
+PLAIN = {
+    "before": "",
+    "loss": "tf.nn.l2_loss(output - labels)",
+    "optimizer": "AdamOptimizer()",
+    "inside": "",
+    "hook": "",
+    "estimator": "tf.estimator.Estimator(model_fn)",
+}
+OWN_LOSS = "tf.reduce_mean(error(labels, output, params))"
+WARM = "tf.estimator.Estimator(model_fn, warm_start_from={})"
+HOOK = """
+    class Hook(tf.train.SessionRunHook):
+        def __init__(self, wanted):
+            self.wanted = wanted
+
+        def before_run(self, run_context):
+            {}  # here
+    """
+
+CASES = {
+    "loss_function_ends_without_a_return": (
+        "W206",
+        {
+            "before": """
+                def error(labels, output, params):  # here
+                    if params["squared"]:
+                        return (labels - output) ** 2
+                """,
+            "loss": OWN_LOSS,
+        },
+    ),
+    "loss_function_returns_a_constant": (
+        "W206",
+        {
+            "before": """
+                def error(labels, output, params):
+                    if params["off"]:
+                        return tf.constant(0.0)  # here
+                    return (labels - output) ** 2
+                """,
+            "loss": OWN_LOSS,
+        },
+    ),
+    "schedule_outside_the_graph": (
+        "W207",
+        {
+            "before": "rate = tf.train.cosine_decay(0.1, tf.train.get_or_create_global_step(), 9)  # here",
+            "optimizer": "AdamOptimizer(rate)",
+        },
+    ),
+    "running_metric_in_a_summary": (
+        "W208",
+        {"inside": "tf.summary.scalar('mean', tf.metrics.mean(loss)[1])  # here"},
+    ),
+    "warm_start_from_a_path": ("W209", {"estimator": WARM.format("'old'") + "  # here"}),
+    "warm_start_by_one_pattern": (
+        "W209",
+        {
+            "before": "start = tf.estimator.WarmStartSettings('old', '.*')  # here",
+            "estimator": WARM.format("start"),
+        },
+    ),
+    "tpu_behind_a_switch": (
+        "W210",
+        {"estimator": "tf.contrib.tpu.TPUEstimator(model_fn, use_tpu=bool(input()))  # here"},
+    ),
+    "real_tpu": ("T108", {"estimator": "tf.contrib.tpu.TPUEstimator(model_fn, train_batch_size=8)  # here"}),
+    "batch_norm_never_updated": (
+        "W203",
+        {"loss": "tf.nn.l2_loss(tf.layers.batch_normalization(output, training=True) - labels)  # here"},
+    ),
+    "assignment_that_only_a_summary_runs": (
+        "T105",
+        {"inside": "tf.summary.scalar('seen', tf.Variable(0, trainable=False).assign_add(1))  # here"},
+    ),
+    "op_that_a_setting_may_leave_out": (
+        "T105",
+        {
+            "inside": "reset = tf.trainable_variables()[1].assign([0.0])  # here\n"
+            "    train_op = tf.group(train_op, reset) if params['reset'] else train_op"
+        },
+    ),
+    "variable_from_outside_the_graph": (
+        "T106",
+        {"before": "scale = tf.Variable(1.0)  # here", "loss": "tf.nn.l2_loss(scale * output - labels)"},
+    ),
+    "hook_takes_a_batch_of_its_own": (
+        "T103",
+        {"before": HOOK.format("run_context.session.run(self.wanted)"), "hook": "Hook(loss)"},
+    ),
+    "hook_feeds_a_computed_tensor": (
+        "T104",
+        {
+            "before": HOOK.format("return tf.train.SessionRunArgs([], {self.wanted: 0})"),
+            "hook": "Hook(output)",
+        },
+    ),
+}
+MENDED = {
+    "plain": {},
+    "loss_function_raises_otherwise": {
+        "before": """
+            def error(labels, output, params):
+                if params["squared"]:
+                    return (labels - output) ** 2
+                raise ValueError("unknown loss")
+            """,
+        "loss": OWN_LOSS,
+    },
+    "schedule_inside_the_graph": {
+        "optimizer": "AdamOptimizer(tf.train.cosine_decay(0.1, tf.train.get_global_step(), 9))"
+    },
+    "summary_of_the_batch": {"inside": "tf.summary.scalar('mean', loss)"},
+    "warm_start_by_a_list": {"estimator": WARM.format("tf.estimator.WarmStartSettings('old', ['.*'])")},
+    "warm_start_of_an_optimizer_without_state": {
+        "optimizer": "GradientDescentOptimizer(0.1)",
+        "estimator": WARM.format("'old'"),
+    },
+    "tpu_estimator_on_the_cpu": {"estimator": "tf.contrib.tpu.TPUEstimator(model_fn, use_tpu=False)"},
+}
+
+
+def source(changes):
+    return TEMPLATE.format(**PLAIN | changes | {"before": dedent(changes.get("before", ""))})
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_finding_is_on_its_line(name):
+    code, changes = CASES[name]
+    text = source(changes)
+    line = next(number for number, line in enumerate(text.splitlines(), 1) if line.endswith("# here"))
+    assert [(f.code.value, f.line) for f in migrate({"train.py": text}).findings] == [(code, line)]
+
+
+@pytest.mark.parametrize("name", MENDED)
+def test_sound_program_has_no_findings(name):
+    migration = migrate({"train.py": source(MENDED[name])})
+    assert migration.findings == []
+    assert [(entry.styles, entry.complete) for entry in migration.entry_points] == [(("estimator",), True)]
