@@ -173,6 +173,13 @@ CASES = {
             keras.constraints.unit_norm()(rows),
         ]
         """,
+    "noise": """
+        ones, on = tf.ones([2000, 2, 5]), tf.constant(True)
+        layers = [L.Dropout(0.5), L.SpatialDropout1D(0.5), L.GaussianNoise(1.0)]
+        noisy = [f(ones, training=on) for f in layers] + [K.random_normal([2000, 2, 5], 1.0)]
+        moments = [[K.mean(x), K.mean(x[:, 0] * x[:, 1]), K.mean(x[..., 0] * x[..., 1])] for x in noisy]
+        return tf.round(tf.convert_to_tensor(moments))
+        """,
     "initial_values": """
         kinds = ["he_normal", "lecun_uniform", "uniform", "normal", keras.initializers.TruncatedNormal()]
         for kind in [*kinds, "glorot_uniform", "orthogonal", keras.initializers.Constant(2.0)]:
@@ -374,6 +381,7 @@ def findings(body):
         ("i = keras.Input((5,)); keras.Model(i, L.Dense(2)(i) * 2)(x)", "outside any layer"),
         ("i = keras.Input((5,)); y = L.Dense(2)(i); tf.Session().run(y, {i: np.ones((1, 5))})", "T10"),
         ("y = L.Dropout(0.5)(x); tf.Session().run(y, {x: 1, K.learning_phase(): 1})", "T10"),
+        ("class A(L.Layer):\n  def call(self, x, on): return x if on else -x\nA()(x, training)", "tf.cond"),
         ("keras.estimator.model_to_estimator(keras.Sequential([L.Dense(2)]))", "its own fit"),
     ],
 )

@@ -41,6 +41,7 @@ def _layers() -> Iterator[Row]:
         yield Row(f"{LAYERS}.{name}", Kind.KERAS, f"tf2_support.Stored{name}")
     for name in _MERGES:
         yield Row(f"{LAYERS}.{name}", Kind.KERAS, f"tf2_support.merged_by(keras.layers.{name.title()})")
+    yield Row(f"{LAYERS}.InputSpec", Kind.PYTHON, "keras.layers.InputSpec")
     yield Row(MODEL, Kind.KERAS, "tf2_support.StoredModel")
     yield Row(SEQUENTIAL, Kind.KERAS, "tf2_support.StoredSequential", ("layers", "name"))
     yield Row(INPUTS[0], Kind.KERAS, "tf2_support.model_input", ("shape", "batch_size", "name", "dtype"))

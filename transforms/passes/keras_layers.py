@@ -8,7 +8,17 @@ from collections.abc import Iterator
 from transforms.analysis import keras_layers
 from transforms.analysis.facts import Facts
 from transforms.analysis.project import Module
-from transforms.analysis.values import Instance, Method, Node, Value, nodes_in, options_of, upstream
+from transforms.analysis.values import (
+    Instance,
+    Method,
+    Node,
+    Role,
+    Value,
+    has_role,
+    nodes_in,
+    options_of,
+    upstream,
+)
 from transforms.api import keras_layers as table
 from transforms.findings import Code, Finding, finding_at
 from transforms.passes.context import Context
@@ -43,6 +53,7 @@ _ARGUMENTS = {
         "use keras.layers.BatchNormalization, and compare the training curves",
     ),
 }
+_HARMLESS = ("stateful=False", "renorm=False", "output_padding=None", "interpolation='nearest'")
 _ATTRIBUTES = {
     **dict.fromkeys(
         ("input", "inputs", "output", "outputs"), "call the model on a tensor, and use its result"
@@ -74,6 +85,7 @@ def rewrite_keras_layers(context: Context) -> None:
     _refuse_arguments(context)
     _refuse_late_freezing(context)
     _refuse_computing_on_inputs(context)
+    _refuse_tests_of_inputs(context)
 
 
 def _symbols(context: Context) -> Iterator[tuple[Module, ast.AST, str]]:
@@ -123,11 +135,7 @@ def _refuse_arguments(context: Context) -> None:
         if not (name.startswith(table.LAYERS) or name in table.INPUTS):
             continue
         for keyword in call.keywords:
-            is_default = isinstance(keyword.value, ast.Constant) and keyword.value.value in (
-                None,
-                False,
-                "nearest",
-            )
+            is_default = ast.unparse(keyword) in _HARMLESS
             if keyword.arg in _ARGUMENTS and not is_default:
                 message = f"{name} with {keyword.arg} has no exact translation"
                 context.report(module, call, Code.UNSUPPORTED_ARGUMENT, message, _ARGUMENTS[keyword.arg])
@@ -148,6 +156,19 @@ def _refuse_late_freezing(context: Context) -> None:
                 message = "a Keras layer is frozen or thawed while the graph is being built"
                 advice = "give `trainable` to its constructor, or choose the variables with var_list"
                 context.report(site.frame.module, write.target, Code.UNSUPPORTED_API, message, advice)
+
+
+def _refuse_tests_of_inputs(context: Context) -> None:
+    """TF 1.15 ran a layer's own `call` through AutoGraph, which steps do not use."""
+    for frame in context.facts.frames:
+        if not (frame.receiver and keras_layers.is_layer(frame.receiver)):
+            continue
+        for node in ast.walk(frame.node):
+            if isinstance(node, ast.If | ast.IfExp | ast.While) and any(
+                has_role(value, Role.INPUT) for value in _options(context, node.test)
+            ):
+                message = "a Keras layer tests a placeholder with a Python condition"
+                context.report(frame.module, node, Code.UNSUPPORTED_SHAPE, message, "use tf.cond")
 
 
 def _report_at(context: Context, node: Node, code: Code, message: str, advice: str) -> None:
