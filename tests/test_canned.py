@@ -145,3 +145,15 @@ def test_what_has_no_exact_form_is_refused_on_its_line():
         (7, api),
         (9, api),
     ]
+
+
+def test_only_mnist_is_loaded_by_name():
+    source = """\
+        import tensorflow as tf
+
+        digits = tf.contrib.learn.datasets.load_dataset("mnist")
+        flowers = tf.contrib.learn.datasets.load_dataset("iris")
+        """
+    migration = migrate({"data.py": dedent(source)})
+    assert 'digits = tf2_support.read_mnist("MNIST-data")' in migration.outputs["data.py"]
+    assert [(f.line, f.code) for f in migration.findings] == [(4, Code.UNSUPPORTED_ARGUMENT)]

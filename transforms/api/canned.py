@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from transforms.api.builders import adapted, refused, renamed
-from transforms.api.rows import Kind, Row
+from transforms.api.builders import adapted, literal, refused, renamed, require, rewritten
+from transforms.api.rows import Call, Kind, Row, Unsupported
 
 PYTHON = Kind.PYTHON
 LEARN = "tf.contrib.learn"
@@ -54,6 +54,16 @@ def model_class(constructor: str) -> str:
     return f"tf2_support.{'Learn' if constructor.startswith(LEARN) else ''}{constructor.rpartition('.')[2]}"
 
 
+def _load_dataset(call: Call) -> str:
+    require(call, "name")
+    if literal(call.arguments["name"]) != "mnist":
+        raise Unsupported(
+            "only the files of MNIST can be found without TensorFlow 1",
+            "copy its CSV file from contrib/learn/python/learn/datasets/data, and call load_csv_with_header",
+        )
+    return 'tf2_support.read_mnist("MNIST-data")'
+
+
 _SAME_NAMES = """estimator.classifier_parse_example_spec estimator.regressor_parse_example_spec
     contrib.learn.MetricSpec contrib.learn.SKCompat contrib.learn.monitors.ValidationMonitor
     contrib.learn.infer_real_valued_columns_from_input contrib.learn.infer_real_valued_columns_from_input_fn
@@ -74,6 +84,7 @@ ROWS: list[Row] = [
         Row(f"{LEARN}.PredictionKey.{key.upper()}", PYTHON, f'"{key}"')
         for key in ("classes", "logistic", "logits", "probabilities", "scores")
     ),
+    *rewritten("contrib.learn.datasets.load_dataset", "name size test_with_fake_data", _load_dataset, PYTHON),
     *adapted(
         "contrib.learn.io.numpy_input_fn",
         "tf2_support.numpy_input_fn",

@@ -49,15 +49,18 @@ def _optimizer_scope(variables: str, names: str) -> Iterator[None]:
 
     There each weight was the only slice, "part_0", of a partitioned variable. A slot was saved under the
     variable's name plus its own, from which as many characters were cut as the slice's name had.
+    A strategy turned partitioning off, and a mirrored one opened the variable scope once more.
     """
+    if variables and isinstance(tf.distribute.get_strategy(), tf.distribute.MirroredStrategy):
+        names += f"{variables}/"
     store = current_store()
     before = set(store.variables)
     weights = [variable_name(variable) for variable in store.collections.get("variables", ())]
     with variable_scope(variables) if variables else contextlib.nullcontext(), name_scope(names):
         yield
-    for name, created in list(store.variables.items()):
-        if name in before or hasattr(created, "name_in_graph"):  # another replica may have renamed it
-            continue
+    if tf.distribute.has_strategy():
+        return
+    for name in [name for name in store.variables if name not in before]:
         for weight in weights:
             scope, found, suffix = name.rpartition(f"{weight}/")
             if found:
