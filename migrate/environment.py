@@ -23,10 +23,7 @@ TF1_VERSION = "1.15.5"
 FALLBACK_VERSION = "2.15.1"
 
 # For each version of TensorFlow: its Python, and what pip installs with it.
-_RECIPES = {
-    TF1_VERSION: ("3.7", "protobuf<3.21"),
-    FALLBACK_VERSION: ("3.11", "tf-slim==1.1.0", "tf-keras==2.15.1"),
-}
+_RECIPES = {TF1_VERSION: ("3.7", "protobuf<3.21"), FALLBACK_VERSION: ("3.11", "tf-slim==1.1.0")}
 _SMOKE_TEST = "import tensorflow.compat.v1 as tf; tf.disable_v2_behavior(); tf.Session().run(tf.constant(1))"
 _READY_MARK = ".tflift-ready"
 _WAY_OUT = f"Pass --tf1-python, or set {INTERPRETER_VARIABLE}, to use an interpreter of your own."
@@ -111,7 +108,7 @@ def _build_once(prefix: Path, version: str) -> None:
     prefix.parent.mkdir(parents=True, exist_ok=True)
     columns = (SpinnerColumn(finished_text="✓"), TextColumn("{task.description}"), TimeElapsedColumn())
     console = Console(stderr=True)
-    python, *companions = _RECIPES[version]
+    python, companion = _RECIPES[version]
     console.print(f"Setting up TensorFlow {version} in {prefix} (needed once)", highlight=False)
     with Progress(*columns, console=console) as progress, _locked(prefix, progress):
         if _is_ready(prefix):
@@ -121,7 +118,7 @@ def _build_once(prefix: Path, version: str) -> None:
         with _stage(progress, f"Installing Python {python} from conda-forge"):
             _install_python(prefix, python)
         with _stage(progress, f"Installing TensorFlow {version}"):
-            pip_install(_interpreter(prefix), [f"tensorflow=={version}", *companions])
+            pip_install(_interpreter(prefix), [f"tensorflow=={version}", companion])
         with _stage(progress, "Checking that it runs"):
             _run(_interpreter(prefix), "-c", _SMOKE_TEST)
         (prefix / _READY_MARK).touch()

@@ -14,6 +14,7 @@ from .patching import patch
 
 # The parts of tf.contrib that live on in the package tf_slim.
 _IN_SLIM = ("slim", "layers", "framework", "losses")
+_BATCH_NORM = "keras.src.legacy_tf_layers.normalization"
 
 
 def pose_as_tf1(root: str) -> None:
@@ -37,6 +38,10 @@ def pose_as_tf1(root: str) -> None:
             module = real(name, globals, locals, fromlist, level)
         return module if fromlist else tf.compat.v1
 
+    if importlib.util.find_spec(_BATCH_NORM.rpartition(".")[0]):
+        # TensorFlow 2.15 looks for this module, which slim needs, in the wrong package.
+        layers: Any = importlib.import_module("tensorflow.python.layers.normalization")
+        layers.normalization = importlib.import_module(_BATCH_NORM)
     contrib = tf.compat.v1.contrib = types.ModuleType("tensorflow.contrib")
     contrib.__getattr__ = _of_contrib  # type: ignore[method-assign]
     patch(builtins, "__import__", import_as_v1)
