@@ -1,11 +1,18 @@
 """Optimizer classes of a program's own. Real TF 1.15 gives the expected results."""
 
+import copy
 from textwrap import dedent
 
 import pytest
+import tensorflow as tf
 
 from tests.harness import assert_migrates
 from tests.running import runner
+from transforms.engine import migrate
+from transforms.support.adam import Adam
+from transforms.support.optimizer_wrappers import ClipByNorm, CrossShard
+from transforms.support.store import LayerStore
+from transforms.support.variables import variable
 
 START = """\
 import numpy as np
@@ -64,7 +71,7 @@ PROGRAMS = {
             def _create_slots(self, var_list):
                 first = min(var_list, key=lambda v: v.name)
                 self._create_non_slot_variable(self._beta, "beta_power", first)
-                if self._count is None:
+                if self._count is None or self._count.graph is not first.graph:
                     with ops.colocate_with(first):
                         self._count = tf.Variable(1.0, name="count", trainable=False)
                 for v in var_list:
@@ -104,7 +111,8 @@ PROGRAMS = {
                 return control_flow_ops.group(*update_ops + updates, name=name_scope)
 
         amsgrad = AMSGrad(rate)
-        train = amsgrad.minimize(loss, global_step=step)
+        with tf.control_dependencies([amsgrad.minimize(loss, global_step=step, var_list=[table])]):
+            train = amsgrad.minimize(loss, var_list=[w])
         """,
     "a_stock_optimizer_is_extended": """
         class Ahead(tf.train.AdamOptimizer):
@@ -121,6 +129,9 @@ PROGRAMS = {
                 return training_ops.resource_apply_adam(
                     var.handle, self.get_slot(var, "m").handle, self.get_slot(var, "v").handle, first, second,
                     self._lr_t, self._beta1_t, self._beta2_t, self._epsilon_t, grad, use_nesterov=True)
+
+            def _apply_sparse_shared(self, grad, var, indices, scatter_add):
+                return super()._apply_sparse_shared(2 * grad, var, indices, scatter_add)
 
             def _apply_sparse(self, grad, var):
                 shrunk = training_ops.apply_gradient_descent(var, self._lr_t, 0.5 * var).op
@@ -153,3 +164,38 @@ PROGRAMS = {
 def test_migration_prints_what_tf1_printed(name, tmp_path, tf1_python):
     (tmp_path / "train.py").write_text(START + dedent(PROGRAMS[name]) + END)
     assert_migrates(tmp_path, runner(tf1_python).run(tmp_path).results())
+
+
+def test_one_optimizer_starts_anew_in_each_store():
+    adam = Adam(0.1)
+    clipped = ClipByNorm(adam, 1.0)
+    for optimizer in (clipped, clipped, copy.deepcopy(clipped)):
+        with LayerStore() as store:
+            w = variable(1.0, name="w")
+            optimizer.apply_gradients([(tf.constant(3.0), w)])
+            assert list(store.variables) == ["w", "beta1_power", "beta2_power", "w/Adam", "w/Adam_1"]
+            assert float(store.variables["beta1_power"]) == pytest.approx(0.81)
+            assert float(optimizer.get_slot(w, "m")) == pytest.approx(0.1)
+            assert len(adam.variables()) == (4 if optimizer is clipped else 0)
+
+
+def test_a_cross_shard_optimizer_cannot_be_applied():
+    with LayerStore(), pytest.raises(NotImplementedError, match="TPU"):
+        CrossShard(Adam()).apply_gradients([(tf.constant(1.0), variable(1.0))])
+
+
+def test_a_read_that_races_with_an_assignment_is_reported():
+    program = dedent("""
+        class Late(tf.train.Optimizer):
+            def _apply_dense(self, grad, var):
+                m = self._zeros_slot(var, "m", "m")
+                update = m.assign(0.5 * m + grad)
+                return tf.group(update, var.assign_sub(0.1 * m))
+
+        train = Late(False, "Late").minimize(loss * rate)
+        """)
+    source = START + program + END
+    (finding,) = migrate({"train.py": source}).findings
+    assert "0.1 * m" in source.splitlines()[finding.line - 1]
+    assert "old value" in finding.message
+    assert not migrate({"train.py": source.replace("0.1 * m", "0.1 * update")}).findings

@@ -4,8 +4,10 @@ from textwrap import dedent
 
 import pytest
 
-from tests.harness import assert_migrates
+from tests.harness import assert_migrates, migrate_fully
 from tests.running import runner
+from tests.trees import write_tree
+from transforms.engine import migrate
 
 START = """\
 import numpy as np
@@ -33,8 +35,6 @@ class Report(tf.train.SessionRunHook):
 def show(estimator):
     for name in estimator.get_variable_names():
         print("RESULT", name, np.abs(estimator.get_variable_value(name)).sum())
-    for name, value in sorted(estimator.evaluate(input_fn).items()):
-        print("RESULT", name, value)
 """
 
 PROGRAMS = {
@@ -64,6 +64,8 @@ PROGRAMS = {
         alone.train(input_fn, [Report()], steps=1)
         mirrored.train(input_fn, [Report()])
         show(mirrored)
+        for name, value in sorted(mirrored.evaluate(input_fn).items()):
+            print("RESULT", name, value)
         alone.train(input_fn, [Report()], steps=2)
         """,
     "summed_losses_and_gradients": """
@@ -72,8 +74,6 @@ PROGRAMS = {
             loss = tf.losses.sparse_softmax_cross_entropy(labels, logits, reduction=params["reduction"])
             largest = tf.get_variable("largest", initializer=0.0, trainable=False,
                                       aggregation=tf.VariableAggregation.MEAN)
-            if mode == tf.estimator.ModeKeys.EVAL:
-                return tf.estimator.EstimatorSpec(mode, loss=loss)
             optimizer, variables = params["optimizer"], tf.trainable_variables()
             if params["by_hand"]:
                 pairs = list(zip(tf.gradients(loss, variables), variables))
@@ -86,7 +86,11 @@ PROGRAMS = {
             train = tf.group(counted, largest.assign(tf.reduce_max(logits)))
             return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train)
 
-        optimizer = tf.train.MomentumOptimizer(0.1, 0.5)
+        class Doubled(tf.train.MomentumOptimizer):
+            def _resource_apply_dense(self, grad, var):
+                return super()._resource_apply_dense(2 * grad, var)
+
+        optimizer = Doubled(0.1, 0.5)
         one = tf.contrib.distribute.OneDeviceStrategy("/cpu:0")
         for strategy, reduction, by_hand in [
             (two, tf.losses.Reduction.SUM, False),
@@ -96,7 +100,7 @@ PROGRAMS = {
             config = tf.estimator.RunConfig(session_config=cpus, train_distribute=strategy)
             params = {"optimizer": optimizer, "reduction": reduction, "by_hand": by_hand}
             estimator = tf.estimator.Estimator(model_fn, None, config, params)
-            estimator.train(input_fn, [Report()], steps=2)
+            estimator.train(lambda: input_fn().take(5), [Report()])  # too few for a third round
             show(estimator)
         """,
 }
@@ -108,3 +112,37 @@ def test_migration_prints_what_tf1_printed(name, tmp_path_factory, tf1_python):
     for folder in (original, migrated):
         (folder / "train.py").write_text(START + dedent(PROGRAMS[name]))
     assert_migrates(migrated, runner(tf1_python).run(original).results())
+
+
+def test_variables_have_a_copy_on_each_device_and_cannot_drift_apart(tmp_path):
+    program = """
+        def model_fn(features, labels, mode):
+            w = tf.get_variable("w", initializer=1.0)
+            print("RESULT", w.name, *[copy.device.rpartition("device:")[2] for copy in w.values])
+            loss = tf.reduce_sum(w * features["x"])
+            return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=tf.assign_sub(w, loss))
+
+        config = tf.estimator.RunConfig(session_config=cpus, train_distribute=two)
+        tf.estimator.Estimator(model_fn, "model", config).train(input_fn)
+        """
+    write_tree(tmp_path, migrate_fully({"train.py": START + dedent(program)}, trains=False))
+    run = runner().run(tmp_path)
+    assert "RESULT w:0 CPU:0 CPU:1" in run.stdout
+    assert "ValueError: Each replica would give w:0 a value of its own" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("code", "advice"),
+    [
+        ("tf.contrib.distribute.ParameterServerStrategy()", "no parameter servers"),
+        ("tf.distribute.experimental.MultiWorkerMirroredStrategy()", "one process"),
+        ("tf.distribute.experimental.TPUStrategy()", "CPU or GPU"),
+        ("tf.contrib.estimator.TowerOptimizer(None)", "whole batch"),
+        ("tf.distribute.MirroredStrategy().scope()", "train_distribute"),
+    ],
+)
+def test_other_ways_to_distribute_are_refused(code, advice):
+    source = f"import tensorflow as tf\nx = tf.placeholder(tf.float32)\nthing = {code}\n"
+    (finding,) = migrate({"train.py": source}).findings
+    assert finding.line == 3
+    assert advice in finding.advice

@@ -44,7 +44,7 @@ def call_inherited(
         return _minimize(machine, receiver, arguments, expr)
     if name == "apply_gradients":
         return _apply_gradients(machine, receiver, arguments, expr)
-    if name in _APPLY_METHODS or name == "_finish":
+    if name in (*_APPLY_METHODS, "_apply_sparse_shared", "_resource_scatter_add", "_finish"):
         return machine.effect(expr, values, name, Role.OPERATION)
     if name in _STATE_METHODS or (name == "get_slot" and machine.frame.receiver is receiver):
         state = machine.node(Role.VARIABLE, expr, name=name)

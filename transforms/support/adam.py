@@ -22,6 +22,7 @@ class Adam(StockOptimizer):
     """
 
     _renamed: ClassVar = {"lr": "_lr"}
+    _shares_sparse_rule = True  # a subclass may put its own in _apply_sparse_shared
     _looks_ahead = False
     _beta1: Any
     _beta2: Any
@@ -76,6 +77,8 @@ class Adam(StockOptimizer):
 
 class LazyAdam(Adam):
     """Adam that updates only a sparse gradient's rows, and their moments."""
+
+    _shares_sparse_rule = False
 
     def update_step(self, gradient: Any, variable: tf.Variable, **settings: tf.Tensor) -> None:
         if not isinstance(gradient, tf.IndexedSlices):

@@ -12,7 +12,7 @@ import tensorflow as tf
 from .optimizer_base import Optimizer, StockOptimizer, _constrain, _summed_gradient
 from .replay import _following_record, _Record, outside_record, recorded
 from .scopes import name_scope, unique_name
-from .store import current_store
+from .store import LayerStore, current_store
 from .variables import _bind_initializer, create_variable, variable_name
 
 
@@ -97,10 +97,18 @@ class CustomOptimizer(Optimizer):
         return _apply_stock_rule(self, grad, var)
 
     def _apply_sparse(self, grad: tf.IndexedSlices, var: tf.Variable) -> Any:
-        return _apply_stock_rule(self, grad, var)
+        return CustomOptimizer._resource_apply_sparse(self, grad.values, var, grad.indices)
 
     def _resource_apply_sparse(self, grad: tf.Tensor, var: tf.Variable, indices: tf.Tensor) -> Any:
+        if getattr(self, "_shares_sparse_rule", False):
+            return self._apply_sparse_shared(grad, var, indices, self._resource_scatter_add)
         return _apply_stock_rule(self, tf.IndexedSlices(grad, indices), var)
+
+    def _apply_sparse_shared(self, grad: tf.Tensor, var: tf.Variable, indices: Any, scatter_add: Any) -> Any:
+        return _apply_stock_rule(self, tf.IndexedSlices(grad, indices), var)
+
+    def _resource_scatter_add(self, x: tf.Variable, i: tf.Tensor, v: tf.Tensor) -> tf.Tensor:
+        return x.scatter_add(tf.IndexedSlices(v, i)).read_value()
 
     def _apply_sparse_duplicate_indices(self, grad: tf.IndexedSlices, var: tf.Variable) -> Any:
         if getattr(self, "_takes_repeated_rows", False):
@@ -155,6 +163,12 @@ class CustomOptimizer(Optimizer):
         for tensor in tensors:
             if tensor.dtype not in self._valid_dtypes():
                 raise ValueError(f"{type(self).__name__} cannot optimize values of type {tensor.dtype.name}.")
+
+
+def store_of(variable: tf.Variable) -> LayerStore | None:
+    """The current store, unless `variable` is left over from another one."""
+    store = current_store()
+    return store if store.variables.get(variable_name(variable)) is variable else None
 
 
 def _tensor_attribute(optimizer: StockOptimizer, key: str) -> str:
