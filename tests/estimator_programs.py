@@ -230,6 +230,39 @@ PROGRAMS = {
         for input_fn in (reshaped, unpacked, initialized, lambda: ({"x": tf.constant(X)}, tf.constant(Y))):
             report(estimator, input_fn, steps=4)
         """,
+    "bare_calls_change_scopes_and_collections": """
+        labels = Y[:4]
+
+        def model_fn(features, mode):
+            tf.get_variable_scope().set_initializer(start)
+            output = tf.layers.dense(features, 1, name="out")
+            shift = tf.Variable(0.5, trainable=False)
+            tf.add_to_collection(tf.GraphKeys.TRAINABLE_VARIABLES, shift)
+            tf.get_collection_ref(tf.GraphKeys.TRAINABLE_VARIABLES).remove(tf.trainable_variables()[1])
+            loss = tf.losses.mean_squared_error(labels, output + shift)
+            if mode == Keys.EVAL:
+                tf.get_variable_scope().reuse_variables()
+                return Spec(mode, loss=loss + tf.reduce_sum(tf.get_variable("out/kernel")))
+            return Spec(mode, loss=loss, train_op=tf.train.AdamOptimizer().minimize(loss, tf.train.get_global_step()))
+
+        report(tf.estimator.Estimator(model_fn), lambda: batches().map(lambda x, y: x))
+        """,
+    "python_op_runs_only_for_summaries": """
+        calls = []
+
+        def paint(values):
+            calls.append(len(values))
+            return values * 2
+
+        def model_fn(features, labels, mode):
+            output = dense(features, 1)
+            tf.summary.histogram("painted", tf.abs(tf.py_func(paint, [output], tf.float32)))
+            loss = tf.losses.mean_squared_error(labels, output)
+            return Spec(mode, loss=loss, train_op=tf.train.AdamOptimizer().minimize(loss, tf.train.get_global_step()))
+
+        report(tf.estimator.Estimator(model_fn), steps=3)
+        print("RESULT", len(calls))
+        """,
     "session_reads_what_estimator_trained": """
         def network(x):
             return dense(tf.nn.relu(dense(x, 4)), 1)

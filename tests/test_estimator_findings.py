@@ -101,6 +101,14 @@ CASES = {
             "    train_op = tf.group(train_op, reset) if params['reset'] else train_op"
         },
     ),
+    "op_that_one_of_two_specs_leaves_out": (
+        "T105",
+        {
+            "inside": "reset = tf.trainable_variables()[1].assign([0.0])  # here\n"
+            "    if params['reset']:\n"
+            "        return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=tf.group(train_op, reset))"
+        },
+    ),
     "variable_from_outside_the_graph": (
         "T106",
         {"before": "scale = tf.Variable(1.0)  # here", "loss": "tf.nn.l2_loss(scale * output - labels)"},

@@ -75,7 +75,11 @@ class Interpreter(Machine):
         if _is_generator(frame.node):
             return self.container("list", frame.returned, exact=False)
         results = frame.returned + ([self.const(None)] if falls_through else [])
-        return self.choice(results, frame.start)
+        returns = (site for site in frame.sites if isinstance(site.statement, ast.Return))
+        forks = (
+            guard for site in returns for guard in site.guards if guard.is_branch and guard not in guards
+        )
+        return self.choice(results, min((guard.since for guard in forks), default=frame.start))
 
     def block(self, frame: Frame, statements: list[ast.stmt]) -> bool:
         """Returns whether control may reach the end of the block."""

@@ -103,6 +103,7 @@ def _operation(
         operands += [node for scope in machine.scopes for node in scope.inputs]
     operands += follow_callbacks(machine, row.name, given, arguments, expr)
     is_effect = row.kind is Kind.EFFECT and not _HARMLESS_EFFECTS.search(row.name)
+    is_effect &= not graphs.is_false(given.get("stateful"))
     # Batch norm that is given no collection updates its averages whenever its output is computed.
     updates_itself = "updates_collections" in given and is_none(given["updates_collections"])
     is_effect |= updates_itself and not graphs.is_false(given.get("is_training"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -105,9 +106,10 @@ def _class_names(plan: TrainerPlan, taken: set[str]) -> tuple[str, str]:
     stems = [_stem(name) for name in (plan.function.name, *around)]
     named = [stem for stem in stems if stem]
     file = _stem(plan.module.path.rpartition("/")[2].removesuffix(".py"))
-    for stem in (*named, "", file, *(f"{(named or [file])[0]}{number}" for number in range(2, 100))):
+    numbered = (f"{(named or ['Network'])[0]}{number}" for number in itertools.count(2))
+    for stem in itertools.chain(named, ["", file, "Network"], numbered):
         names = f"{stem}Model", f"{stem}Trainer"
-        if taken.isdisjoint(names) and names[0].isidentifier():
+        if taken.isdisjoint(names):
             break
     return names
 

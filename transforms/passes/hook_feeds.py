@@ -7,7 +7,7 @@ import ast
 from transforms import naming
 from transforms.analysis.facts import Facts, Run, Site
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Node, Role, Value, has_role, nodes_in, upstream
+from transforms.analysis.values import Container, Node, Role, Value, has_role, nodes_in, upstream
 from transforms.api import all_rows
 from transforms.passes.context import Context
 from transforms.passes.hoisting import tensorflow_name
@@ -19,9 +19,10 @@ Feeds = dict[Node, tuple[ast.expr, ast.expr]]  # the key and the value for each 
 
 def remove_feeds(context: Context) -> None:
     for run in context.facts.hook_runs:
-        if (feeds := _written_feeds(context.facts, run.feed_expr, run.site)) and isinstance(run.fetch, Node):
-            _load_variable(context, run, run.fetch, feeds)
-            _build_dataset_from_values(context, run, run.fetch, feeds)
+        feeds, fetched = _written_feeds(context.facts, run.feed_expr, run.site), nodes_in(run.fetch)
+        if feeds and len({node.expr for node in fetched}) == 1 and not isinstance(run.fetch, Container):
+            _load_variable(context, run, fetched[0], feeds)
+            _build_dataset_from_values(context, run, fetched[0], feeds)
     for _, call in context.calls_of("tf.train.SessionRunArgs"):
         sites = [site for site, _ in context.facts.values.get(call, ())]
         if sites and all(site.frame.traced for site in sites):
@@ -100,9 +101,9 @@ def _build_dataset_from_values(context: Context, run: Run, fetch: Node, feeds: F
     starts = [outer.frame.node for outer in site.stack()]
     is_at_start = any(getattr(node, "name", "") == "after_create_session" for node in starts)
     used = {name for _, value in feeds.values() for name in naming.variables(value)}
-    is_visible = site.frame.parent is maker and used.isdisjoint(
-        [*site.frame.attributes, *_assigned(maker.node)]
-    )
+    first = min(node.time for node in feeds)
+    assigned_later = (write.slot[1] for write in maker.writes if write.time > first)
+    is_visible = site.frame.parent is maker and used.isdisjoint([*site.frame.attributes, *assigned_later])
     are_own = all(node.name == "tf.placeholder" and node.site and node.site.frame is maker for node in feeds)
     if not (inputs == set(feeds) and is_at_start and is_visible and are_own and isinstance(call, ast.Call)):
         return
@@ -114,10 +115,6 @@ def _build_dataset_from_values(context: Context, run: Run, fetch: Node, feeds: F
         editor.replace(node.expr, f"{module}.constant({editor.source(value)}, {editor.source(dtype)})")
     editor.replace(call.func, editor.source(call.func).replace("initializable", "one_shot"))
     editor.replace(run.call, "None")
-
-
-def _assigned(function: ast.AST) -> set[str]:
-    return {n.id for n in ast.walk(function) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
 
 
 def _set_variables_before_step(context: Context, call: ast.Call, sites: list[Site]) -> None:

@@ -11,7 +11,7 @@ import functools
 from transforms import api, naming
 from transforms.analysis.facts import Graph
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Choice, Method, Node, Role, Value, nodes_in, upstream
+from transforms.analysis.values import Choice, Method, Node, Role, Value, nodes_in, options_of, upstream
 from transforms.api.rows import Kind
 from transforms.findings import Code
 from transforms.passes.context import Context
@@ -44,7 +44,7 @@ def rewrite_initializers(context: Context, plan: Plan) -> None:
 
 def _initializer(node: Node, render: Renderer) -> str:
     expr = node.expr
-    if node.whole and any(".lookup." in owner.name for owner in nodes_in(node.whole)):
+    if node.whole and any(".lookup" in owner.name for owner in nodes_in(node.whole)):
         return "[]"  # a table is filled when it is made
     if isinstance(expr, ast.Attribute):
         return f"{render.operand(expr.value)}.restart" if has_iterator(node) else f"[{render(expr.value)}]"
@@ -62,7 +62,9 @@ def _iterator(plan: Plan, node: Node, render: Renderer) -> str:
     assert isinstance(call, ast.Call)
     if route := plan.routes.get((call, "dataset")):
         return f"tf2_support.Iterator({step_of(route, render)})"
-    is_method = any(isinstance(callee, Method) for callee in plan.layout.facts.values_of(call.func))
+    is_method = any(
+        isinstance(callee, Method) for v in plan.layout.facts.values_of(call.func) for callee in options_of(v)
+    )
     dataset = receiver_of(call) if is_method else argument(call, ["dataset"], "dataset")
     assert dataset
     return f"tf2_support.Iterator({render(dataset)})"

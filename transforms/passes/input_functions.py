@@ -9,7 +9,7 @@ from transforms import naming
 from transforms.analysis.estimators import gives_tensors
 from transforms.analysis.facts import Facts, Frame, Site
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Method, Node, Role
+from transforms.analysis.values import Method, Node, Role, Value, options_of
 from transforms.api.builders import expression
 from transforms.editing import Editor
 from transforms.findings import Code
@@ -29,7 +29,9 @@ def return_datasets(context: Context) -> None:
             batches[node.site.frame.node].append(node)
     for function, nodes in batches.items():
         frames = [frame for frame in facts.frames if frame.node is function]
-        is_single = len({node.expr for node in nodes}) == 1 and len(nodes) == len(frames)
+        is_single = len({node.expr for node in nodes}) == 1 and not any(
+            node.site and node.site.loops for node in nodes
+        )
         if is_single and any(f.traced for f in frames) and all(_is_returned(facts, f) for f in frames):
             _return_dataset(context, nodes[0], frames)
 
@@ -77,14 +79,18 @@ def _dataset_of(context: Context, site: Site, get_next: ast.Call) -> tuple[ast.e
         if not isinstance(maker, ast.Assign) or binds(maker) != {iterator.id} or len(mentions) != 2:
             return None
         iterator = maker.value
-    values = context.facts.values_of(iterator) if iterator else []
+    values = _options(context, iterator) if iterator else []
     if not isinstance(iterator, ast.Call) or not all(
         isinstance(value, Node) and value.name == "make_one_shot_iterator" for value in values
     ):
         return None
-    is_method = any(isinstance(callee, Method) for callee in context.facts.values_of(iterator.func))
+    is_method = any(isinstance(callee, Method) for callee in _options(context, iterator.func))
     dataset = receiver_of(iterator) if is_method else argument(iterator, ["dataset"], "dataset")
     return (dataset, maker) if dataset and values else None
+
+
+def _options(context: Context, expr: ast.expr) -> list[Value]:
+    return [option for value in context.facts.values_of(expr) for option in options_of(value)]
 
 
 def _map_tail(editor: Editor, frames: list[Frame], statement: ast.stmt, call: ast.Call, dataset: str) -> bool:

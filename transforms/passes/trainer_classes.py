@@ -96,7 +96,12 @@ class ClassWriter:
             options = "persistent=True" if step.is_persistent else ""
             taped = f"with tf.GradientTape({options}) as {TAPE}:\n{self.editor.indented(taped.lstrip())}"
         code = (self._prologue(mode, step) + taped + rest).lstrip("\n")
-        parameters = [self.receiver, "features", *["labels"] * (mode != PREDICT)]
+        is_foreign = "labels" in naming.variables(self.plan.function) - set(self.plan.parameters)
+        parameters = [
+            self.receiver,
+            "features",
+            *["unused_labels" if is_foreign else "labels"] * (mode != PREDICT),
+        ]
         heading = f"{STEP_DECORATOR}def {STEP_NAMES[mode]}({', '.join(parameters)}):\n"
         return heading + self.editor.indented(code if has_code(code) else f"{code}pass\n")
 

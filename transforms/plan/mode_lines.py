@@ -163,13 +163,15 @@ def _can_go(view: ModeView, folds: Folds, statement: ast.stmt) -> bool:
         return False
     if trains(nodes) or any(node.is_effect and not makes_weights(node) for node in nodes):
         return view.mode != TRAIN or not any(map(makes_weights, nodes))
+    if any(map(_is_run_for_its_own_sake, sites)):
+        return False
     if not nodes:
         return not isinstance(statement, ast.Expr) and not has_calls(statement)
     is_named = any(isinstance(n, ast.keyword) and n.arg == "name" for n in ast.walk(statement))
     may_be_asked_for = (is_named or view.asks_by_name) and any(
         node.role is Role.TENSOR and not (is_metric(node) and not view.asks_by_name) for node in nodes
     )
-    return not (may_be_asked_for or any(map(makes_weights, nodes)) or any(map(_is_setting, sites)))
+    return not (may_be_asked_for or any(map(makes_weights, nodes)))
 
 
 def _leaves_a_mark(site: Site, own: list[Site]) -> bool:
@@ -180,5 +182,11 @@ def _leaves_a_mark(site: Site, own: list[Site]) -> bool:
     return bool(site.side_effects or site.is_root or is_older)
 
 
-def _is_setting(site: Site) -> bool:
-    return site.needs_variables and not site.nodes
+def _is_run_for_its_own_sake(site: Site) -> bool:
+    """A bare call, or a store into something, may change a scope or a collection. A summary does not."""
+    statement = site.statement
+    if isinstance(statement, ast.Expr):
+        summaries = (node in node.graph.collections["summaries"] for node in site.nodes)
+        return has_calls(statement) and not any(summaries)
+    targets = statement.targets if isinstance(statement, ast.Assign | ast.Delete) else []
+    return any(isinstance(target, ast.Subscript) for target in targets) and not site.mutated

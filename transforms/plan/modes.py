@@ -7,8 +7,10 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterable
 
+from transforms.analysis.estimators import fields_of, is_spec
 from transforms.analysis.facts import Facts, Site, Trace
 from transforms.analysis.values import (
+    Choice,
     Const,
     Container,
     Creates,
@@ -16,11 +18,14 @@ from transforms.analysis.values import (
     Role,
     certain_effects,
     contents,
+    is_conditional,
     is_of_mode,
     nodes_in,
+    options_of,
     text_in,
     upstream,
 )
+from transforms.api.estimator import RESULT_FIELDS
 from transforms.findings import Code
 from transforms.plan.decisions import Refusal
 
@@ -73,10 +78,21 @@ class ModeView:
                 if node.is_effect and node in self.reached - self.fetched and changes_state(node):
                     message = "this op changes a variable, and only a hook or a summary runs it"
                     raise entangled(node, message, "make it a part of the train op")
-                is_doubtful = node.is_effect and node not in certain
+                is_doubtful = node.is_effect and (node not in certain or _is_left_out(node, trace))
                 if node in self.fetched and (is_doubtful or _picks_an_op(node)):
                     message = "whether the estimator runs this op is decided while the program runs"
                     raise entangled(node, message, "create the op inside the condition that uses it")
+
+
+def _is_left_out(effect: Node, trace: Trace) -> bool:
+    """Whether one of the specs that may be returned does without an op that exists by then."""
+    return any(
+        effect.time < spec.time
+        and not is_conditional(effect.site.guards, spec.site.guards)
+        and effect not in upstream(nodes_in(*fields_of(spec, RESULT_FIELDS[trace.mode])))
+        for spec in options_of(trace.spec)
+        if is_spec(spec) and spec.site and effect.site and isinstance(trace.spec, Choice)
+    )
 
 
 def entangled(node: Node, message: str, advice: str) -> Refusal:

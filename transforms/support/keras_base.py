@@ -243,6 +243,8 @@ class StoredLayer:
         trainable: bool | None = None,
         constraint: Any = None,
         collections: Any = None,
+        synchronization: Any = tf.VariableSynchronization.AUTO,
+        aggregation: Any = tf.VariableAggregation.NONE,
     ) -> tf.Variable:
         dtype = tf.as_dtype(dtype or self._dtype or tf.float32)
         self._dtype = self._dtype or dtype.name
@@ -255,6 +257,9 @@ class StoredLayer:
             name=name,
             dtype=dtype,
             constraint=keras.constraints.get(constraint),
+            use_resource=True,  # an optimizer of the project's own may treat such variables differently
+            synchronization=synchronization,
+            aggregation=aggregation,
         )
         self._kept.weights[weight.name], self._kept.store = weight, current_store()
         if (penalize := keras_regularizer(regularizer)) is not None:

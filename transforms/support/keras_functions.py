@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from .dropout import _by_flag
 from .keras_settings import _training_or_phase
+from .store import current_store
 from .tracing import once
 
 _KERAS_EPSILON = 1e-7
@@ -167,6 +168,7 @@ def _reduced_loss(function: Callable[..., tf.Tensor], reduction: str, *settings:
             weights = (
                 tf.squeeze(weights, -1) if surplus == 1 else weights[..., None] if surplus == -1 else weights
             )
+        current_store().last_loss_was_summed = reduction == "sum"
         total = tf.cast(losses, tf.float32) * weights
         if reduction != "none":
             count = 1.0 if reduction == "sum" else tf.cast(tf.size(total), tf.float32)

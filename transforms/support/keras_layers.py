@@ -249,6 +249,11 @@ class StoredBatchNormalization(StoredLayer):
             }
             for name, start in starts.items()
         }
+        for name in ("moving_mean", "moving_variance"):  # each replica of a strategy keeps its own
+            self._options[name] |= {
+                "synchronization": tf.VariableSynchronization.ON_READ,
+                "aggregation": tf.VariableAggregation.MEAN,
+            }
         super().__init__(**kwargs)
         self.axis, self.momentum, self.epsilon, self.fused = axis, momentum, epsilon, fused
         self.center, self.scale = center, scale
