@@ -241,8 +241,9 @@ PROGRAMS = {
             tf.get_collection_ref(tf.GraphKeys.TRAINABLE_VARIABLES).remove(tf.trainable_variables()[1])
             loss = tf.losses.mean_squared_error(labels, output + shift)
             if mode == Keys.EVAL:
-                tf.get_variable_scope().reuse_variables()
-                return Spec(mode, loss=loss + tf.reduce_sum(tf.get_variable("out/kernel")))
+                with tf.variable_scope(tf.get_variable_scope()):
+                    tf.get_variable_scope().reuse_variables()
+                    return Spec(mode, loss=loss + tf.reduce_sum(tf.get_variable("out/kernel")))
             return Spec(mode, loss=loss, train_op=tf.train.AdamOptimizer().minimize(loss, tf.train.get_global_step()))
 
         report(tf.estimator.Estimator(model_fn), lambda: batches().map(lambda x, y: x))

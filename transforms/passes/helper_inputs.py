@@ -68,7 +68,11 @@ class HelperInputs:
                 # A moving average exists whether or not this step updates it.
                 method = node.expr.func
                 self.context.editor(node.site).rewrites[method] = functools.partial(_apply_or_track, method)
-            elif node.name == "get_next" and (iterator := receiver_of(node.expr)):
+            elif (
+                node.name == "get_next"
+                and isinstance(node.expr, ast.Call)
+                and (iterator := receiver_of(node.expr))
+            ):
                 batch = filled(f"tf2_support.next_if({{}}, {SWITCH})", iterator)
                 self.context.take(node.site.frame.module, node.expr, batch)
             else:
