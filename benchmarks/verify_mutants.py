@@ -2,7 +2,7 @@
 
 Each program is a folder with a deterministic TF1 train.py. A mutant has one constant, flag or statement of
 the migrated program changed or dropped. It changes training if, run plainly, any of its updates of a float
-variable differs in any bit. Mutants that crash when run plainly are not counted.
+variable, other than a metric's, differs in any bit. Mutants that crash when run plainly are not counted.
 """
 
 from __future__ import annotations
@@ -27,6 +27,8 @@ from tests.running import runner
 
 STEPS = 1000
 TARGET = 0.95
+# Without these a program computes the same, though perhaps in another order.
+NEUTRAL_ARGUMENTS = ("autograph", "input_signature", "tape")
 PADDINGS = {"SAME": "VALID", "VALID": "SAME", "same": "valid", "valid": "same"}
 
 Updates = dict[str, np.ndarray]
@@ -61,7 +63,7 @@ def mutations(node: ast.AST) -> Iterator[tuple[str, ast.AST, str]]:
             yield "constant", node, repr(number + 1)
         case ast.Constant(float(number)):
             yield "constant", node, repr(float(f"{0.99 * number:.6g}") or 0.01)
-        case ast.keyword(str(name)) if name not in ("autograph", "input_signature"):
+        case ast.keyword(str(name)) if name not in NEUTRAL_ARGUMENTS:
             yield "argument", node, "**{}"
         case ast.keyword(str()):
             return

@@ -5,12 +5,12 @@
 This is how verify_mutants.py learns whether a mutant changes training. It shares no code with the verifier.
 """
 
-import inspect
 import os
 import runpy
 import signal
 import sys
 import threading
+import traceback
 import weakref
 
 import keras
@@ -23,10 +23,9 @@ TIMEOUT_SECONDS = 150
 
 
 def made_by_a_metric() -> bool:
-    frame = inspect.currentframe()
-    while frame and not isinstance(frame.f_locals.get("self"), keras.metrics.Metric):
-        frame = frame.f_back
-    return frame is not None
+    """Looks at all threads, since the metric may be waiting for a helper that makes the variable."""
+    frames = (frame for top in sys._current_frames().values() for frame, _ in traceback.walk_stack(top))
+    return any(isinstance(frame.f_locals.get("self"), keras.metrics.Metric) for frame in frames)
 
 
 def main(script: str, output: str, most_calls: str) -> None:
