@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from .checkpoint_reader import list_variables, load_variable
 from .run_config import RunConfig
-from .variable_lists import global_variables, local_variables, trainable_variables
+from .store import LayerStore, current_store
 
 
 class Mode:
@@ -66,30 +66,34 @@ def _as_outputs(result: Any, mode: str) -> Outputs:
 
 
 class Model(keras.Model):
-    """A Keras model whose variables belong to the current `LayerStore`, where they have their TF1 names.
+    """A Keras model whose variables belong to a `LayerStore`, where they have their TF1 names.
 
-    Unlike stock Keras, calling it only runs `call`: it casts no input and builds nothing in advance.
+    They are those of its last call. Unlike stock Keras, calling it only runs `call`: it casts no input and
+    builds nothing in advance.
     """
 
+    _store = LayerStore()
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        self._store = current_store()
         return self.call(*args, **kwargs)
 
     @property
     def weights(self) -> list[tf.Variable]:
-        return global_variables()
+        return self._store.get_collection("variables")
 
     @property
     def variables(self) -> list[tf.Variable]:
-        return global_variables() + local_variables()
+        return self.weights + self._store.get_collection("local_variables")
 
     @property
     def trainable_variables(self) -> list[tf.Variable]:
-        return trainable_variables()
+        return self._store.get_collection("trainable_variables")
 
     @property
     def non_trainable_variables(self) -> list[tf.Variable]:
-        trainable = set(map(id, trainable_variables()))
-        return [variable for variable in global_variables() if id(variable) not in trainable]
+        trainable = set(map(id, self.trainable_variables))
+        return [variable for variable in self.weights if id(variable) not in trainable]
 
     trainable_weights = trainable_variables
     non_trainable_weights = non_trainable_variables
