@@ -166,3 +166,20 @@ def test_sound_program_has_no_findings(name):
     migration = migrate({"train.py": source(MENDED[name])})
     assert migration.findings == []
     assert [(entry.styles, entry.complete) for entry in migration.entry_points] == [(("estimator",), True)]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "from tensorflow_estimator import estimator as lib",
+        "from tensorflow_estimator.python.estimator import estimator as lib",
+        "from tensorflow_estimator.python.estimator.api._v1 import estimator as lib",
+        "from tensorflow.python.estimator import estimator_lib as lib",
+    ],
+)
+def test_estimator_is_migrated_under_each_of_its_import_paths(statement):
+    source = TEMPLATE.format(**PLAIN | {"before": statement, "estimator": "lib.Estimator(model_fn)"})
+    migration = migrate({"train.py": source})
+    assert not migration.findings
+    assert "tf2_support.Trainer" in migration.outputs["train.py"]
+    assert statement not in migration.outputs["train.py"]

@@ -10,7 +10,7 @@ from dataclasses import replace
 from transforms.api import namesakes
 from transforms.api.rows import Kind, Row
 
-_ROOTS = ("tensorflow.compat.v1", "tensorflow_core", "tensorflow")
+_ROOTS = ("tensorflow.compat.v1", "tensorflow_core", "tensorflow_estimator", "tensorflow")
 _MAX_ALIAS_HOPS = 8
 
 
@@ -77,7 +77,7 @@ def names_in_tf2() -> frozenset[str]:
 def is_namespace(name: str) -> bool:
     """Whether an import path is that of a module with rows below it."""
     rows, aliases = _tables()
-    prefixes = (canonical(name) + ".", "tf" + name.removeprefix("tensorflow") + ".")
+    prefixes = (canonical(name) + ".", f"tf.{name.partition('.')[2]}".rstrip(".") + ".")
     return any(other.startswith(prefixes) for other in (*rows, *aliases))
 
 

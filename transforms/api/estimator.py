@@ -76,4 +76,7 @@ ALIASES = {
     "tf.contrib.learn.ModeKeys": "tf.estimator.ModeKeys",
     "tf.contrib.learn.ModeKeys.INFER": "tf.estimator.ModeKeys.PREDICT",
     **{f"tf.python.estimator.{module}": "tf.estimator" for module in ("estimator", "model_fn", "training")},
+    "tf.python.estimator.api._v1.estimator": "tf.estimator",
+    "tf.python.estimator.estimator_lib": "tf.estimator",
+    "tf.python.estimator.early_stopping": "tf.estimator.experimental",
 }

@@ -188,7 +188,7 @@ class ApiPass:
         )
 
     def _refuse(self, module: Module, expr: ast.expr, name: str, row: Row | None) -> None:
-        spelled = "tf" + name.removeprefix("tensorflow").removeprefix(".compat.v1")
+        spelled = "tf" + name.removeprefix(name.partition(".")[0]).removeprefix(".compat.v1")
         self.context.editors[module].replace(expr, spelled)
         if row and (row.rewrite or row.kind is Kind.STRUCTURE):
             message = f"{spelled} is used in a way that tflift cannot follow"
