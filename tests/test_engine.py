@@ -57,6 +57,11 @@ def test_comments_inside_a_rewritten_call_are_kept():
     assert "# the fetch" in output and "# the feed" in output
 
 
+def test_a_slice_of_what_may_be_a_dict_is_ordinary_code():
+    source = TRAINS + "sizes = {'a': 1} if input() else [1, 2]\nprint(sizes[:1])\n"
+    assert migrate({"train.py": source}).findings == []
+
+
 def test_a_file_that_does_not_parse_holds_up_only_its_own_program():
     migration = migrate({"old.py": "print 'a'\n", "uses_old.py": "import old\n" + TRAINS, "train.py": TRAINS})
     assert [(finding.path, finding.code) for finding in migration.findings] == [("old.py", Code.SYNTAX)]

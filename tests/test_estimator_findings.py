@@ -62,6 +62,16 @@ CASES = {
             "loss": OWN_LOSS,
         },
     ),
+    "loss_function_returns_nothing": (
+        "W206",
+        {
+            "before": """
+                def error(labels, output):  # here
+                    loss = tf.nn.l2_loss(labels - output)
+                """,
+            "loss": "error(labels, output)",
+        },
+    ),
     "schedule_outside_the_graph": (
         "W207",
         {
@@ -135,6 +145,16 @@ MENDED = {
                 raise ValueError("unknown loss")
             """,
         "loss": OWN_LOSS,
+    },
+    "method_keeps_the_loss_on_its_object": {
+        "before": """
+            class Net:
+                def add_loss(self, labels, output):
+                    self.loss = tf.nn.l2_loss(labels - output)
+
+            net = Net()
+            """,
+        "loss": "net.add_loss(labels, output); loss = net.loss",
     },
     "schedule_inside_the_graph": {
         "optimizer": "AdamOptimizer(tf.train.cosine_decay(0.1, tf.train.get_global_step(), 9))"

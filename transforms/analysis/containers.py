@@ -79,7 +79,8 @@ def entries(container: Container, time: int | None = None) -> dict[object, list[
     """The items that a dict may hold, by key: the last sure one, and the unsure ones after it."""
     found: dict[object, list[Item]] = {}
     for item in container.items_at(time or tick()):
-        key = item.key.value if isinstance(item.key, Const) else item.key
+        is_known = isinstance(item.key, Const) and not isinstance(item.key.value, slice)
+        key = item.key.value if isinstance(item.key, Const) and is_known else item.key
         found[key] = [*found.get(key, []), item] if container.new_guards(item) else [item]
     return found
 
@@ -118,7 +119,7 @@ def subscript(machine: Machine, value: Value, index: Value, expr: ast.AST) -> Va
     if not isinstance(value, Container):
         return machine.opaque()
     key = index.value if isinstance(index, Const) else index
-    if value.kind == "dict" and (items := entries(value).get(key)):
+    if value.kind == "dict" and not isinstance(key, slice) and (items := entries(value).get(key)):
         found = machine.choice([item.value for item in items], items[-1].time)
         return machine.load(value, key, Binding(found), expr)
     if value.kind != "dict" and value.is_exact():

@@ -43,6 +43,7 @@ def _row(name: str, params: str, target: str | None = None, advice: str = "") ->
     return Row(name, Kind.ESTIMATOR, target, tuple(params.split()), advice=advice)
 
 
+_SAVED_STEP = "tf.python.estimator.estimator._load_global_step_from_checkpoint_dir"
 _CALL_IT = "call it directly with a model_fn, in place of subclassing it or passing it around"
 
 ROWS = [
@@ -63,6 +64,7 @@ ROWS = [
     ),
     _row(TRAIN_AND_EVALUATE, "estimator train_spec eval_spec", "tf2_support.train_and_evaluate"),
     Row("tf.estimator.ModeKeys", Kind.PYTHON, "tf2_support.Mode"),
+    Row(_SAVED_STEP, Kind.PYTHON, "tf2_support.saved_step"),
     *refused(
         "estimator contrib.estimator",
         "write what it did into the steps or loops of the trainer class",

@@ -54,7 +54,8 @@ def _constant_losses(trace: Trace) -> Iterator[Finding]:
         (callee for site in trace.frame.all_sites() for callee in site.callees) if trace.frame else ()
     ):
         tensors = [node for node in frame.returned if isinstance(node, Node) and node in sources]
-        is_loss = any(option.site and option.site.frame is frame for option in options)
+        made_here = (option for option in options if option.site and option.site.frame is frame)
+        is_loss = any(is_none(option) or option in frame.returned for option in made_here)
         takes_labels = any(node.name == "labels" for node in upstream(tensors))
         if isinstance(frame.node, ast.FunctionDef) and frame.call and (is_loss or takes_labels):
             fixed = (value for value in frame.returned if _is_fixed(value))

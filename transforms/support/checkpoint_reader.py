@@ -86,6 +86,16 @@ def load_variable(ckpt_dir_or_file: Any, name: str) -> Any:
     return CheckpointReader(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))
 
 
+def saved_step(checkpoint_dir: Any) -> int:
+    """The global step of the folder's latest checkpoint, or 0 if it has none."""
+    try:
+        return (
+            load_variable(path, "global_step") if (path := tf.train.latest_checkpoint(checkpoint_dir)) else 0
+        )
+    except tf.errors.NotFoundError:
+        return 0
+
+
 def checkpoint_exists(checkpoint_prefix: Any) -> bool:
     """Whether the prefix names a checkpoint, in the present file layout or the older single file."""
     prefix = tf.compat.as_str(os.fspath(checkpoint_prefix))

@@ -9,7 +9,7 @@ import absl.logging
 import numpy as np
 import tensorflow as tf
 
-from .checkpoint_reader import load_variable
+from .checkpoint_reader import saved_step
 from .checkpoints import Checkpoints
 from .collections_ import add_to_collection, get_collection
 from .hooks import (
@@ -75,16 +75,10 @@ class Training(_Run):
                 self._writer.close()
 
     def prepare(self, step: Any) -> Callable[..., Any]:
-        if self._max_steps is not None and self._max_steps <= self._saved_step():
+        if self._max_steps is not None and self._max_steps <= saved_step(self.trainer.model_dir):
             absl.logging.info("Skipping training since max_steps has already saved.")
             return step
         return super().prepare(step)
-
-    def _saved_step(self) -> int:
-        try:
-            return load_variable(path, "global_step") if (path := self.trainer.latest_checkpoint()) else 0
-        except tf.errors.NotFoundError:
-            return 0
 
     def _take_outputs(self, outputs: Outputs) -> dict[str, Any]:
         config, loss = self.trainer.config, outputs.loss
