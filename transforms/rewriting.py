@@ -11,6 +11,7 @@ from transforms.analysis.project import Project
 from transforms.findings import Finding
 from transforms.passes import (
     canned,
+    contrib,
     control_dependencies,
     custom_optimizers,
     estimator,
@@ -28,9 +29,11 @@ from transforms.passes import (
     methods,
     mistakes,
     model_functions,
+    named_graphs,
     outside_schedules,
     placeholders,
     python_ops,
+    queues,
     run_once,
     runs,
     schedules,
@@ -54,6 +57,9 @@ from transforms.plan.units import Layout
 # Rewrites within TF1. Each gets a fresh analysis, and they are repeated until none has anything to do.
 _PREPARATIONS = (
     separation.separate_statements,
+    contrib.prepare_contrib,
+    named_graphs.prepare_names,
+    queues.prepare_queues,
     model_functions.simplify_model_functions,
     outside_schedules.defer_schedules,
     hook_feeds.remove_feeds,
@@ -158,6 +164,8 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
     session.rewrite_sessions(context, plan)
     placeholders.rewrite_placeholders(context, plan)
     serving.rewrite_serving(context)
+    queues.rewrite_queues(context, plan)
+    named_graphs.rewrite_named_graphs(context, plan)
     canned.rewrite_canned(context)
     keras_layers.rewrite_keras_layers(context)
     runs.rewrite_runs(context, plan)

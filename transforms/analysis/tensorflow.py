@@ -10,8 +10,10 @@ from transforms.analysis import (
     graphs,
     keras_layers,
     metrics,
+    named_graphs,
     optimizers,
     outside,
+    queues,
     scopes,
     serving,
     sessions,
@@ -60,6 +62,10 @@ def call(machine: Machine, callee: External, arguments: Arguments, expr: ast.AST
             return keras_layers.call(machine, row, given, arguments, expr)
         case Kind.SERVING:
             return serving.call(machine, row, given, arguments, expr)
+        case Kind.QUEUE:
+            return queues.call(machine, row, given, arguments, expr)
+        case Kind.GRAPH:
+            return named_graphs.call(machine, row, given, arguments, expr)
         case Kind.VARIABLE:
             return graphs.variable(machine, name, given, expr)
         case Kind.VARIABLES:

@@ -28,6 +28,8 @@ class Kind(enum.Enum):
     KERAS = enum.auto()  # a Keras layer or model, or what only serves to make one
     ESTIMATOR = enum.auto()  # an estimator, or what tells one which functions to call
     SERVING = enum.auto()  # the inputs of an exported model, and exporters
+    QUEUE = enum.auto()  # queues, readers, and what batches their examples
+    GRAPH = enum.auto()  # what saves, loads or searches a whole graph
     STRUCTURE = enum.auto()  # sessions, placeholders, control edges: analysed and rewritten by name
 
 
