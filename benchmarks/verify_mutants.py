@@ -9,12 +9,13 @@ from __future__ import annotations
 
 import argparse
 import ast
+import os
 import random
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ from migrate.verify import Options, Verdict, shared_interpreters, verify
 sys.path.append(str(ROOT))
 from tests.running import runner
 
-STEPS = 1000
+OPTIONS = Options(steps=1000, free_runs=False)
 TARGET = 0.95
 # Without these a program computes the same, though perhaps in another order.
 NEUTRAL_ARGUMENTS = ("autograph", "input_signature", "tape")
@@ -120,7 +121,7 @@ def change(faithful: Updates, mutated: Updates) -> str | None:
 def examine(program: Path, scratch: Path, wanted: int, seed: int) -> Counter[str]:
     original = writable_copy(program, scratch / "original") / "train.py"
     migrated, recording = migrated_copy(program, scratch / "migrated"), scratch / "run.tflift"
-    report = verify(original, migrated / "train.py", Options(steps=STEPS, record=recording))
+    report = verify(original, migrated / "train.py", replace(OPTIONS, record=recording))
     print(f"{program.name}: {summary(report)}", flush=True)
     faithful = plain_updates(migrated, scratch, sys.maxsize)
     if report.verdict is not Verdict.EQUIVALENT or not faithful:
@@ -140,13 +141,14 @@ def examine(program: Path, scratch: Path, wanted: int, seed: int) -> Counter[str
         if updates is None or not (difference := change(faithful, updates)):
             counts["crashing" if updates is None else "harmless"] += 1
             continue
-        report = verify(recording, folder / "train.py", Options(steps=STEPS))
+        report = verify(recording, folder / "train.py", OPTIONS)
         caught = report.verdict is Verdict.DIVERGED
         counts.update({"changing": 1, "caught": caught, mutant.kind: 1})
         if caught:
             print(f"  caught ({report.cause.value}): {mutant}", flush=True)
         else:
             print(f"  SURVIVED: {mutant}\n    {difference}\n    {summary(report)}", flush=True)
+    print(f"  not counted: {counts['harmless']} harmless, {counts['crashing']} that crash", flush=True)
     return counts
 
 
@@ -158,6 +160,8 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0, help="chooses the mutants")
     arguments = parser.parse_args()
 
+    # On programs this small, further threads mostly spin.
+    os.environ.update(TF_NUM_INTRAOP_THREADS="1", OMP_NUM_THREADS="1")
     counts: Counter[str] = Counter()
     with shared_interpreters(), tempfile.TemporaryDirectory() as scratch:
         for program in subfolders(arguments.programs, arguments.prefixes, "train.py"):

@@ -5,6 +5,7 @@
 This is how verify_mutants.py learns whether a mutant changes training. It shares no code with the verifier.
 """
 
+import gc
 import os
 import runpy
 import signal
@@ -58,6 +59,7 @@ def main(script: str, output: str, most_calls: str) -> None:
         return result
 
     ResourceVariable.__init__, AtomicFunction.call_flat = watched_create, watched_call
+    gc.freeze()
     signal.alarm(TIMEOUT_SECONDS)
     sys.argv, sys.path[0] = [script], os.getcwd()
     try:

@@ -27,3 +27,5 @@ class Options:
     """How long the original runs on, past the compared steps, in case another phase follows."""
     max_bytes: int = 4 << 30
     """The size of recorded state at which the original is cut off."""
+    free_runs: bool = True
+    """Whether the programs also run freely. That gives curves and step times, but no verdict."""

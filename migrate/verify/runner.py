@@ -108,12 +108,14 @@ class _Run:
         compared = [step for step in recorded["steps"] if "before" in step]
         shadow = self._probe(2, "follow", migrated, shadow=True)
         small = (self.folder / "arrays.bin").stat().st_size / len(compared) < _SIDE_BY_SIDE_BYTES
-        free = self._probe(2, "follow", migrated, shadow=False) if small else None
+        free = self._probe(2, "follow", migrated, shadow=False) if small and self.options.free_runs else None
         shadowed = self._wait(shadow, "Shadowing the migrated program", len(recorded["steps"]))
         if "steps" not in shadowed or shadowed["ending"] == "hung":
             return Report(verdict.failure(shadowed, original=False))
-        free = free or self._probe(2, "follow", migrated, shadow=False)
-        free_run = self._wait(free, "Running it freely", len(recorded["steps"]))
+        free_run: Result = {}
+        if self.options.free_runs:
+            free = free or self._probe(2, "follow", migrated, shadow=False)
+            free_run = self._wait(free, "Running it freely", len(recorded["steps"]))
         on_gpu = "gpu" in shadowed
         comparison = self._compare(recorded, shadowed, on_gpu)
         outcome = self._confirmed(verdict.decide(comparison), comparison)
@@ -121,7 +123,7 @@ class _Run:
         report = Report(_labelled(outcome, recorded), *coverage.lists(comparison))
         report.phases, report.matches = coverage.phases(comparison, free_run), coverage.matches(comparison)
         report.sides["original"] = Side(recorded["versions"], "CPU", _step_time(compared))
-        if on_gpu or not self.original:
+        if self.options.free_runs and (on_gpu or not self.original):
             self._add_replay(report, recorded)
         device = _device(shadowed["devices"], shadowed)
         report.sides["migrated"] = Side(

@@ -7,6 +7,7 @@ lines on standard input, and when that closes, as it does however the runner end
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import json
 import os
@@ -32,6 +33,7 @@ def serve(settings: dict[str, Any]) -> NoReturn:
     with contextlib.suppress(Exception):  # the probe tries again, and reports why not
         if not importlib.import_module("tensorflow").__version__.startswith("1."):
             importlib.import_module("keras")
+    gc.freeze()  # else each probe's collector walks, and so copies, all that TensorFlow imported
     if not settings["forks"]:
         _become_probe(json.loads(orders.readline())[1], orders.fileno())
 
