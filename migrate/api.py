@@ -12,25 +12,39 @@ Bad input raises `InputError`. Nothing here imports TensorFlow or runs the user'
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import os
 import shutil
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from migrate import journal
+from migrate import journal, requirements
 from migrate.errors import InputError
 from migrate.files import Project, Source, load_project, walk
 from migrate.journal import Change, undo
 from migrate.library import Library
 from migrate.patch import unified_diff
+from migrate.requirements import Pin, Requirement
 from transforms import bundle
 from transforms.findings import Code, Finding, Severity
 from transforms.result import EntryPoint, Migration
 
-__all__ = ["Change", "EntryPoint", "Finding", "InputError", "Plan", "Severity", "plan", "undo"]
+__all__ = [
+    "Change",
+    "EntryPoint",
+    "Finding",
+    "InputError",
+    "Pin",
+    "Plan",
+    "Requirement",
+    "Severity",
+    "plan",
+    "python3_sources",
+    "undo",
+]
 
 _PathLike = str | os.PathLike[str]
 _REPORT_IT = "the file was left as it is; please report this as a bug in tflift"
@@ -59,6 +73,16 @@ class Plan:
         """Whether not one of the files could be read and parsed."""
         bad = {finding.path for finding in self.findings if finding.code in (Code.UNREADABLE, Code.SYNTAX)}
         return self.project.sources.keys() <= bad
+
+    @property
+    def requirements(self) -> list[Requirement]:
+        """What the migrated code needs installed."""
+        return requirements.needed(self.changes)
+
+    @property
+    def outdated_pins(self) -> list[Pin]:
+        """The lines of requirements files, `setup.py` and the like that a person should change."""
+        return requirements.outdated_pins(self.root, self.changes)
 
     def diff(self, prefix: str = "") -> bytes:
         """The changes as a patch for `git apply`, with `prefix` in front of each path."""
@@ -97,15 +121,37 @@ def plan(
     from transforms.engine import migrate
 
     library = Library(tf1_python)
-    with warnings.catch_warnings():
-        # Parsing old code warns about escapes such as "\d", which are not tflift's business.
-        warnings.simplefilter("ignore", SyntaxWarning)
-        warnings.simplefilter("ignore", DeprecationWarning)
+    with _parsing_quietly():
         project = load_project([paths] if isinstance(paths, str | os.PathLike) else paths, exclude)
         migration = migrate({path: source.text for path, source in project.sources.items()}, library)
         if library.failure:
             migration.findings = [_with_cause(finding, library.failure) for finding in migration.findings]
         return checked_plan(project, migration)
+
+
+def python3_sources(
+    script: _PathLike, replaced: Mapping[Path, bytes | None] | None = None
+) -> dict[Path, bytes]:
+    """New contents, by absolute path, with which a Python 2 program runs on Python 3.7 and TensorFlow 1.15.
+
+    Each `/` is decided at run time as Python 2 did, so this does not depend on the migration's reading of it.
+    A Python 3 program gives nothing. `replaced` has contents to read in the place of the disk's.
+    """
+    from transforms.engine import as_python3
+
+    with _parsing_quietly():
+        project = load_project([script], replaced=replaced)
+        texts = as_python3({path: source.text for path, source in project.sources.items()})
+    return {project.root / path: project.sources[path].encode(text) for path, text in texts.items()}
+
+
+@contextlib.contextmanager
+def _parsing_quietly() -> Iterator[None]:
+    """Parsing old code warns about escapes such as "\\d", which are not tflift's business."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SyntaxWarning)
+        warnings.simplefilter("ignore", DeprecationWarning)
+        yield
 
 
 def checked_plan(project: Project, migration: Migration) -> Plan:

@@ -155,6 +155,7 @@ def _finish(plan: Plan, *, written: bool = False, pending: bool = False) -> NoRe
     from migrate import report
 
     report.print_findings(plan)
+    report.print_requirements(plan)
     report.print_summary(plan, written=written)
     if plan.unusable:
         sys.exit(2)

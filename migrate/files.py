@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import fnmatch
 import io
+import itertools
 import os
 import re
 import tokenize
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from transforms.findings import Code, Finding
 
 _SKIPPED_FOLDERS = {"__pycache__", "dist-packages", "node_modules", "site-packages"}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "bin/activate_this.py")
+_MAX_SEARCHED_FILES = 200_000  # a data set may lie beside the script
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -62,8 +65,15 @@ class Project:
     findings: list[Finding]  # one for each file or folder that could not be read
 
 
-def load_project(paths: Sequence[str | os.PathLike[str]], exclude: Sequence[str] = ()) -> Project:
-    """Reads `paths`, files or folders. `exclude` holds glob patterns for what to skip in the folders."""
+def load_project(
+    paths: Sequence[str | os.PathLike[str]],
+    exclude: Sequence[str] = (),
+    replaced: Mapping[Path, bytes | None] | None = None,
+) -> Project:
+    """Reads `paths`, files or folders. `exclude` holds glob patterns for what to skip in the folders.
+
+    `replaced` has contents to read in the place of the disk's; None stands for an empty file.
+    """
     given = [_checked(Path(path)) for path in paths]
     if not given:
         raise InputError("no file or folder was given")
@@ -77,14 +87,16 @@ def load_project(paths: Sequence[str | os.PathLike[str]], exclude: Sequence[str]
         raise InputError(f"{', '.join(map(str, paths))}: no Python files found")
 
     roots = [starting_root(path) for path in given]
-    finder = ImportFinder(roots)
+    finder = ImportFinder(roots, _texts_below)
     sources: dict[Path, Source] = {}
     imports: dict[Path, set[Path]] = {}
     while pending:
         if (file := pending.pop()) in sources or file in problems:
             continue
         try:
-            sources[file] = Source.decode(file.read_bytes())
+            sources[file] = Source.decode(
+                (replaced[file] or b"") if replaced and file in replaced else file.read_bytes()
+            )
         except OSError as error:
             unreadable(error)
         except (SyntaxError, ValueError, LookupError) as error:
@@ -128,6 +140,15 @@ def walk(folder: Path, on_error: Callable[[OSError], None] | None = None) -> Ite
 def folders_below(folder: Path) -> set[Path]:
     """The folders on the way to each file that `walk` finds."""
     return {parent for file in walk(folder) for parent in file.parents if folder in parent.parents}
+
+
+def _texts_below(folder: Path) -> dict[Path, str]:
+    texts = {}
+    for file in itertools.islice(walk(folder), _MAX_SEARCHED_FILES):
+        if file.suffix == ".py" and os.path.isfile(file):
+            with contextlib.suppress(OSError, SyntaxError, ValueError, LookupError):
+                texts[file] = Source.decode(file.read_bytes()).text
+    return texts
 
 
 def _checked(path: Path) -> Path:

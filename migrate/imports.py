@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+
+from transforms.analysis import dynamic_imports
+from transforms.legacy.parsing import PARSE_ERRORS, parse_any
 
 _PROJECT_MARKS = (".git", ".hg", ".tflift", "pyproject.toml", "setup.cfg", "setup.py")
 
@@ -23,24 +27,35 @@ def starting_root(path: Path) -> Path:
 class ImportFinder:
     """Looks for modules beside the importing file, then in each folder above it within the project."""
 
-    def __init__(self, roots: Iterable[Path]) -> None:
+    def __init__(self, roots: Iterable[Path], texts_below: Callable[[Path], dict[Path, str]]) -> None:
+        self._texts_below = texts_below
         self._limits = {_upper_limit(root) for root in roots}
         self.roots_used: set[Path] = set()
 
     def imported_by(self, file: Path, text: str) -> set[Path]:
         """The project files that `text` imports. A file that does not parse imports none."""
         try:
-            tree = ast.parse(text)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            module = parse_any(file.name, text).module
+        except PARSE_ERRORS:
             return set()
         folders = self._search_path(file)
-        found: set[Path] = set()
-        for level, names in _imports(tree):
+        found = self._loaded(file, module.tree, module.loading_calls) if module.loading_calls else set()
+        for level, names in _imports(module.tree):
             if level:
                 found.update(self._relative(file, level, names))
             else:
                 found.update(self._absolute(folders, names))
         return found
+
+    def _loaded(self, file: Path, tree: ast.Module, calls: list[ast.Call]) -> set[Path]:
+        """The files in and below its folder that the file's `importlib.import_module` calls may load."""
+        trees = {}
+        for other, text in self._texts_below(file.parent).items():
+            with contextlib.suppress(*PARSE_ERRORS):
+                trees[other.relative_to(file.parent).as_posix()] = parse_any(other.name, text).module.tree
+        trees[file.name] = tree
+        paths = (path for call in calls for path in dynamic_imports.loadable(file.name, call, trees))
+        return set(_module_files(file.parent, [path.removesuffix(".py").replace("/", ".") for path in paths]))
 
     def _search_path(self, file: Path) -> list[Path]:
         above = [folder for folder in file.parents if any(map(folder.is_relative_to, self._limits))]

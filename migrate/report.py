@@ -48,6 +48,8 @@ def as_json(plan: Plan) -> dict[str, object]:
             }
             for finding in plan.findings
         ],
+        "requirements": [dataclasses.asdict(requirement) for requirement in plan.requirements],
+        "outdated_pins": [dataclasses.asdict(pin) for pin in plan.outdated_pins],
     }
 
 
@@ -62,6 +64,14 @@ def print_findings(plan: Plan) -> None:
         place = click.style(f"{shown(plan.root / finding.path)}:{finding.line}:{finding.column}:", bold=True)
         code = click.style(finding.code.value, fg=_COLOURS[finding.code.severity])
         click.echo(f"{place} {code} {finding.message}; {finding.advice}", err=True)
+
+
+def print_requirements(plan: Plan) -> None:
+    if needed := plan.requirements:
+        click.echo(f"Requires {', '.join(wanted.name + wanted.specifier for wanted in needed)}", err=True)
+    for pin in plan.outdated_pins:
+        place = click.style(f"{shown(plan.root / pin.path)}:{pin.line}:", bold=True)
+        click.echo(f"{place} {pin.text} is out of date; {pin.advice}", err=True)
 
 
 def print_summary(plan: Plan, *, written: bool) -> None:

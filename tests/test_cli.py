@@ -25,7 +25,7 @@ with tf.Session() as sess:
     for _ in range(3):
         sess.run(train_op, {x: [[1, 1]]})
 """
-WITH_A_QUEUE = PROGRAM.replace("w = ", "reader = tf.TFRecordReader()\nw = ")
+WITH_KAFKA = PROGRAM.replace("w = ", "reader = tf.contrib.kafka.KafkaDataset([])\nw = ")
 
 
 @pytest.fixture
@@ -76,31 +76,31 @@ def test_the_diff_of_a_subfolder_applies_from_the_working_folder(root, monkeypat
 
 
 def test_what_needs_a_person_gives_exit_code_1_and_names_the_entry_point(root):
-    write_tree(root, {"queued.py": WITH_A_QUEUE})
+    write_tree(root, {"streamed.py": WITH_KAFKA})
     stderr = tflift("apply", ".", expect=1).stderr
-    assert "queued.py:4:" in stderr and "T101" in stderr and "TFRecordDataset" in stderr
-    assert "queued.py (session): will not run until you mend queued.py" in stderr
+    assert "streamed.py:4:" in stderr and "T101" in stderr and "KafkaDataset" in stderr
+    assert "streamed.py (session): will not run until you mend streamed.py" in stderr
     assert "train.py (session): will run" in stderr
     assert tflift("diff", ".", expect=1).stdout == ""
 
 
 def test_scan_as_json(root):
-    write_tree(root, {"queued.py": WITH_A_QUEUE})
+    write_tree(root, {"streamed.py": WITH_KAFKA})
     report = json.loads(tflift("scan", "--json", ".", expect=1).stdout)
     assert {file["path"]: file["status"] for file in report["files"]} == {
         "plain.py": "unchanged",
-        "queued.py": "needs a person",
+        "streamed.py": "needs a person",
         "tf2_support.py": "new",
         "train.py": "automatic",
     }
     assert {e["path"]: e["complete"] for e in report["entry_points"]} == {
-        "queued.py": False,
+        "streamed.py": False,
         "train.py": True,
     }
-    assert [(f["path"], f["line"], f["severity"]) for f in report["findings"]] == [("queued.py", 4, "todo")]
+    assert [(f["path"], f["line"], f["severity"]) for f in report["findings"]] == [("streamed.py", 4, "todo")]
 
 
-@pytest.mark.parametrize("content", [b"import tensorflow as tf\nprint 'two'\n", b"import tensorflow\n\xff\n"])
+@pytest.mark.parametrize("content", [b"import tensorflow as tf\nprint('two'\n", b"import tensorflow\n\xff\n"])
 def test_a_broken_file_is_reported_and_untouched_and_stops_no_other(root, content):
     write_tree(root, {"broken.py": content})
     assert "broken.py:" in tflift("apply", "broken.py", expect=2).stderr

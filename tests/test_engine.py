@@ -63,23 +63,23 @@ def test_a_slice_of_what_may_be_a_dict_is_ordinary_code():
 
 
 def test_a_file_that_does_not_parse_holds_up_only_its_own_program():
-    migration = migrate({"old.py": "print 'a'\n", "uses_old.py": "import old\n" + TRAINS, "train.py": TRAINS})
+    migration = migrate({"old.py": "print('a'\n", "uses_old.py": "import old\n" + TRAINS, "train.py": TRAINS})
     assert [(finding.path, finding.code) for finding in migration.findings] == [("old.py", Code.SYNTAX)]
     assert set(migration.outputs) == {"train.py", "tf2_support.py"}
 
 
 def test_an_unsupported_symbol_gets_one_todo_and_the_rest_migrates():
-    migration = migrate({"train.py": TRAINS + "tf.train.start_queue_runners(sess)\n"})
+    migration = migrate({"train.py": TRAINS + "tf.contrib.kafka.KafkaDataset([])\n"})
     assert [(finding.line, finding.code) for finding in migration.findings] == [(10, Code.UNSUPPORTED_API)]
     output = migration.outputs["train.py"]
-    assert output.count("# TODO(tflift): T101 tf.train.start_queue_runners") == 1
+    assert output.count("# TODO(tflift): T101 tf.contrib.kafka.KafkaDataset") == 1
     assert "tf.GradientTape" in output
 
 
 def test_an_unsupported_symbol_under_another_name_is_not_dropped():
     source = (
         TRAINS
-        + "cell = tf.nn.rnn_cell.GRUCell\nif len(dir()) > 3:\n    cell = tf.contrib.rnn.NASCell\ncell(4)\n"
+        + "cell = tf.nn.rnn_cell.GRUCell\nif len(dir()) > 3:\n    cell = tf.contrib.cudnn_rnn.CudnnRNNRelu\ncell(4)\n"
     )
     assert codes(migrate({"train.py": source})) == [Code.UNSUPPORTED_API]
 

@@ -13,6 +13,8 @@ from transforms.analysis.project import Module, Project, parse
 from transforms.analysis.versions import is_migrated, is_tf1
 from transforms.editing import Editors
 from transforms.findings import Code, Finding, Severity
+from transforms.legacy.parsing import PARSE_ERRORS, Parsed, parse_any
+from transforms.legacy.upgrade import package_breakages, upgrade_packages, upgrade_python
 from transforms.passes import todos
 from transforms.passes.imports import SUPPORT, finish_imports, name_clash, support_names
 from transforms.passes.library_nets import Library, adopt_networks
@@ -26,54 +28,82 @@ DEBUG_VARIABLE = "TFLIFT_DEBUG"  # set, it lets a fault of tflift's own raise
 def migrate(sources: Mapping[str, str], library: Library | None = None) -> Migration:
     """`library` gives the text of a file of TF 1.15, by its path below the `tensorflow_core` package."""
     migration = Migration()
-    modules = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # old code is full of invalid escape sequences
-        for path, text in sorted(sources.items()):
-            if not bundle.is_bundle(text) and (module := _parse(path, text, migration)):
-                modules.append(module)
-        unreadable = {finding.path for finding in migration.findings}
-        project = Project([*modules, *(parse(path, "") for path in sorted(unreadable))])
+        parsed, errors = _parse_all(sources)
+        migration.findings += errors
         needs: dict[str, set[str]] = {}
-        for program in project.programs():
-            _migrate_program(program, library, unreadable, migration, needs)
+        programs = Project(each.module for each in parsed.values()).programs()
+        for program in programs:
+            _migrate_program(program, parsed, library, migration, needs)
+    migration.outputs = {path: text for path, text in migration.outputs.items() if text != sources.get(path)}
+    for path in parsed.keys() - migration.outputs.keys():
+        if parsed[path].was_python2:
+            message = "this is Python 2, and is left as it is because no program that was migrated needs it"
+            migration.findings.append(
+                Finding(path, 1, 1, Code.PYTHON2_UNNEEDED, message, "port it if you use it")
+            )
     for folder, names in sorted(needs.items()):
         migration.outputs[posixpath.join(folder, f"{SUPPORT}.py")] = bundle.bundle(sorted(names))
     migration.findings = sorted(dict.fromkeys(migration.findings), key=lambda f: (f.path, f.line, f.column))
     return migration
 
 
-def _parse(path: str, text: str, migration: Migration) -> Module | None:
-    try:
-        return parse(path, text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        line, column = getattr(error, "lineno", None) or 1, getattr(error, "offset", None) or 1
-        message = f"this is not valid Python 3: {getattr(error, 'msg', None) or error}"
-        migration.findings.append(
-            Finding(path, line, column, Code.SYNTAX, message, "mend it, and run tflift again")
-        )
-        return None
+def as_python3(sources: Mapping[str, str]) -> dict[str, str]:
+    """The texts that must change for Python 2 programs to run under Python 3, TensorFlow aside."""
+    parsed, _ = _parse_all(sources)
+    texts = {}
+    for program in Project(each.module for each in parsed.values()).programs():
+        upgrade = upgrade_python(program, parsed, as_reference=True)
+        texts |= {path: m.text for path, m in upgrade.project.modules.items() if parsed[path].is_readable}
+    return {path: text for path, text in texts.items() if text != sources[path]}
+
+
+def _parse_all(sources: Mapping[str, str]) -> tuple[dict[str, Parsed], list[Finding]]:
+    """A file that does not parse stands as an empty module, so that its importers are known."""
+    parsed, errors = {}, []
+    for path, text in sorted(sources.items()):
+        try:
+            if not bundle.is_bundle(text):
+                parsed[path] = parse_any(path, text)
+        except PARSE_ERRORS as error:
+            parsed[path] = Parsed(parse(path, ""), [1], is_readable=False)
+            errors.append(_syntax_error(path, error))
+    return parsed, errors
+
+
+def _syntax_error(path: str, error: Exception) -> Finding:
+    line, column = getattr(error, "lineno", None) or 1, getattr(error, "offset", None) or 1
+    message = f"this is not valid Python 3: {getattr(error, 'msg', None) or error}"
+    return Finding(path, line, column, Code.SYNTAX, message, "mend it, and run tflift again")
 
 
 def _migrate_program(
     program: Project,
+    parsed: Mapping[str, Parsed],
     library: Library | None,
-    unreadable: set[str],
     migration: Migration,
     needs: dict[str, set[str]],
 ) -> None:
     modules = list(program.modules.values())
+    unreadable = {path for path in program.modules if not parsed[path].is_readable}
     result = Rewritten()
     if any(map(is_migrated, modules)):
         result.findings = [finding for module in modules for finding in todos.open_todos(module)]
     elif is_tf1(modules):
-        result = _rewrite_what_can_be(program, library, unreadable)
-        texts = _finished(program, result, needs)
-        migration.outputs |= {
-            p: text
-            for p, text in texts.items()
-            if p not in program.modules or text != program.modules[p].text
+        entries = (set(program.closure(entry)) for entry in program.entry_modules())
+        readable = {
+            m for closure in entries if unreadable.isdisjoint(m.path for m in closure) for m in closure
         }
+        upgrade = upgrade_python(Project(module for module in modules if module in readable), parsed)
+        result, migrated = _rewrite_what_can_be(upgrade.project, library)
+        result.findings = [
+            *map(upgrade.in_original, result.findings),
+            *upgrade.findings,
+            *package_breakages(upgrade),
+        ]
+        result.texts |= upgrade_packages(upgrade.project.with_texts(result.texts), migrated)
+        migration.outputs |= _finished(upgrade.project, result, needs)
     else:
         return
     migration.findings += result.findings
@@ -85,18 +115,14 @@ def _migrate_program(
             migration.entry_points.append(EntryPoint(entry.path, styles, files, unfinished.isdisjoint(files)))
 
 
-def _rewrite_what_can_be(program: Project, library: Library | None, unreadable: set[str]) -> Rewritten:
+def _rewrite_what_can_be(program: Project, library: Library | None) -> tuple[Rewritten, set[str]]:
     """An entry module that cannot be migrated is set aside, with its own files, and the others go on."""
     clean = program.with_texts(
         {p: todos.without_todos(m.text) for p, m in program.modules.items() if todos.open_todos(m)}
     )
     refusals: list[Finding] = []
     styles: dict[str, set[str]] = {}
-    entries = [
-        entry
-        for entry in clean.entry_modules()
-        if unreadable.isdisjoint(m.path for m in clean.closure(entry))
-    ]
+    entries = clean.entry_modules()
     result = Rewritten()
     while entries:
         part = Project(dict.fromkeys(module for entry in entries for module in clean.closure(entry)))
@@ -111,7 +137,8 @@ def _rewrite_what_can_be(program: Project, library: Library | None, unreadable: 
     placed = [f for f in refusals if f.path in clean.modules and f.code.severity is Severity.TODO]
     todos.mark(editors, clean, placed)
     texts = {path: module.text for path, module in clean.modules.items()} | editors.results() | result.texts
-    return Rewritten(texts, [*result.findings, *refusals], styles)
+    migrated = {module.path for entry in entries for module in clean.closure(entry)}
+    return Rewritten(texts, [*result.findings, *refusals], styles), migrated
 
 
 def _rewrite(part: Project, library: Library | None) -> Rewritten:

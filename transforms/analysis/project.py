@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from transforms import api
+from transforms.analysis import dynamic_imports
 
 
 @dataclass(eq=False)
@@ -44,6 +45,12 @@ class Module:
         return found
 
     @functools.cached_property
+    def loading_calls(self) -> list[ast.Call]:
+        """Those of `importlib.import_module` and `__import__`."""
+        may_load = "import_module" in self.text or "__import__" in self.text
+        return dynamic_imports.loading_calls(self.tree) if may_load else []
+
+    @functools.cached_property
     def imports_tensorflow(self) -> bool:
         return any(api.is_tensorflow(name) for name, level in self.imports if not level)
 
@@ -64,6 +71,9 @@ class Project:
         self.modules = {module.path: module for module in modules}
         self._folders = {folder for path in self.modules for folder in _folders_above(path)}
         self._imported: dict[Module, list[Module]] = {}
+        self._loaded: dict[ast.Call, list[Module]] = {}
+        self._closures: dict[Module, list[Module]] = {}
+        self._users: dict[Module, bool] = {}
 
     def with_texts(self, texts: dict[str, str]) -> Project:
         return Project((self.modules | {path: parse(path, text) for path, text in texts.items()}).values())
@@ -95,6 +105,13 @@ class Project:
     def module_at(self, location: str) -> Module | None:
         return self.modules.get(f"{location}.py") or self.modules.get(posixpath.join(location, "__init__.py"))
 
+    def loaded_by(self, module: Module, call: ast.Call) -> list[Module]:
+        """The modules that a call of `importlib.import_module` may load."""
+        if call not in self._loaded:
+            trees = {path: other.tree for path, other in self.modules.items()} | {module.path: module.tree}
+            self._loaded[call] = [self.modules[p] for p in dynamic_imports.loadable(module.path, call, trees)]
+        return self._loaded[call]
+
     def imported_by(self, module: Module) -> list[Module]:
         if module not in self._imported:
             found: dict[Module | None, None] = {}
@@ -103,18 +120,30 @@ class Project:
                 for length in range(1, len(parts) + 1):
                     location = self.locate(module, ".".join(parts[:length]), level)
                     found[None if location is None else self.module_at(location)] = None
+            for call in module.loading_calls:
+                for loaded in self.loaded_by(module, call):
+                    found |= dict.fromkeys([*self._packages_between(module, loaded), loaded])
             self._imported[module] = [other for other in found if other and other is not module]
         return self._imported[module]
 
+    def _packages_between(self, importer: Module, module: Module) -> list[Module | None]:
+        folders = [f for f in _folders_above(module.path) if f not in _folders_above(importer.path)]
+        return [self.modules.get(f"{folder}/__init__.py") for folder in reversed(folders)]
+
     def closure(self, module: Module) -> list[Module]:
         """The module and every project module that it imports, directly or not."""
-        found = [module]
-        for current in found:
-            found += [other for other in self.imported_by(current) if other not in found]
-        return found
+        if module not in self._closures:
+            found, seen = [module], {module}
+            for current in found:
+                found += [other for other in self.imported_by(current) if other not in seen]
+                seen.update(self.imported_by(current))
+            self._closures[module] = found
+        return list(self._closures[module])
 
     def uses_tensorflow(self, module: Module) -> bool:
-        return any(other.imports_tensorflow for other in self.closure(module))
+        if module not in self._users:
+            self._users[module] = any(other.imports_tensorflow for other in self.closure(module))
+        return self._users[module]
 
     def entry_modules(self) -> list[Module]:
         """The modules that somebody might start; together they reach every module that uses TensorFlow."""

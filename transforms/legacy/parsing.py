@@ -1,0 +1,61 @@
+"""Parses a module of either Python."""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import dataclass
+
+from transforms.analysis.project import Module, parse
+from transforms.legacy.python2_syntax import keyword_splices, syntax_splices, tab_splices
+from transforms.legacy.splices import own_lines, spliced
+
+PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
+_ODD_PRINT = re.compile(r"\bprint *(>>|[-+]|\(.*\) *[%+*.])")
+
+
+@dataclass
+class Parsed:
+    module: Module
+    origins: list[int]  # for each line, its number in the user's file
+    was_python2: bool = False
+    is_readable: bool = True
+
+
+def parse_any(path: str, text: str) -> Parsed:
+    """Parses Python 3, or else Python 2 as Python 3. Raises what stopped the attempt that came furthest."""
+    origins = own_lines(text)
+    try:
+        module = parse(path, text)
+    except SyntaxError as error:
+        failure = error
+    else:
+        if not _misreads_print(module):
+            return Parsed(module, origins)
+        failure = SyntaxError()
+    for splices_of in (keyword_splices, syntax_splices, tab_splices):
+        text, origins = spliced(text, origins, splices_of(text))
+        try:
+            module = parse(path, text)
+        except SyntaxError as error:
+            error.lineno = origins[min(error.lineno or 1, len(origins)) - 1]
+            failure = max(failure, error, key=lambda found: found.lineno or 0)
+        else:
+            if splices_of is not keyword_splices or not _misreads_print(module):
+                return Parsed(module, origins, was_python2=splices_of is not keyword_splices)
+    raise failure
+
+
+def _misreads_print(module: Module) -> bool:
+    """`print >>f, x` and `print ("%d") % x` parse as Python 3, and then fail."""
+    if not _ODD_PRINT.search(module.text) or "print_function" in module.text:
+        return False
+    for node in ast.walk(module.tree):
+        first = node.value if isinstance(node, ast.Expr) else None
+        first = first.elts[0] if isinstance(first, ast.Tuple) and first.elts else first
+        if isinstance(first, ast.BinOp) or isinstance(getattr(first, "func", None), ast.Attribute):
+            while isinstance(first, ast.BinOp | ast.Call | ast.Attribute):
+                first = next(ast.iter_child_nodes(first))
+            if isinstance(first, ast.Name) and first.id == "print":
+                return True
+    return False
