@@ -13,6 +13,12 @@ from migrate.verify.report import Curve, Phase, VariableRow, counted, listed
 
 # An update is resolved if, in some step, its threshold is below this share of it.
 _RESOLVED = 0.25
+_PIPELINE_LIMITS = {
+    "draws": "whether the input's random ops draw independently of each other",
+    "any_order": "how threads mix the input: each queue was filled by one, and readers took turns",
+    "summary_thread": "the Supervisor's summary thread, which takes batches of its own: it was switched off",
+    "boxes": "the kernel of sample_distorted_bounding_box: one stand-in served both programs",
+}
 
 
 def unmatched_state(comparison: Comparison, phase: int) -> list[str]:
@@ -84,8 +90,11 @@ def lists(comparison: Comparison) -> tuple[list[str], list[str]]:
         left.append(
             f"the starting state of phase {listed([*map(str, sorted(drifted))])}, after skipped steps"
         )
-    if any(step.recorded["inputs"] for step in steps):
-        compared.append("the input: each program ran its own pipeline")
+    noted = recording.get("pipeline", {})
+    if any(step.recorded["inputs"] for step in steps) and not any("batch" in step.seen for step in steps):
+        draws = ", with the same random draws for each example" if noted.get("draws") else ""
+        compared.append(f"the input: each program ran its own pipeline{draws}")
+    left += [text for key, text in _PIPELINE_LIMITS.items() if noted.get(key)]
     if recording["shuffles"]:
         left.append(
             "how well the input is shuffled: queue and tf.data shuffling was switched off on both sides"

@@ -65,7 +65,7 @@ def inputs_differ(step: Step) -> bool:
     """Whether one of the original's batches has a counterpart of its size, but no equal one."""
     batches = sorted(step.recorded["inputs"])
     # If the first layer agrees, the features differ only because their preprocessing has moved.
-    if _layer_agrees(step, 0):
+    if layer_agrees(step, 0):
         batches = batches[:-1]
     for batch in batches:
         counterparts = [other for other in step.seen["inputs"] if other[0] == batch[0]]
@@ -75,7 +75,7 @@ def inputs_differ(step: Step) -> bool:
     return bool(batches) and all(sizes) and not sizes[0] & sizes[1]
 
 
-def _layer_agrees(step: Step, index: int) -> bool:
+def layer_agrees(step: Step, index: int) -> bool:
     outputs, others = step.recorded["products"], step.seen["products"]
     return bool(outputs) and any(math.isclose(outputs[index], other, rel_tol=3e-6) for other in others)
 
@@ -89,7 +89,7 @@ def _describe_loss(step: Step, symptom: str) -> tuple[Cause, str]:
             return Cause.FORWARD, f"{symptom}, and only the {side} draws {size} {kind} random numbers"
     if not step.recorded["products"] or not step.seen["products"]:
         return Cause.LOSS, f"{symptom}; the fault may also be in the model"
-    if _layer_agrees(step, -1):
+    if layer_agrees(step, -1):
         return Cause.LOSS, f"{symptom}, although the network's last layer gives the same output"
     return Cause.FORWARD, f"{symptom}, and so does the output of the network's last layer"
 

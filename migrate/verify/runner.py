@@ -16,7 +16,7 @@ from typing import Any
 
 from migrate import environment
 from migrate.errors import InputError
-from migrate.verify import coverage, recording, verdict
+from migrate.verify import coverage, examples, loose_input, recording, verdict
 from migrate.verify.comparison import Comparison, Difference, Step, too_large
 from migrate.verify.interpreters import Interpreter, shared_interpreters
 from migrate.verify.options import Options
@@ -80,6 +80,8 @@ class _Run:
         self._interpreters = stack.enter_context(shared_interpreters())
         self._probes = 0
         self._resource_variables = True
+        self._given: str | None = None
+        """Where the migrated program is given the original's batches, if it is: "in calls" or "eagerly"."""
 
     def verify(self, first: Path, second: Path | None = None) -> Report:
         recorded = None
@@ -112,15 +114,38 @@ class _Run:
         shadowed = self._wait(shadow, "Shadowing the migrated program", len(recorded["steps"]))
         if "steps" not in shadowed or shadowed["ending"] == "hung":
             return Report(verdict.failure(shadowed, original=False))
+        on_gpu = "gpu" in shadowed
+        unaligned = loose_input.first_unaligned(Comparison(recorded, shadowed))
+        unpaired = None
+        if unaligned:
+            if free:
+                free.stop()
+            free, self._given = None, "eagerly" if unaligned.seen.get("eager") else "in calls"
+            probe = self._probe(2, "follow", migrated, shadow=True)
+            given = self._wait(probe, "Shadowing it on the original's batches", len(recorded["steps"]))
+            if "steps" not in given or given["ending"] in ("hung", "probe_failed"):
+                return Report(verdict.failure(given, original=False))
+            if unpaired := examples.unpaired(given):
+                self._given = None
+            else:
+                shadowed = given
         free_run: Result = {}
         if self.options.free_runs:
             free = free or self._probe(2, "follow", migrated, shadow=False)
             free_run = self._wait(free, "Running it freely", len(recorded["steps"]))
-        on_gpu = "gpu" in shadowed
-        comparison = self._compare(recorded, shadowed, on_gpu)
-        outcome = self._confirmed(verdict.decide(comparison), comparison)
-        outcome = self._repeated(outcome, comparison, migrated)
-        report = Report(_labelled(outcome, recorded), *coverage.lists(comparison))
+        if unaligned and unpaired:
+            comparison = Comparison(recorded, shadowed)
+            outcome = loose_input.without_given_batches(unpaired, unaligned)
+        else:
+            comparison = self._compare(recorded, shadowed, on_gpu)
+            outcome = self._confirmed(verdict.decide(comparison), comparison)
+            outcome = self._repeated(outcome, comparison, migrated)
+        report = Report(outcome, *coverage.lists(comparison))
+        if unaligned and not unpaired:
+            finding, held = self._compare_examples(comparison, migrated)
+            report.outcome = loose_input.combined(outcome, comparison, finding, unaligned)
+            loose_input.add_coverage(report, finding, held)
+        report.outcome = _labelled(report.outcome, recorded)
         report.phases, report.matches = coverage.phases(comparison, free_run), coverage.matches(comparison)
         report.sides["original"] = Side(recorded["versions"], "CPU", _step_time(compared))
         if self.options.free_runs and (on_gpu or not self.original):
@@ -155,6 +180,9 @@ class _Run:
         settings = {
             "probe": name,
             "stop_after": math.inf,
+            "given": self._given,
+            "held": None,
+            "one_reader": False,
             "tensorflow_major": major,
             "fallback": environment.FALLBACK_VERSION,
             "recording": str(self.folder),
@@ -177,9 +205,8 @@ class _Run:
         if self._wait(self._probe(2, "devices"), "Looking for a GPU")["ending"] != "finished":
             raise InputError(f"--device gpu: TensorFlow under {self.tf2} sees no GPU")
 
-    def _record(self, stop_after: float = math.inf, folder: Path | None = None) -> Recording:
+    def _record(self, **job: Any) -> Recording:
         def attempt(resource_variables: bool) -> Recording:
-            job = {"stop_after": stop_after, "recording": str(folder or self.folder)}
             probe = self._probe(1, "record", self.original, resource_variables=resource_variables, **job)
             return self._wait(probe, "Recording the original")
 
@@ -219,13 +246,48 @@ class _Run:
             comparison = Comparison(recorded, shadowed, noises)
         return comparison
 
+    def _compare_examples(self, comparison: Comparison, migrated: Program) -> tuple[examples.Finding, bool]:
+        """Also returns whether the draws of the input had to be held.
+
+        If the examples do not match, both programs run again with nothing left that depends on their order.
+        """
+        noted = comparison.recording["pipeline"]
+        draws = noted["draws"] or noted["callbacks"]
+        one_reader = noted["like_readers"] and not noted["unlike_readers"]
+        finding = examples.judge(comparison.recording, comparison.shadow, same_draws=not draws)
+        if finding.agreement == "same" or not (draws or (one_reader and finding.agreement == "unknown")):
+            return finding, False
+        if not self.original:
+            advice = ". To find out why, verify against the original script"
+            unknown = finding.agreement == "unknown"
+            return dataclasses.replace(finding, reason=finding.reason + advice * unknown), False
+        for level in loose_input.HELD_DRAWS[: None if draws else 1]:
+            with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+                job = {"recording": folder, "held": level, "one_reader": one_reader}
+                recorded = self._record(**job)
+                if _unusable(recorded):
+                    return finding, False
+                recording.write_index(Path(folder), recorded)
+                probe = self._probe(2, "follow", migrated, shadow=False, **job)
+                held = examples.judge(recorded, self._wait(probe, "Comparing the examples"), same_draws=True)
+            if held.agreement != "same":
+                break
+        return held, draws
+
     def _confirmed(self, outcome: Outcome, comparison: Comparison) -> Outcome:
         """Different data proves nothing if the original does not repeat itself, as with a clock seed."""
         step = comparison.first_failure
-        if outcome.cause not in (Cause.INPUT, Cause.INITIALIZER) or not self.original or not step:
+        if (
+            outcome.cause not in (Cause.INPUT, Cause.INITIALIZER)
+            or not self.original
+            or not step
+            or self._given
+        ):
             return outcome
         (self.scratch / "again").mkdir()
-        again = self._record(step.position + 1, self.scratch / "again").get("steps", [])
+        again = self._record(stop_after=step.position + 1, recording=str(self.scratch / "again")).get(
+            "steps", []
+        )
         shutil.rmtree(self.scratch / "again")
         losses = again[step.position].get("losses", []) if len(again) > step.position else []
         if all(

@@ -13,6 +13,7 @@ import time
 from typing import Any
 
 from .arrays import ArrayReader
+from .batches import GivenBatch
 from .host import Host
 from .links import Candidate
 from .matching import Matching
@@ -34,6 +35,7 @@ class OpenStep:
         self.phase: int = recorded.get("phase", 0)
         self.compared = "before" in recorded
         self.taken = self.eager = False
+        self.batch: GivenBatch | None = None
         self.written: set[int] = set()
         self.new_links: list[str] = []
         self.began = time.perf_counter()
@@ -59,6 +61,7 @@ class Course:
         self.position = 0
         self.open: OpenStep | None = None
         self.next_draws = self._draws_here()
+        self._read_ahead: GivenBatch | None = None
         self._kinds_taken: set[int] = set()
         self._unwatched_since: float | None = None
         self._result = host.result
@@ -88,6 +91,7 @@ class Course:
         recorded = self._steps[self.position] if self.position < len(self._steps) else {}
         self.open = step = OpenStep(self.position, recorded, self.kind_at(self.position), self.next_draws)
         if step.compared:
+            step.batch = self._read_ahead or self._batch_here()
             if recorded["resumes"]:
                 self._shadows[step.phase].let_go()
             if recorded["kind"] not in self._kinds_taken:
@@ -111,7 +115,7 @@ class Course:
             self._result["extra_step"] = True
             self._host.end("cut")
         if not step.taken:
-            step.taken = True
+            step.taken, self._read_ahead = True, None
             self.position = step.position + 1
             self.next_draws = self._draws_here()
             self._host.progress(self.position)
@@ -138,14 +142,28 @@ class Course:
             return
         self._expect(step)
         self._shadows[step.phase].settle(Urgency.ALWAYS)
+        if step.batch:
+            step.seen["batch"] = step.batch.describe()
         step.seen["undrawn"] = [draw[2:] for draw in step.draws.unclaimed]
         step.seen["extra_draws"] = step.draws.extra
+        step.seen["eager"] = step.eager
         if step.recorded["kind"] not in self._kinds_taken or step.new_links:
             self._kinds_taken.add(step.recorded["kind"])
             self._note_links(step)
         self._note_strangers(step)
         if step.position == self._last_steps[step.phase]:
             self.matchings[step.phase].links.clear()  # lets the program free them
+
+    def read_ahead(self) -> GivenBatch | None:
+        """Eager code reads a batch before its step opens. The last one read is taken to be the step's."""
+        if self.open and not self.open.taken:
+            return self.open.batch
+        self._read_ahead = self._batch_here()
+        return self._read_ahead
+
+    def _batch_here(self) -> GivenBatch | None:
+        recorded = self._steps[self.position] if self.position < len(self._steps) else {}
+        return GivenBatch(recorded, self.arrays) if self._job["given"] and recorded.get("batch") else None
 
     def _draws_here(self) -> StepDraws:
         recorded = self._steps[self.position] if self.position < len(self._steps) else {}

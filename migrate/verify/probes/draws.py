@@ -9,12 +9,14 @@ from __future__ import annotations
 import itertools
 import random
 import sys
+import threading
 import zlib
 from collections import Counter
 from typing import Any, Callable
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.ops import script_ops
 from tensorflow.python.util import deprecation
 
 from .limits import SHARED_SAMPLE_SIZE
@@ -64,9 +66,8 @@ def unit_draw(seed: int, kind: str, size: int, key: Any) -> np.ndarray:
 class Site:
     """One random op in a graph."""
 
-    def __init__(self, op_type: str, rank: int) -> None:
+    def __init__(self, op_type: str) -> None:
         self.kind = KIND_OF_OP[op_type]
-        self.rank = rank
         self.shape = tf.TensorShape(None)
         self.calls = 0
 
@@ -101,9 +102,54 @@ class IdleKeys:
 
 
 def pipeline_key(site: Site) -> tuple[Any, ...]:
-    """Names a draw of an input pipeline, which runs ahead of the steps."""
+    """Names a draw of an input pipeline, which runs ahead of the steps, by the example that it is for.
+
+    The op is no part of the name, since a queue's ops cannot be paired with those of a dataset.
+    """
     site.calls += 1
-    return ("pipeline", site.rank, site.calls)
+    return ("pipeline", site.calls)
+
+
+class HeldDraws:
+    """Are the same whichever op asks, and when. An example is then augmented alike in any order."""
+
+    def __init__(self, level: float, result: dict[str, Any]) -> None:
+        self._level = level
+        self._calls: dict[Site | None, list[int]] = {}
+        self._noted: list[list[int]] = result.setdefault("held_calls", [])
+        _hold_callbacks(level)
+
+    def draw(self, kind: str, size: int, site: Site | None = None) -> np.ndarray:
+        if site not in self._calls:
+            self._calls[site] = [0, size]
+            self._noted.append(self._calls[site])
+        self._calls[site][0] += 1
+        return np.full(size, self._level if kind == "uniform" else 4 * (self._level - 0.5), np.float32)
+
+
+def _hold_callbacks(level: float) -> None:
+    """Each call of a Python function in a pipeline starts from one state of the generators."""
+    turn = threading.RLock()
+
+    def call_back(real: Any, registry: Any, token: Any, *args: Any) -> Any:
+        if is_own_callback(registry, token):
+            return real(registry, token, *args)
+        with turn:
+            states = np.random.get_state(), random.getstate()
+            np.random.seed(int(1e4 * level))
+            random.seed(level)
+            try:
+                return real(registry, token, *args)
+            finally:
+                np.random.set_state(states[0])
+                random.setstate(states[1])
+
+    patch(script_ops.FuncRegistry, "__call__", call_back)
+
+
+def is_own_callback(registry: Any, token: Any) -> bool:
+    function = registry._funcs.get(token)
+    return (getattr(function, "__module__", None) or "").startswith(__package__)
 
 
 def from_unit_draws(op_type: str, inputs: Any, dtype: Any, draw: Callable[[Any], Any]) -> Any:

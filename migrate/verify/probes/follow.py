@@ -10,15 +10,16 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from . import devices, draws, pipelines
+from . import boxes, devices, draws, pipelines
 from .arrays import fingerprints, length
+from .batches import GivenBatch
 from .course import Course
 from .evaluations import Evaluations
 from .host import Host
 from .links import Candidate
 from .operations import is_optimizer
 from .tf2_hooks import Hooks
-from .traces import Trace, is_numeric
+from .traces import Trace, is_numeric, is_plain
 
 _BATCH_TENSORS_KEPT = 32
 
@@ -56,6 +57,7 @@ class Follower:
         self._call_inputs: list[list[float]] = []
         self._call_layers: list[np.ndarray] = []
         self.evaluations = Evaluations(host, self._recording["evaluations"], self.course.arrays)
+        self._held = draws.HeldDraws(host.job["held"], host.result) if host.job["held"] else None
         self._placement = devices.Placement(host)
         host.result["shuffles"] = False
 
@@ -90,7 +92,8 @@ class Follower:
     # Calls of tf.functions
 
     @_event
-    def before_call(self, trace: Trace, inputs: Any, under_tape: bool) -> None:
+    def before_call(self, trace: Trace, inputs: Any, under_tape: bool) -> Any:
+        """Returns the inputs to call it with."""
         course = self.course
         self._call = trace
         self._call_in_step = bool(course.open) and (under_tape or self.differentiating)
@@ -101,6 +104,8 @@ class Follower:
             else:
                 course.begin(trace, trace.differentiates).seen.update(inputs=self._batch, line=trace.line)
         step = course.open if self._call_in_step else None
+        if step and step.batch and not step.eager:
+            inputs = _given(step.batch, inputs)
         watched = step.compared if step else self.evaluations.any_at(course.position)
         self._call_inputs = _fingerprints(inputs) if watched else []
         self._call_layers = []
@@ -111,6 +116,13 @@ class Follower:
             self._idle_keys.start_run(trace.sites)
             if trace.read:
                 course.settle_for_reading()
+        return inputs
+
+    def swap_in_call(self, values: list[np.ndarray]) -> list[np.ndarray]:
+        """Called by the running graph, with what an iterator has delivered."""
+        step = self.course.open if self._call and self._call_in_step else None
+        with self.host.guarded():
+            return step.batch.swap(values) if step and step.batch else values
 
     def _applies_earlier_gradients(self, trace: Trace) -> bool:
         step = self.course.open
@@ -174,6 +186,9 @@ class Follower:
 
     def serve_draw(self, site: draws.Site, size: int) -> np.ndarray:
         call, course = self._call, self.course
+        augments = call is None or site not in call.sites or (not call.read and (call.fetches or self._batch))
+        if self._held and augments:
+            return self._held.draw(site.kind, size, site)
         with self._drawing:
             if call is None or site not in call.sites:
                 key = draws.pipeline_key(site)
@@ -241,9 +256,13 @@ class Follower:
                 self._take()
 
     @_event
-    def eager_batch(self, tensors: Any) -> None:
+    def eager_batch(self, tensors: Any) -> Any:
+        if self.host.job["given"] == "eagerly":
+            batch = self.course.read_ahead()
+            tensors = _given(batch, tensors) if batch else tensors
         if self.course.position <= self.course.last_compared + 1:
             self._batch = (self._batch + _fingerprints(tensors))[-_BATCH_TENSORS_KEPT:]
+        return tensors
 
     @_event
     def eager_product(self, tensor: Any, under_tape: bool) -> None:
@@ -260,6 +279,8 @@ class Follower:
 
     def eager_draw(self, kind: str, size: int, initial: bool, under_tape: bool, seed: Any) -> np.ndarray:
         course = self.course
+        if self._held and self._batch and not under_tape and not initial:
+            return self._held.draw(kind, size)
         if under_tape and course.open and not initial:
             key = course.open.draws.claim(kind, size)
         elif not initial and course.candidates and not self._tf1_names and course.next_draws.has(kind, size):
@@ -273,6 +294,14 @@ class Follower:
         return draws.unit_draw(self._recording["seed"], kind, size, key)
 
 
+def _given(batch: GivenBatch, tensors: Any) -> list[Any]:
+    tensors = list(tensors)
+    places = [i for i, t in enumerate(tensors) if isinstance(t, tf.Tensor) and is_plain(t) and t.shape.rank]
+    for place, value in zip(places, batch.swap([tensors[place].numpy() for place in places])):
+        tensors[place] = tf.constant(value, tensors[place].dtype)
+    return tensors
+
+
 def _fingerprints(tensors: Any) -> list[list[float]]:
     return fingerprints(tensor.numpy() for tensor in tf.nest.flatten(tensors) if is_numeric(tensor))
 
@@ -284,6 +313,11 @@ def main(host: Host) -> None:
     host.result["versions"]["keras"] = keras.__version__
     Hooks(follower).install()
     pipelines.fix_order(lambda: host.result.update(shuffles=True))
+    pipelines.fix_queues(lambda: host.result.update(shuffles=True))
+    if host.job["one_reader"]:
+        pipelines.read_in_turn()
+    if "pipeline" in follower.course.recording:  # older recordings have the kernel's own boxes
+        boxes.install(lambda: None)
     pipelines.keep_windows_shut()
     draws.seed_samplers()
     draws.seed_python(follower.course.recording["seed"])

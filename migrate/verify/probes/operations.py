@@ -10,7 +10,10 @@ PRODUCTS = frozenset(
 )
 # An assignment that passes through one of these computes something. Others copy, scale or reset.
 MIXING = PRODUCTS | {"Sum", "Mean", "L2Loss", "UnsortedSegmentSum", "FusedBatchNorm", "FusedBatchNormV3"}
-ITERATOR_OUTPUTS = frozenset({"IteratorGetNext", "IteratorGetNextSync", "OptionalGetValue"})
+ITERATOR_OUTPUTS = frozenset(
+    {"IteratorGetNext", "IteratorGetNextSync", "OptionalGetValue"}
+    | {"QueueDequeueV2", "QueueDequeueManyV2", "QueueDequeueUpToV2"}
+)
 
 _OPTIMIZER_PREFIXES = ("Apply", "SparseApply", "ResourceApply", "ResourceSparseApply")
 _WRITE_PREFIXES = (*_OPTIMIZER_PREFIXES, "Assign", "ResourceScatter", "ResourceStridedSliceAssign")
@@ -24,6 +27,15 @@ def is_source(op_type: str) -> bool:
     """Whether the op delivers data that a replay must be given."""
     prefixes = ("IteratorGetNext", "QueueDequeue", "ReaderRead", "LookupTableFind", "Unstage")
     return op_type.startswith(prefixes) or op_type.endswith("CandidateSampler")
+
+
+def queue_used(op: Any) -> tuple[Any, str] | None:
+    """Returns the queue that the op adds to or takes from, and which of the two."""
+    if op.type.startswith("QueueEnqueue"):
+        return op.inputs[0].op, "adds"
+    if op.type.startswith(("QueueDequeue", "ReaderRead")):
+        return op.inputs[1 if op.type.startswith("Reader") else 0].op, "takes"
+    return None
 
 
 def is_optimizer(op_type: str) -> bool:

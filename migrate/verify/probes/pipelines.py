@@ -12,13 +12,11 @@ import random
 from typing import Any, Callable
 
 import tensorflow as tf
-from tensorflow.python.data.experimental.ops import shuffle_ops
+from tensorflow.python.data.experimental.ops import batching, shuffle_ops
 from tensorflow.python.data.ops import dataset_ops, readers
-from tensorflow.python.ops import gen_random_ops
+from tensorflow.python.ops import gen_data_flow_ops, gen_random_ops
 
 from .patching import AfterImport, called_from, patch
-
-_ARRAY_FEEDING = "tensorflow_estimator.python.estimator.inputs.queues.feeding_functions"
 
 
 def fix_order(note: Callable[[], None]) -> None:
@@ -68,13 +66,19 @@ def fix_order(note: Callable[[], None]) -> None:
 
 
 def _forbid_sloppiness() -> None:
-    """A sloppy pipeline gives whichever element is ready first. The strict order is one that it may take."""
+    """A parallel pipeline draws, and if sloppy delivers, in any order. The strict one is among them."""
 
     def strict(real: Any, *args: Any, **kwargs: Any) -> Any:
         call = inspect.signature(real).bind(*args, **kwargs)
-        for name, value in (("sloppy", False), ("deterministic", True)):
+        for name, value in (("sloppy", False), ("num_parallel_calls", 1)):
             if call.arguments.get(name) is not None:
                 call.arguments[name] = value
+        return real(*call.args, **call.kwargs)
+
+    def sequential(real: Any, *args: Any, **kwargs: Any) -> Any:
+        call = inspect.signature(real).bind(*args, **kwargs)
+        call.apply_defaults()
+        call.arguments.update(dict.fromkeys({"num_parallel_calls", "deterministic"} & set(call.arguments)))
         return real(*call.args, **call.kwargs)
 
     def strict_options(real: Any, dataset: Any, options: Any, *args: Any, **kwargs: Any) -> Any:
@@ -85,39 +89,32 @@ def _forbid_sloppiness() -> None:
         return real(dataset, options, *args, **kwargs)
 
     patch(readers.ParallelInterleaveDataset, "__init__", strict)
-    patch(dataset_ops.DatasetV2, "interleave", strict)
+    patch(dataset_ops.DatasetV2, "interleave", sequential)
+    patch(batching._MapAndBatchDataset, "__init__", strict)
     patch(dataset_ops.DatasetV2, "with_options", strict_options)
 
 
-def fix_queue_order(note: Callable[[], None]) -> None:
-    """TF1 only: shuffling queues become first in, first out, and each is filled by one thread."""
-    from tensorflow.python.ops import gen_data_flow_ops
-    from tensorflow.python.training.queue_runner_impl import QueueRunner
+def fix_queues(note: Callable[[], None]) -> None:
+    """Shuffling queues become first in, first out."""
 
     def plain_queue(real: Any, **kwargs: Any) -> Any:
         note()
         kept = {k: v for k, v in kwargs.items() if k not in ("min_after_dequeue", "seed", "seed2")}
         return gen_data_flow_ops.fifo_queue_v2(**kept)
 
-    def one_thread(real: Any, runner: Any, *args: Any, **kwargs: Any) -> Any:
-        if len(set(runner.enqueue_ops)) == 1:
-            runner._enqueue_ops = runner.enqueue_ops[:1]
-        return real(runner, *args, **kwargs)
-
-    def feed_in_order(real: Any, *args: Any, **kwargs: Any) -> Any:
-        """Estimators' array inputs start at a random row, and each of their threads reads every epoch."""
-        if kwargs.pop("shuffle", False):
-            note()
-        threads, epochs = kwargs.pop("num_threads", 1), kwargs.pop("num_epochs", None)
-        state = random.getstate()  # it reseeds `random` from the system
-        try:
-            return real(*args, num_epochs=epochs and epochs * threads, **kwargs)
-        finally:
-            random.setstate(state)
-
-    AfterImport(_ARRAY_FEEDING, lambda module: patch(module, "_enqueue_data", feed_in_order))
     patch(gen_data_flow_ops, "random_shuffle_queue_v2", plain_queue)
-    patch(QueueRunner, "create_threads", one_thread)
+
+
+def read_in_turn() -> None:
+    """For the migration of a program whose several readers were reduced to one."""
+
+    def one_at_a_time(real: Any, *args: Any, **kwargs: Any) -> Any:
+        call = inspect.signature(real).bind(*args, **kwargs)
+        call.arguments["cycle_length"] = 1
+        return real(*call.args, **call.kwargs)
+
+    patch(readers.ParallelInterleaveDataset, "__init__", one_at_a_time)
+    patch(dataset_ops.DatasetV2, "interleave", one_at_a_time)
 
 
 def keep_windows_shut() -> None:

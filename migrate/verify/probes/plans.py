@@ -7,12 +7,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from .operations import MIXING, PRODUCTS, ancestors, in_order, is_optimizer, is_source, is_write
+from .operations import MIXING, PRODUCTS, ancestors, in_order, is_optimizer, is_source, is_write, queue_used
 
 _VARIABLES = ("VarHandleOp", "VariableV2", "Variable")
 _PASS_THROUGH = ("Switch", "RefSwitch", "Enter", "RefEnter", "Identity", "RefIdentity")
 _CALLBACKS = ("PyFunc", "PyFuncStateless")
-_UNALIGNED = ("RandomGamma", "RandomPoisson", "CandidateSampler", "DistortedBoundingBox", "Parameterized")
+_DELIVERING = ("IteratorGetNext", "QueueDequeue", "ReaderRead", "Unstage")
+_UNALIGNED = ("RandomGamma", "RandomPoisson", "CandidateSampler", "Parameterized")
 
 
 class GraphFacts:
@@ -106,6 +107,12 @@ class Plan:
         self.inputs = [tensor for tensor in self.inputs if tensor.dtype not in (tf.variant, tf.resource)]
         # A batch often holds more than the run uses, such as row numbers, or labels in a prediction.
         self.unused = {tensor.name for tensor in self.inputs} - consumed
+        self.batch: dict[str, list[str]] = defaultdict(list)  # by the op that delivers it
+        for tensor in self.inputs:
+            if tensor.name in consumed and tensor.op.type.startswith(_DELIVERING):
+                self.batch[tensor.op.name].append(tensor.name)
+        self.fetches_batch = not self.used and any(op.type.startswith(_DELIVERING) for op in ops)
+        self.queues = [use for use in map(queue_used, ops) if use]
         self.unaligned = sorted({op.type for op in ops if any(word in op.type for word in _UNALIGNED)})
         self.tokens = {op.get_attr("token").decode() for op in ops if op.type in _CALLBACKS}
         self.tokens -= {op.get_attr("token").decode() for op in ops if hasattr(op, "tflift_site")}

@@ -6,7 +6,7 @@ import os
 import threading
 import time
 import weakref
-from collections import Counter
+from collections import Counter, deque
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,25 @@ import tensorflow as tf
 from tensorflow.python.client import session as sessions
 from tensorflow.python.util import nest
 
-from . import draws, fallback, pipelines, tf1_hooks
+from . import boxes, draws, fallback, pipelines, tf1_hooks
 from .arrays import ArrayWriter, fingerprints, length, sample_of
 from .host import Host
+from .limits import same_batch
 from .patching import patch
 from .plans import Plan, facts_of
+from .queues import Queues
 
 _SAMPLES_OF_EACH_EVALUATION = 4
+_FETCHED_ARRAYS_KEPT = 64
+_PIPELINE_NOTES = (
+    "any_order",
+    "like_readers",
+    "unlike_readers",
+    "summary_thread",
+    "draws",
+    "callbacks",
+    "boxes",
+)
 
 
 class Phase:
@@ -62,7 +74,10 @@ class Recorder:
         self._returned: dict[str, list[Any]] = {}
         self._site_numbers: dict[draws.Site, int] = {}
         self._site_calls: Counter[draws.Site] = Counter()
+        self._fetched: deque[list[float]] = deque(maxlen=_FETCHED_ARRAYS_KEPT)
+        self.pipeline = dict.fromkeys(_PIPELINE_NOTES, False)
         host.result.update(
+            pipeline=self.pipeline,
             phases=self.phases,
             kinds=self.kinds,
             steps=self.steps,
@@ -71,12 +86,18 @@ class Recorder:
             shuffles=False,
             seed=self.job["seed"],
         )
+        self._held = draws.HeldDraws(self.job["held"], host.result) if self.job["held"] else None
+        self.queues = Queues(host.result, self.job["one_reader"])
 
     def serve_draw(self, site: draws.Site, size: int) -> np.ndarray:
-        if self._running is None or site not in self._site_numbers:
-            self.caveats.add("random numbers are drawn inside the input pipeline")
+        running = self._running if site in self._site_numbers else None
+        if running is None or running.fetches_batch:
+            self.pipeline["draws"] = True
+            if self._held:
+                return self._held.draw(site.kind, size, site)
+        if running is None:
             key = draws.pipeline_key(site)
-        elif self._running.is_step:
+        elif running.is_step:
             number, call = self._site_numbers[site], self._site_calls[site]
             self._site_calls[site] += 1
             self._drawn.append([number, call, site.kind, size])
@@ -88,8 +109,11 @@ class Recorder:
         return draws.unit_draw(self.job["seed"], site.kind, size, key)
 
     def callback_returned(self, token: str, result: Any) -> None:
-        if self._running is not None and token in self._running.tokens:
+        running = self._running
+        if running is not None and token in running.tokens and not running.fetches_batch:
             self._returned.setdefault(token, []).append(result)
+        else:
+            self.pipeline["callbacks"] = True
 
     def run(self, real: Any, session: Any, fetches: Any, feed_dict: Any = None, *args: Any, **kw: Any) -> Any:
         try:
@@ -103,7 +127,9 @@ class Recorder:
                 raise
         with self.host.guarded():
             plan = self._plan(session.graph, elements, feeds)
-        if not plan.used and (not plan.sites or threading.current_thread() is not threading.main_thread()):
+            self.queues.note_run(plan.queues)
+        watched = (plan.sites or plan.fetches_batch) and threading.current_thread() is threading.main_thread()
+        if not plan.used and not watched:
             return real(session, fetches, feed_dict, *args, **kw)
 
         def execute(extra: Any) -> Any:
@@ -156,6 +182,8 @@ class Recorder:
                         "line": self.host.source_line(),
                     }
                 )
+            if plan.fetches_batch and in_step:
+                self._fetched += fingerprints(v for v in nest.flatten(result) if isinstance(v, np.ndarray))
             phase.stale |= plan.changed
             phase.private |= plan.private
             phase.private_known &= not plan.changed & facts_of(plan.graph).slots
@@ -184,6 +212,7 @@ class Recorder:
                     after=self._snapshot(phase, real, private=False),
                     feeds={name: self.arrays.add(value) for name, value in inputs.items()},
                     inputs=fingerprints(value for name, value in inputs.items() if name not in plan.unused),
+                    batch=list(plan.batch.values()) or self._fed_batch(plan, feeds),
                     losses=[sum(float(np.sum(v, dtype=np.float64)) for v in loss) for loss in extra[1]],
                     products=[length(value) for value in extra[2]],
                     draws=sorted(self._drawn),
@@ -197,6 +226,16 @@ class Recorder:
             self.idle_keys.move_to(len(self.steps))
             self.host.progress(len(self.steps))
         return result
+
+    def _fed_batch(self, plan: Plan, feeds: dict[str, Any]) -> list[list[str]]:
+        """Returns the feeds that came out of a pipeline, or all arrays if Python has changed those."""
+        arrays = [name for name in plan.feeds if feeds[name].ndim] if self._fetched else []
+        fetched = [
+            name
+            for name in arrays
+            if any(same_batch(mark, other) for mark in fingerprints([feeds[name]]) for other in self._fetched)
+        ]
+        return [fetched or arrays] if arrays else []
 
     def _begin(self, phase: Phase, plan: Plan, real: Any) -> dict[str, Any]:
         self._threads.add(threading.get_ident())
@@ -318,7 +357,9 @@ def main(host: Host) -> None:
     tf1_hooks.install(host, recorder.serve_draw, recorder.callback_returned)
     patch(sessions.BaseSession, "run", recorder.run)
     pipelines.fix_order(lambda: host.result.update(shuffles=True))
-    pipelines.fix_queue_order(lambda: host.result.update(shuffles=True))
+    pipelines.fix_queues(recorder.queues.note_shuffling)
+    recorder.queues.install()
+    boxes.install(lambda: recorder.pipeline.update(boxes=True))
     pipelines.keep_windows_shut()
     draws.seed_samplers()
     draws.seed_python(host.job["seed"])

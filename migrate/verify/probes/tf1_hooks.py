@@ -10,7 +10,7 @@ from tensorflow.python.client.session import BaseSession
 from tensorflow.python.ops import control_flow_ops, gen_random_ops, gradients_util, script_ops
 from tensorflow.python.ops import gen_stateless_random_ops as stateless_ops
 
-from .draws import Site, replace_in_graph
+from .draws import Site, is_own_callback, replace_in_graph
 from .host import Host
 from .patching import callers, patch
 from .plans import facts_of
@@ -38,13 +38,12 @@ def install(
         tensor = real(*args, **kwargs)
         if tf.executing_eagerly():
             return tensor
-        graph = tensor.graph
-        graph.tflift_sites = getattr(graph, "tflift_sites", 0) + 1
-        return replace_in_graph(tensor.op, Site(tensor.op.type, graph.tflift_sites), serve_draw)
+        return replace_in_graph(tensor.op, Site(tensor.op.type), serve_draw)
 
     def call_back(real: Any, registry: Any, token: Any, *args: Any) -> Any:
         result = real(registry, token, *args)
-        returned(token, result)
+        if not is_own_callback(registry, token):
+            returned(token, result)
         return result
 
     def loop_in_order(real: Any, context: Any, *args: Any, **kwargs: Any) -> None:

@@ -41,10 +41,7 @@ class Hooks:
         # A concrete function's `inference_fn` can be called without passing through the function itself.
         concrete_function.ConcreteFunction.inference_fn = property(_marked_inference_function)
         patch(atomic_function.AtomicFunction, "call_flat", self._call_directly)
-        # A draw feeds ops older than itself, so it must stay out of tf.function's chain of effects.
-        patch(
-            auto_control_deps, "op_is_stateful", lambda real, op: real(op) and not hasattr(op, "tflift_site")
-        )
+        patch(auto_control_deps, "op_is_stateful", _has_effect)
         patch(tf.GradientTape, "__enter__", self._enter_tape)
         patch(tf.GradientTape, "__exit__", self._exit_tape)
         patch(tf.GradientTape, "gradient", self._tape_gradient)
@@ -73,13 +70,14 @@ class Hooks:
 
     def _trace(self, real: Any, name: Any, function: Any, *args: Any, **kwargs: Any) -> Any:
         outer = _current_trace()
+        swap = self._follower.swap_in_call if self._host.job["given"] else None
 
         def traced(*inputs: Any, **named: Any) -> Any:
             graph = tf.compat.v1.get_default_graph()
             graph.tflift_trace = trace = Trace(graph)
             result = function(*inputs, **named)
             with self._host.guarded():
-                result = trace.finish(result, self._follower.serve_draw, self._follower.tap)
+                result = trace.finish(result, self._follower.serve_draw, self._follower.tap, swap)
                 if self._follower.evaluations.watches_layers and not called_from("/saved_model/", "/lite/"):
                     trace.tap_layers(self._follower.tap)
             if outer and getattr(graph, "is_control_flow_graph", False):
@@ -95,20 +93,20 @@ class Hooks:
             if outer and trace:
                 outer.note_call(trace)
             return real(function, tensor_inputs, captured_inputs)
-        return self._run(trace, tensor_inputs, lambda: real(function, tensor_inputs, captured_inputs))
+        return self._run(trace, tensor_inputs, lambda given: real(function, given, captured_inputs))
 
     def _call_directly(self, real: Any, function: Any, *inputs: Any) -> Any:
         trace = getattr(function, "tflift_trace", None) if tf.executing_eagerly() else None
         arguments = inputs[: len(inputs) - len(trace.graph.captures)] if trace else ()
-        return self._run(trace, arguments, lambda: real(function, *inputs))
+        return self._run(trace, arguments, lambda given: real(function, *given, *inputs[len(arguments) :]))
 
-    def _run(self, trace: Trace | None, inputs: Any, call: Callable[[], Any]) -> Any:
+    def _run(self, trace: Trace | None, inputs: Any, call: Callable[[Any], Any]) -> Any:
         if trace is None or not self._watching():
-            return call()
-        self._follower.before_call(trace, inputs, under_tape=self._tapes > 0)
+            return call(inputs)
+        inputs = self._follower.before_call(trace, inputs, under_tape=self._tapes > 0)
         self._calling.active = True
         try:
-            result = call()
+            result = call(inputs)
         except BaseException:
             self._follower.call_failed()
             raise
@@ -188,8 +186,8 @@ class Hooks:
         if op_type in KIND_OF_OP:
             return self._eager_draw(op_type, inputs, result)
         if op_type in ITERATOR_OUTPUTS:
-            self._follower.eager_batch(result)
-        elif op_type in PRODUCTS:
+            return self._follower.eager_batch(result)
+        if op_type in PRODUCTS:
             self._follower.eager_product(result, under_tape=self._tapes > 0)
         elif getattr(inputs[0], "dtype", None) == tf.resource:
             self._follower.eager_write(getattr(inputs[0], "handle", inputs[0])._id, op_type)
@@ -232,6 +230,11 @@ class Hooks:
 
 _UNLIFTED = polymorphic_function.UnliftedInitializerVariable
 _WATCHED_OPS = frozenset(KIND_OF_OP) | ITERATOR_OUTPUTS | PRODUCTS
+
+
+def _has_effect(real: Any, op: Any) -> bool:
+    """Draws and given batches feed ops older than themselves, so they stay out of the chain of effects."""
+    return real(op) and not hasattr(op, "tflift_site") and not hasattr(op, "tflift_swap")
 
 
 def _marked_inference_function(function: Any) -> Any:

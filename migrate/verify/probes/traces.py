@@ -6,11 +6,14 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.util import deprecation
 
 from .draws import KIND_OF_OP, Site, callback, replace_in_graph
 from .operations import ITERATOR_OUTPUTS, MIXING, PRODUCTS, ancestors, is_optimizer, is_write
 
 _PRODUCTS_WATCHED = 6
+
+Swap = Callable[[Any], Any]
 
 
 class Trace:
@@ -24,6 +27,7 @@ class Trace:
         self.applies = False
         self.differentiates = False
         self.mixes = False
+        self.fetches = False
         self.placed = False
         self.line: str | None = None
         self._gradients: list[tuple[list[Any], list[Any], str | None]] = []
@@ -37,14 +41,22 @@ class Trace:
         self._gradients.append((losses, gradients, line))
 
     def finish(
-        self, result: Any, serve: Callable[[Site, int], np.ndarray], tap: Callable[[str, Any], None]
+        self,
+        result: Any,
+        serve: Callable[[Site, int], np.ndarray],
+        tap: Callable[[str, Any], None],
+        swap: Swap | None,
     ) -> Any:
-        """Adds the taps, replaces the random ops, and returns the function's result to match."""
+        """Adds the taps, replaces the random ops, and returns the function's result to match.
+
+        What iterators deliver passes through `swap`, if there is one.
+        """
         ops = self.graph.get_operations()
         outputs = [t for t in _tensors(result) if getattr(t, "graph", None) is self.graph]
         effects = [op for op in ops if is_write(op.type) or (op._is_stateful and _calls_function(op))]
         live = ancestors([*effects, *(tensor.op for tensor in outputs)])
 
+        replaced = _swap_batches([op for op in ops if op in live], swap) if swap else {}
         for op in live:
             self.mixes |= op.type in MIXING
             self.applies |= is_optimizer(op.type)
@@ -52,8 +64,9 @@ class Trace:
             if is_write(op.type):
                 self.written.update(_handle_ids([op.inputs[0]]))
             if op.type in ITERATOR_OUTPUTS:
+                self.fetches = True
                 for tensor in op.outputs:
-                    _add_tap(tap, "input", tensor)
+                    _add_tap(tap, "input", replaced.get(id(tensor), tensor))
         self._tap_losses(live, tap)
         # An op with a context is one that XLA compiles.
         self._products = [
@@ -61,17 +74,13 @@ class Trace:
         ]
 
         placed: list[tuple[int, list[Site]]] = []
-        replaced = {}
         for op in [op for op in ops if op in live and op.type in KIND_OF_OP]:
-            site = Site(op.type, rank=len(placed) + 1)
+            site = Site(op.type)
             placed.append((ops.index(op), [site]))
             real = op.outputs[0]
             consumers = real.consumers()
             replaced[id(real)] = aligned = replace_in_graph(op, site, serve)
-            for consumer in consumers:
-                for index, tensor in enumerate(list(consumer.inputs)):
-                    if tensor is real:
-                        consumer._update_input(index, aligned)
+            _redirect(consumers, real, aligned)
         for position, inner in self._inner:
             placed.append((position - 1, inner.sites))
             self.written |= inner.written
@@ -79,6 +88,7 @@ class Trace:
             self.applies |= inner.applies
             self.differentiates |= inner.differentiates
             self.mixes |= inner.mixes
+            self.fetches |= inner.fetches
             self.line = self.line or inner.line
         self.sites = [site for _, sites in sorted(placed, key=lambda item: item[0]) for site in sites]
         self._gradients, self._inner = [], []
@@ -121,6 +131,38 @@ class Trace:
 def is_numeric(value: Any) -> bool:
     dtype = value.dtype if isinstance(value, tf.Tensor) else tf.string
     return dtype.is_floating or dtype.is_integer or dtype.is_bool
+
+
+def is_plain(tensor: Any) -> bool:
+    return is_numeric(tensor) or tensor.dtype == tf.string
+
+
+def _swap_batches(ops: list[Any], swap: Swap) -> dict[int, Any]:
+    def swapped(*values: Any) -> list[np.ndarray]:
+        return swap([np.asarray(v, dtype=object if isinstance(v, bytes) else None) for v in values])
+
+    replaced, previous = {}, []
+    for op in (op for op in ops if op.type in ITERATOR_OUTPUTS):
+        used = [tensor for tensor in op.outputs if is_plain(tensor) and tensor.consumers()]
+        if not used:
+            continue
+        consumers = [tensor.consumers() for tensor in used]
+        with tf.control_dependencies(previous), deprecation.silence():
+            others = tf.compat.v1.py_func(swapped, used, [tensor.dtype for tensor in used])
+        previous = [others[0].op]
+        others[0].op.tflift_swap = True
+        for tensor, other, readers in zip(used, others, consumers):
+            other.set_shape(tensor.shape)
+            _redirect(readers, tensor, other)
+            replaced[id(tensor)] = other
+    return replaced
+
+
+def _redirect(consumers: list[Any], old: Any, new: Any) -> None:
+    for consumer in consumers:
+        for index, tensor in enumerate(list(consumer.inputs)):
+            if tensor is old:
+                consumer._update_input(index, new)
 
 
 def _add_tap(tap: Callable[[str, Any], None], what: str, tensor: Any) -> None:
