@@ -6,7 +6,7 @@ import ast
 import re
 
 from transforms import api
-from transforms.analysis import containers, graphs, keras_layers, sessions
+from transforms.analysis import containers, graphs, keras_layers, queues, sessions
 from transforms.analysis.facts import Style
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
@@ -95,6 +95,8 @@ def call_method(machine: Machine, node: Node, name: str, arguments: Arguments, e
         return keras_layers.call_method(machine, node, name, arguments, expr)
     if node.role in (Role.SESSION, Role.SUPERVISOR, Role.GRAPH, Role.CHECKPOINT) or name in ("eval", "run"):
         return sessions.call_method(machine, node, name, arguments, expr)
+    if (found := queues.call_method(machine, node, name, arguments, expr)) is not None:
+        return found
     match node.role:
         case Role.OPTIMIZER:
             return _optimizer(machine, node, name, arguments, expr)
@@ -218,7 +220,9 @@ def dataset(machine: Machine, operands: list[Value], expr: ast.AST, name: str) -
     for callback in graphs.callbacks(operands):
         element = Node(Role.TENSOR, expr, machine.graph)
         captured += graphs.call_detached(machine, callback, element, expr)
-    return machine.node(Role.DATASET, expr, [*operands, *captured], name)
+    result = machine.node(Role.DATASET, expr, [*operands, *captured], name)
+    result.arguments = {str(index): operand for index, operand in enumerate(operands)}
+    return result
 
 
 def iterator(machine: Machine, source: Value, name: str, expr: ast.AST) -> Node:
@@ -235,6 +239,8 @@ def call_on_unknown(
     machine: Machine, receiver: Container, name: str, arguments: Arguments, expr: ast.AST
 ) -> Value | None:
     """Recognises TensorFlow's methods on an object whose origin was not seen."""
+    if (found := queues.call_on_unknown(machine, receiver, name, arguments, expr)) is not None:
+        return found
     values = arguments.all()
     has_tensors = any(node.role in GRAPH_ROLES for node in nodes_in(*values))
     if name in ("minimize", "compute_gradients", "apply_gradients") and has_tensors:

@@ -6,6 +6,7 @@ import ast
 from collections import defaultdict
 
 from transforms import naming
+from transforms.analysis import queues
 from transforms.analysis.estimators import gives_tensors
 from transforms.analysis.facts import Facts, Frame, Site
 from transforms.analysis.sessions import argument
@@ -80,6 +81,8 @@ def _dataset_of(context: Context, site: Site, get_next: ast.Call) -> tuple[ast.e
             return None
         iterator = maker.value
     values = _options(context, iterator) if iterator else []
+    if isinstance(iterator, ast.Call) and queues.support_name(iterator) == queues.ITERATOR:
+        return iterator.args[0], maker
     if not isinstance(iterator, ast.Call) or not all(
         isinstance(value, Node) and value.name == "make_one_shot_iterator" for value in values
     ):

@@ -47,6 +47,15 @@ class Iterator:
         """An iterator with no data yet: see `restart_with`."""
         return cls(element_spec=_element_spec(output_types, output_shapes, output_classes))
 
+    @staticmethod
+    def from_string_handle(
+        string_handle: Any, output_types: Any, output_shapes: Any = None, output_classes: Any = None
+    ) -> tf.data.Iterator:
+        """Whichever iterator the handle names; see `string_handle`."""
+        spec = _element_spec(output_types, output_shapes, output_classes)
+        handle = tf.raw_ops.IteratorFromStringHandleV2(string_handle=string_handle, **_stored_structure(spec))
+        return _iterator_on(handle, spec)
+
     @property
     def element_spec(self) -> Any:
         return self._state.element_spec
@@ -77,6 +86,14 @@ class Iterator:
 
     def get_next(self, name: str | None = None) -> Any:
         return self._state.iterator.get_next()
+
+
+def string_handle(iterator: Iterator | tf.data.Iterator) -> tf.Tensor:
+    """Names an iterator, so that a step can be told which one to read."""
+    if isinstance(iterator, Iterator):
+        iterator = iterator._state.iterator
+    (handle,) = tf.nest.flatten(iterator, expand_composites=True)
+    return tf.raw_ops.IteratorToStringHandle(resource_handle=handle)
 
 
 def _stored_structure(element_spec: Any) -> dict[str, list[Any]]:
