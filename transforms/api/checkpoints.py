@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from transforms.api.builders import refused
 from transforms.api.rows import Kind, Row
 
 _SAVER = (
     "var_list reshape sharded max_to_keep keep_checkpoint_every_n_hours name restore_sequentially saver_def "
     "builder defer_build allow_empty write_version pad_step_number save_relative_paths filename"
 )
-_REBUILD = "call the function that builds the model, then restore it with tf2_support.Checkpoints"
 
 ROWS: list[Row] = [
     Row("tf.train.Saver", Kind.CHECKPOINT, "tf2_support.Checkpoints", tuple(_SAVER.split())),
@@ -86,8 +86,21 @@ ROWS: list[Row] = [
         )
         for name in ("tf.train.NewCheckpointReader", "tf.contrib.framework.load_checkpoint")
     ),
-    Row("tf.train.import_meta_graph", Kind.CHECKPOINT, advice=_REBUILD),
-    Row("tf.train.export_meta_graph", Kind.CHECKPOINT, advice="export a step with tf.saved_model.save"),
+    *(
+        Row(f"tf.train.{name}", Kind.PYTHON, f"tf2_support.{name}")
+        for name in ("export_meta_graph", "remove_checkpoint")
+    ),
+    *refused(
+        "train.Checkpoint train.CheckpointManager",
+        "save with tf.train.Saver for the migration, which makes it a tf.train.Checkpoint of all variables",
+        Kind.PYTHON,
+    ),
+    *refused(
+        "train.SaverDef train.generate_checkpoint_state_proto train.update_checkpoint_state",
+        "let the saver keep the list of checkpoints, and give its settings as arguments",
+        Kind.PYTHON,
+    ),
+    *refused("train.get_checkpoint_mtimes", "call tf.io.gfile.stat on each .index file", Kind.PYTHON),
 ]
 
 ALIASES: dict[str, str] = {

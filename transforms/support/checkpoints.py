@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import time
+import types
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -95,9 +96,7 @@ class Checkpoints:
             version = tf.Variable(_CHECKPOINT_FORMAT, trainable=False)
             tf.train.Checkpoint(variables=dict(self._variables), tf2_support_format=version).write(path)
             if write_meta_graph:
-                # Empty, as there is no graph to store; programs look for this file to find checkpoints.
-                with tf.io.gfile.GFile(f"{path}.{meta_graph_suffix}", "w") as marker:
-                    marker.write("")
+                export_meta_graph(f"{path}.{meta_graph_suffix}")
         if write_state:
             self._record(path, state_file, meta_graph_suffix)
         return path
@@ -115,6 +114,19 @@ class Checkpoints:
         reader = CheckpointReader(save_path)
         reader.restore(self._variables, self._reshape)
         self._tf1_path = os.path.abspath(reader.path) if reader.is_from_tf1 else None
+
+    def export_meta_graph(self, filename: Any = None, *args: Any, **kwargs: Any) -> None:
+        export_meta_graph(filename)
+
+    def as_saver_def(self) -> types.SimpleNamespace:
+        """The settings. The names of the ops that saved and restored are empty, as there are none."""
+        names = dict.fromkeys(("filename_tensor_name", "save_tensor_name", "restore_op_name"), "")
+        return types.SimpleNamespace(max_to_keep=self._max_to_keep or 0, sharded=False, version=2, **names)
+
+    @property
+    def variables(self) -> dict[str, tf.Variable]:
+        """By the names that they have in a checkpoint."""
+        return dict(self._variables or {})
 
     @property
     def last_checkpoints(self) -> list[str]:
@@ -157,9 +169,7 @@ class Checkpoints:
         if dropped_at > self._keep_after:
             self._keep_after += self._keep_interval
             return
-        for suffix in ("index", "data-?????-of-?????", meta_suffix):
-            for file in tf.io.gfile.glob(f"{oldest}.{suffix}"):
-                tf.io.gfile.remove(file)
+        remove_checkpoint(oldest, meta_graph_suffix=meta_suffix)
 
     def _write_state(self, state_file: str, paths: list[str]) -> None:
         def line(field: str, path: str) -> str:
@@ -172,6 +182,21 @@ class Checkpoints:
             file.write(line("model_checkpoint_path", paths[-1]))
             file.write("".join(line("all_model_checkpoint_paths", path) for path in paths))
         tf.io.gfile.rename(f"{state_file}.tmp", state_file, overwrite=True)
+
+
+def export_meta_graph(filename: Any = None, *args: Any, **kwargs: Any) -> None:
+    """Writes an empty file, as there is no graph to store; programs look for it to find checkpoints."""
+    if filename:
+        tf.io.write_file(os.fsdecode(filename), "")
+
+
+def remove_checkpoint(
+    checkpoint_prefix: Any, checkpoint_format_version: int = 2, meta_graph_suffix: str = "meta"
+) -> None:
+    """Deletes the files of one checkpoint."""
+    for suffix in ("index", "data-?????-of-?????", meta_graph_suffix):
+        for file in tf.io.gfile.glob(f"{os.fsdecode(checkpoint_prefix)}.{suffix}"):
+            tf.io.gfile.remove(file)
 
 
 def _by_checkpoint_name(var_list: Any) -> dict[str, tf.Variable]:

@@ -12,9 +12,9 @@ import absl.logging
 import tensorflow as tf
 
 from .checkpoint_reader import _CHECKPOINT_FORMAT
-from .event_files import _proto_fields
 from .export_outputs import _offered_outputs, _Signature
 from .global_step import create_global_step
+from .graph_protos import _read_message, _write_message
 from .replay import outside_record
 from .serving_inputs import ServingInput, ServingInputReceiver, _map_specs
 from .startup import Scaffold
@@ -127,60 +127,46 @@ def _as_keyword(name: str) -> str:
     return word if word[:1].isalpha() else f"arg_{word}"
 
 
-def _relabel_signatures(directory: str, signatures: Mapping[str, _Signature]) -> None:
+def _relabel_signatures(directory: str, labels: Mapping[str, tuple[str, list[str]]], tags: list[str]) -> None:
     """Restores what servers go by: TensorFlow 2 calls every method "predict", and respells input names."""
-
-    def encode(message: str, **fields: Any) -> bytes:
-        values = [tf.constant([[x]], tf.int64 if isinstance(x, int) else tf.string) for x in fields.values()]
-        encoded = tf.io.encode_proto([[1] * len(fields)], values, list(fields), f"tensorflow.{message}")
-        return encoded.numpy()[0]
-
-    def read_map(serialized: bytes, message: str, field: str) -> dict[str, bytes]:
-        (entries,) = _proto_fields(serialized, message, **{field: tf.string})
-        entry_type = f"{message}.{field.title().replace('_', '')}Entry"
-        pairs = (_proto_fields(entry, entry_type, key=tf.string, value=tf.string) for entry in entries)
-        return {key.decode(): value for (key,), (value,) in pairs}
-
-    def write_map(message: str, field: str, entries: Mapping[str, bytes]) -> bytes:
-        entry_type = f"{message}.{field.title().replace('_', '')}Entry"
-        return b"".join(
-            encode(message, **{field: encode(entry_type, key=k, value=v)}) for k, v in entries.items()
-        )
-
     path = os.path.join(directory, "saved_model.pb")
-    ((graph,),) = _proto_fields(tf.io.read_file(path), "SavedModel", meta_graphs=tf.string)
-    saved = read_map(graph, "MetaGraphDef", "signature_def")
-    for name, (method, inputs, _) in signatures.items():
-        tensors = read_map(saved[name], "SignatureDef", "inputs")
-        saved[name] = (  # joining serialized protos merges them
-            write_map("SignatureDef", "inputs", {key: tensors[_as_keyword(key)] for key in inputs})
-            + write_map("SignatureDef", "outputs", read_map(saved[name], "SignatureDef", "outputs"))
-            + encode("SignatureDef", method_name=method)
-        )
-    graph += write_map("MetaGraphDef", "signature_def", saved)  # of two entries for a key, the later counts
-    tf.io.write_file(path, encode("SavedModel", saved_model_schema_version=1, meta_graphs=graph))
+    model = _read_message("SavedModel", path)
+    (graph,) = model.meta_graphs
+    graph.meta_info_def.tags[:] = tags
+    for name, (method, inputs) in labels.items():
+        signature = graph.signature_def[name]
+        signature.method_name = method
+        for key in (key for key in inputs if key != _as_keyword(key)):
+            signature.inputs[key].CopyFrom(signature.inputs[_as_keyword(key)])
+            del signature.inputs[_as_keyword(key)]
+    _write_message(model, path)
     if tf.io.gfile.exists(checksum := os.path.join(directory, "fingerprint.pb")):
         tf.io.gfile.remove(checksum)
 
 
-def _save_served(model: _ServedModel, directory: str) -> None:
-    functions = {name: model.function(name) for name in model.signatures}
-    named = set(map(id, model.store.variables.values()))
+def _save_signatures(store: LayerStore, functions: Mapping[str, Any], directory: str) -> None:
+    named = set(map(id, store.variables.values()))
     # Laid out like a checkpoint, so that a warm start can read the variables by name.
     root = tf.train.Checkpoint(
-        variables=dict(model.store.variables),
+        variables=dict(store.variables),
         tf2_support_format=tf.Variable(_CHECKPOINT_FORMAT, trainable=False),
         other_variables=[
             v for function in functions.values() for v in function.variables if id(v) not in named
         ],
-        tables=model.store.get_collection("lookup_tables"),
+        tables=store.get_collection("lookup_tables"),
     )
-    tf.saved_model.save(root, directory, signatures=functions)
+    tf.saved_model.save(root, directory, signatures=dict(functions))
+
+
+def _save_served(model: _ServedModel, directory: str) -> None:
+    functions = {name: model.function(name) for name in model.signatures}
+    labels = {name: (method, list(inputs)) for name, (method, inputs, _) in model.signatures.items()}
+    _save_signatures(model.store, functions, directory)
     if any(
-        method != tf.saved_model.PREDICT_METHOD_NAME or list(inputs) != list(map(_as_keyword, inputs))
-        for method, inputs, _ in model.signatures.values()
+        method != tf.saved_model.PREDICT_METHOD_NAME or inputs != list(map(_as_keyword, inputs))
+        for method, inputs in labels.values()
     ):
-        _relabel_signatures(directory, model.signatures)
+        _relabel_signatures(directory, labels, [tf.saved_model.SERVING])
 
 
 def _checkpoint_to_export(trainer: Any, checkpoint_path: Any) -> str:

@@ -1,0 +1,250 @@
+"""Prepares the look-ups of a program: each gets one form, and those that are certain become Python names."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections.abc import Iterator
+
+from transforms import naming
+from transforms.analysis import lookups, op_names
+from transforms.analysis.facts import Run, Site, Style
+from transforms.analysis.named_graphs import problem_of, uses
+from transforms.analysis.project import Module
+from transforms.analysis.sessions import argument
+from transforms.analysis.values import (
+    Container,
+    Node,
+    Role,
+    Value,
+    contents,
+    has_role,
+    items_of,
+    nodes_in,
+    options_of,
+    text_in,
+    upstream,
+)
+from transforms.api import graphs as api
+from transforms.passes.context import Context
+from transforms.passes.graph_calls import is_uncalled, module_of, refusal, site_of, spelled, written
+from transforms.plan.links import paths
+from transforms.plan.requests import fetch_exprs
+from transforms.rendering import Renderer, filled
+from transforms.syntax import argument_values, receiver_of
+
+FOUND_LATER = (lookups.IN_LOADED_GRAPH, lookups.IN_TRACE, lookups.IN_STORE)
+
+
+def unbind_methods(context: Context) -> None:
+    """`graph.get_tensor_by_name(name)` becomes `tf.Graph.get_tensor_by_name(graph, name)`, and so on."""
+    for module, call, method, receivers in context.method_calls():
+        symbol = f"tf.Graph.{method.attr}"
+        if not all(has_role(receiver, Role.GRAPH) for receiver in receivers):
+            continue
+        is_in_trainer = any(site.frame.traced for site, _ in context.facts.values[call.func])
+        if symbol in (api.OPERATIONS, api.GRAPH_DEF):
+            _rewrite(context, module, call, symbol, "{}", method.value)
+        elif (symbol in api.LOOKUPS or method.attr == "as_graph_element") and not is_in_trainer:
+            for name in argument_values(call)[:1]:
+                _unbind_lookup(context, module, call, method, name)
+    for module in context.modules:
+        for node in ast.walk(module.tree):
+            is_graph_def = isinstance(node, ast.Attribute) and node.attr == "graph_def"
+            if (
+                isinstance(node, ast.Attribute)
+                and is_graph_def
+                and context.is_always(node.value, Role.SESSION)
+            ):
+                _rewrite(context, module, node, api.GRAPH_DEF, "{}.graph", node.value)
+    for module, call in context.calls_of(api.WRITE_GRAPH):
+        graph = argument(call, ["graph_or_graph_def"], "graph_or_graph_def")
+        if graph and context.is_always(graph, Role.GRAPH):
+            function = spelled(context, module, api.GRAPH_DEF)
+            context.editors[module].rewrites[graph] = functools.partial(_around, f"{function}({{}})", graph)
+    for call, (use, *_) in uses(context.facts, api.TENSOR_FROM_INFO).items():
+        module, info, graph = module_of(use), written(use, "tensor_info"), written(use, "graph")
+        default = spelled(context, module, "tf.get_default_graph()")
+        if info:
+            fields = f"{'{}' if graph else default}, {{}}.name"
+            _rewrite(context, module, call, api.TENSOR_BY_NAME, fields, *filter(None, [graph, info]))
+
+
+def _rewrite(
+    context: Context, module: Module, node: ast.AST, symbol: str, fields: str, *given: ast.AST
+) -> None:
+    context.editors[module].rewrites[node] = filled(f"{spelled(context, module, symbol)}({fields})", *given)
+
+
+def _around(template: str, node: ast.AST, render: Renderer) -> str:
+    return template.replace("{}", render.unchanged(node))
+
+
+def _unbind_lookup(
+    context: Context, module: Module, call: ast.Call, method: ast.Attribute, name: ast.expr
+) -> None:
+    """An op that only serves to get one of its outputs is looked up as that tensor."""
+    outputs = module.parents[call]
+    picked = module.parents[outputs]
+    picked = module.parents[picked] if isinstance(picked, ast.Call) and picked.func is outputs else picked
+    match method.attr, outputs, picked, name:
+        case "get_operation_by_name", ast.Attribute(_, "outputs" | "values"), ast.Subscript(), _:
+            assert isinstance(picked, ast.Subscript)
+            if isinstance(picked.slice, ast.Constant):
+                function, index = spelled(context, module, api.TENSOR_BY_NAME), f":{picked.slice.value}"
+                context.editors[module].rewrites[picked] = lambda render: (
+                    f'{function}({render(method.value)}, "{name.value!s}{index}")'
+                    if isinstance(name, ast.Constant)
+                    else f'{function}({render(method.value)}, {render.operand(name)} + "{index}")'
+                )
+                return
+    is_op = method.attr == "get_operation_by_name" or _names_an_op(context, name)
+    _rewrite(context, module, call, api.LOOKUPS[is_op], "{}, {}", method.value, name)
+
+
+def _names_an_op(context: Context, name: ast.expr) -> bool:
+    return any(":" not in (text_in(value) or ":") for value in context.facts.values_of(name))
+
+
+def _is_text(context: Context, site: Site, expr: ast.expr) -> bool:
+    return op_names.text_pattern(context.facts, site, expr).strip(op_names.UNKNOWN) != ""
+
+
+def _graph_of(run: Run) -> Node | None:
+    return run.session or next(iter(nodes_in(run.fetch)), None)
+
+
+def _is_of_loaded_graph(run: Run) -> bool:
+    owner = _graph_of(run)
+    if not owner or not any(not load.members for load in lookups.loads(owner.graph)):
+        return False
+    nodes = upstream(nodes_in(run.fetch, *filter(None, [run.feed])))
+    return all(node.name == lookups.IN_LOADED_GRAPH or node.whole is not None for node in nodes)
+
+
+def separate_loaded_runs(context: Context) -> None:
+    """A run of a loaded graph needs no plan. In the unbound form, the analysis does not count it as one."""
+    by_call: dict[ast.Call, list[Run]] = {}
+    for run in context.facts.runs:
+        if run.style in Style.EXPLICIT and not run.is_optional:
+            by_call.setdefault(run.call, []).append(run)
+    for call, runs in by_call.items():
+        run = runs[0]
+        if run.fetch_expr and all(map(_is_of_loaded_graph, runs)):
+            session = receiver_of(call) if run.style == Style.SESSION else None
+            given = [*filter(None, [session, run.fetch_expr, run.feed_expr])]
+            fields = ", ".join(["None"] * (session is None) + ["{}"] * len(given))
+            _rewrite(context, run.site.frame.module, call, api.RUN_LOADED, fields, *given)
+
+
+def look_up_strings(context: Context) -> None:
+    """Fetches and keys of feed dicts that are names."""
+    for run in context.facts.runs:
+        if run.style not in Style.EXPLICIT or run.is_optional or not run.fetch_expr:
+            continue
+        session = receiver_of(run.call) if run.session else None
+        for site, expr in _strings_of(context, run):
+            module, editor = site.frame.module, context.editor(site)
+            default = spelled(context, module, "tf.get_default_graph()")
+            graph = f"{editor.source(session)}.graph" if session and site is run.site else default
+            function = spelled(context, module, api.LOOKUPS[_names_an_op(context, expr)])
+            editor.rewrites[expr] = functools.partial(_around, f"{function}({graph}, {{}})", expr)
+
+
+def _strings_of(context: Context, run: Run) -> Iterator[tuple[Site, ast.expr]]:
+    assert run.fetch_expr
+    places = [(run.site, expr) for expr in fetch_exprs(run.fetch_expr)]
+    for held in contents(run.fetch, run.time):
+        if isinstance(held, Container) and held.literal and held.site:
+            places += [(held.site, expr) for expr in fetch_exprs(held.literal)]
+    for feed in options_of(run.feed) if run.feed else ():
+        places += [(item.site, item.key_expr) for item in items_of(feed) if item.key_expr]
+    return ((site, expr) for site, expr in places if _is_text(context, site, expr))
+
+
+def use_python_names(context: Context) -> None:
+    """Where a variable or attribute in reach holds what a look-up is certain to find, it takes its place."""
+    for call, executions in uses(context.facts, *api.LOOKUPS).items():
+        editor = context.editor(site_of(executions[0]))
+        found = [_holders(use, call) if is_certain(use) else [] for use in executions]
+        if text := next((text for text in found[0] if all(text in other for other in found)), None):
+            statement = editor.module.parents[call]
+            if isinstance(statement, ast.Assign) and list(map(ast.unparse, statement.targets)) == [text]:
+                editor.delete(statement)
+            else:
+                editor.replace(call, text)
+
+
+def is_certain(use: Node) -> bool:
+    return use.whole is not None and not (isinstance(use.whole, Node) and use.whole.name in FOUND_LATER)
+
+
+def _holders(use: Node, call: ast.Call) -> list[str]:
+    """The expressions that give the result, at the time and place of the look-up."""
+    site, found = site_of(use), []
+    inner = (a for a in site.frame.module.ancestors(call) if isinstance(a, ast.comprehension | ast.Lambda))
+    hidden = {name for node in inner for name in naming.variables(node)}
+    for frame in site.frame.lexical_chain():
+        last = {
+            write.slot[1]: write for write in frame.writes if write.slot[0] is frame and write.time < use.time
+        }
+        rebound = {
+            write.slot[1]
+            for write in frame.writes
+            if write.time > use.time and write.site is not site and set(write.site.loops) & set(site.loops)
+        }
+        for name, write in last.items():
+            if name not in hidden and name not in rebound:
+                found += [f"{name}{path}" for path, part in paths(write.value, use.time) if part is use.whole]
+        hidden |= {str(write.slot[1]) for write in frame.writes if write.slot[0] is frame}
+    return sorted(found, key=lambda text: (text.count(".") + text.count("["), len(text)))
+
+
+def check_lookups(context: Context) -> None:
+    """Refuses a script that looks up what cannot be found, unless nothing calls that code."""
+    for executions in uses(context.facts, *api.LOOKUPS).values():
+        reached = [use for use in executions if not is_uncalled(context, site_of(use))]
+        if problem := problem_of(reached):
+            raise refusal(site_of(problem[0]), *problem[1:])
+        kinds = {
+            use.whole.name if isinstance(use.whole, Node) and not is_certain(use) else "" for use in reached
+        }
+        if len(kinds) > 1:
+            message = "this look-up finds things of different kinds at different times"
+            raise refusal(site_of(reached[-1]), message, "write one look-up for each")
+        for use in filter(is_certain, reached):
+            if _is_computed_with(context, use):
+                message = "this builds on a tensor that it finds by name, and that no variable here holds"
+                raise refusal(site_of(use), message, "pass the tensor to this function")
+    for node in context.nodes:
+        is_built = node.site and node.whole is None and not is_uncalled(context, node.site)
+        if node.site and is_built and any(map(_is_loaded, node.inputs)):
+            raise refusal(
+                node.site,
+                "this builds new ops on a graph that the program loaded",
+                "connect it with import_graph_def's input_map, or feed its results as NumPy values",
+            )
+
+
+def _is_loaded(node: Node) -> bool:
+    while node.whole is not None and node.inputs:
+        node = node.inputs[0]
+    return node.name == lookups.IN_LOADED_GRAPH
+
+
+def _is_computed_with(context: Context, use: Node) -> bool:
+    """Whether the result is needed for more than saying what a run fetches or feeds."""
+    found: set[Value] = set(nodes_in(use.whole)) if use.whole else set()
+    start = site_of(use)
+    carriers, sites = set(start.writes), [start]
+    for site in context.facts.sites:
+        is_later = site.time > start.time or site in start.stack()
+        if is_later and (site in start.stack() or any(carriers & read.writes for read in site.reads)):
+            sites += [site, *(inner for callee in site.callees for inner in callee.all_sites())]
+            carriers.update(w for w in site.writes if not found.isdisjoint(contents(w.value)))
+    return any(
+        not found.isdisjoint(site.inspected)
+        or any(node.time > use.time and not found.isdisjoint(node.inputs) for node in site.nodes)
+        for site in sites
+        if site.time >= start.time or site in start.stack()
+    )
