@@ -114,6 +114,8 @@ def lists(comparison: Comparison) -> tuple[list[str], list[str]]:
         left.append("XLA's compiled code: jit_compile was switched off")
     if version := stand_in(recording):
         left.append(f"what real TF1 does: TensorFlow {version} in v1 mode stood in for it")
+    if ported := recording.get("python2_files"):
+        left.append(f"what Python 2 itself does: {listed(ported)} ran as Python 3, with Python 2's division")
     left.append("what the programs print or write to files")
     return compared, left
 

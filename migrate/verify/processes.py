@@ -39,6 +39,10 @@ class Probe:
         if program:
             copy = program.copy_to(folder / "copy" / (program.root.name or "project"))
             job |= {"root": str(copy.root), "script": os.path.relpath(copy.script, copy.folder)}
+            job["old_lines"] = {
+                str(copy.root / path.relative_to(program.root)): lines
+                for path, lines in program.ported.items()
+            }
             variables["PWD"] = str(copy.folder)
             if search_path := probe_variables().get("PYTHONPATH"):
                 job["moved"] = _moved(search_path, program.root, copy.root)

@@ -95,6 +95,7 @@ class _Run:
         if self.options.device == "gpu":
             self._require_gpu()
         if self.original:
+            self.original = self.original.in_python3()
             self.progress("", None, None)  # building the environment shows progress of its own
             self.tf1 = self.tf1 or environment.python_for_originals()
 
@@ -215,7 +216,9 @@ class _Run:
             # Some programs work only with TF1's default kind of variable.
             self._resource_variables = False
             recorded = attempt(False)
-        return recorded | {"arguments": list(self.options.arguments)}
+        assert self.original
+        ported = [path.relative_to(self.original.root).as_posix() for path in self.original.ported]
+        return recorded | {"arguments": list(self.options.arguments), "python2_files": sorted(ported)}
 
     def _store(self, recorded: Recording) -> None:
         recording.write_index(self.folder, recorded)
@@ -365,10 +368,12 @@ def _unusable(recorded: Recording) -> Outcome | None:
 
 
 def _labelled(outcome: Outcome, recorded: Recording) -> Outcome:
-    if not (version := recording.stand_in(recorded)):
-        return outcome
-    label = f"The original ran under TensorFlow {version} in v1 mode, which is not real TF1"
-    return dataclasses.replace(outcome, reason=f"{outcome.reason}. {label}")
+    parts = [outcome.reason]
+    if recorded.get("python2_files"):
+        parts.append("The original is Python 2, and ran after tflift had turned it into Python 3")
+    if version := recording.stand_in(recorded):
+        parts.append(f"The original ran under TensorFlow {version} in v1 mode, which is not real TF1")
+    return dataclasses.replace(outcome, reason=". ".join(parts))
 
 
 def _step_time(steps: Any) -> float | None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import difflib
 import os
 import shutil
 import stat
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from migrate import api, journal
@@ -20,12 +21,16 @@ _LEFT_OUT = frozenset({".git", ".hg", "__pycache__", "node_modules", journal.STA
 
 @dataclass(frozen=True)
 class Program:
-    """A script below `root`, started from `folder`. `replaced` overlays files; None removes one."""
+    """A script below `root`, started from `folder`. `replaced` overlays files; None removes one.
+
+    `ported` has, for each file that was turned from Python 2 into 3, the line that each new line was on.
+    """
 
     root: Path
     folder: Path
     script: Path
     replaced: Mapping[Path, bytes | None] = field(default_factory=dict)
+    ported: Mapping[Path, list[int]] = field(default_factory=dict)
 
     @classmethod
     def at(cls, script: Path, replaced: Mapping[Path, bytes | None] | None = None) -> Program:
@@ -38,6 +43,16 @@ class Program:
         root = repository if repository == folder or _is_small(repository) else folder
         root = Path(os.path.commonpath([root, *(path.parent for path in replaced or ())]))
         return cls(root, folder, script, replaced or {})
+
+    def in_python3(self) -> Program:
+        """TF 1.15.5 runs on Python 3.7 here, so a Python 2 original gets that one step of the migration."""
+        if not (sources := api.python3_sources(self.script, self.replaced)):
+            return self
+        ported = {
+            path: _old_lines(self.replaced.get(path) or path.read_bytes(), content)
+            for path, content in sources.items()
+        }
+        return replace(Program.at(self.script, {**self.replaced, **sources}), ported=ported)
 
     def copy_to(self, target: Path) -> Program:
         try:
@@ -83,6 +98,17 @@ def both_versions(script: Path, tf1_python: str | Path | None) -> tuple[Program,
         f"{script} has nothing to migrate, and no undo journal holds an original of it; "
         "name both programs: tflift verify ORIGINAL MIGRATED"
     )
+
+
+def _old_lines(old: bytes, new: bytes) -> list[int]:
+    before, after = ([line.strip() for line in text.splitlines()] for text in (old, new))
+    blocks = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    # Lines are mostly added above the ones that change, so each block is counted from its end.
+    return [
+        max(end - (stop - 1 - line), start + 1)
+        for _, start, end, first, stop in blocks
+        for line in range(first, stop)
+    ]
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:

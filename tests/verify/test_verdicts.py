@@ -1,6 +1,7 @@
 """Whole verifications, under real TF 1.15 and TF 2."""
 
 import os
+import shutil
 import sys
 import zipfile
 from importlib import metadata
@@ -8,6 +9,8 @@ from importlib import metadata
 import pytest
 
 from migrate import api, environment
+from migrate.verify import Options
+from migrate.verify import verify as run
 from tests.verify.conftest import PROGRAMS, edit
 
 
@@ -125,6 +128,34 @@ def test_one_file_is_migrated_in_a_scratch_copy_and_an_endless_run_is_cut(verify
     assert any("cut off" in item for item in result.report["not_compared"])
     assert any("evaluations" in item for item in result.report["compared"])
     assert sorted(os.listdir(project)) == sorted(os.listdir(PROGRAMS))
+
+
+def test_a_python_2_original_runs_as_python_3_and_keeps_its_line_numbers(verify, project):
+    edit(project / "line.py", "while True", "for _ in xrange(7 / 2)")
+    edit(project / "line.py", "print(sess", "print 'loss', (sess")
+    result = verify("line.py")
+    assert result.exit_code == 0, result.output
+    assert "The original is Python 2" in result.report["reason"]
+    (phase,) = result.report["phases"]
+    assert (phase["steps_run"], phase["line"]) == (3, "line.py:15")
+
+
+@pytest.mark.parametrize(("when", "verdict"), [("True", "diverged"), ("first_run", "inconclusive")])
+def test_a_marginal_difference_must_show_in_a_second_run(project, tf1_python, when, verdict):
+    edit(project / "line.py", "while True", "for _ in range(2)")
+    shutil.copy(project / "line.py", project / "line_original.py")
+    api.plan("line.py").apply()
+    mark = project.parent / "has_run"
+    first_run = (
+        f"import os\nfirst_run = not os.path.exists({str(mark)!r})\nopen({str(mark)!r}, 'w').close()\n"
+    )
+    edit(project / "line.py", "import numpy as np\n", f"{first_run}import numpy as np\n")
+    edit(project / "line.py", "0.05", f"0.05 * (1.0002 if {when} else 1)")
+    stages = []
+    options = Options(tf1_python=tf1_python, free_runs=False)
+    report = run("line_original.py", "line.py", options, lambda stage, done, total: stages.append(stage))
+    assert report.verdict == verdict, report.outcome
+    assert stages[-1] == "Running it again"
 
 
 def test_an_applied_file_is_compared_with_its_original_in_the_journal(verify, project):

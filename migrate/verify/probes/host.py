@@ -86,7 +86,9 @@ class Host:
             path = os.path.normpath(os.path.join(self._folder, frame.f_code.co_filename))
             own = path.startswith(self.job["root"] + os.sep) and path.endswith(".py")
             if own and "tf2_support" not in path:
-                return f"{os.path.relpath(path, self._folder)}:{frame.f_lineno}"
+                old_lines = self.job["old_lines"].get(path)
+                line = old_lines[frame.f_lineno - 1] if old_lines else frame.f_lineno
+                return f"{os.path.relpath(path, self._folder)}:{line}"
             frame = frame.f_back
         return None
 
