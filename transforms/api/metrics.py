@@ -101,6 +101,7 @@ ROWS = [
     *(_row(f"{_CONTRIB}.streaming_{metric}", metric, params) for metric, params in _CONTRIB_ONLY.items()),
     _row(f"{_CONTRIB}.streaming_percentage_less", "percentage_below"),
     _row(f"{_CONTRIB}.streaming_recall_at_k", "in_top_k", f"predictions labels k {_TAIL}"),
+    _row(f"{_CONTRIB}.f1_score", "f1_score", f"labels predictions {_CURVE} name"),
     _row(f"{_CONTRIB}.count", "count", f"values {_TAIL}"),
     *(
         _reordered(
@@ -156,6 +157,11 @@ PAIRS = frozenset(row.name for row in ROWS if row.kind is Kind.METRIC and not ro
 
 ALIASES = {
     "tf.contrib.slim.metrics": _CONTRIB,
+    f"{_CONTRIB}.confusion_matrix": "tf.math.confusion_matrix",
+    **{
+        f"{_CONTRIB}.set_{name}": f"tf.sets.{name}"
+        for name in ("difference", "intersection", "size", "union")
+    },
     "tf.contrib.metrics.python.ops.metric_ops": _CONTRIB,
     "tf.python.ops.metrics": "tf.metrics",
     "tf.python.ops.metrics_impl": "tf.metrics",

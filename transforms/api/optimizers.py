@@ -31,6 +31,8 @@ _OPTIMIZERS = {
         "MomentumW": f"weight_decay {_MOMENTUM}",
         "LazyAdam": _ADAM,
         "Nadam": _ADAM,
+        "AdaMax": _ADAM,
+        "LARS": "learning_rate momentum weight_decay eeta epsilon name skip_list use_nesterov",
     },
 }
 
@@ -135,6 +137,12 @@ ROWS: list[Row] = [
     Row("tf.train.SyncReplicasOptimizer", Kind.OPTIMIZER, advice="train under a tf.distribute strategy"),
     *_SCHEDULES,
     *_GRADIENT_HELPERS,
+    Row(
+        "tf.contrib.opt.clip_gradients_by_global_norm",
+        Kind.OP,
+        "tf2_support.clip_gradients_by_global_norm",
+        ("gradients_variables", "clip_norm"),
+    ),
     Row("tf.contrib.training.clip_gradient_norms_fn", Kind.PYTHON, "tf2_support.clip_gradient_norms_fn"),
     Row(
         "tf.contrib.slim.learning.add_gradients_summaries",
@@ -156,6 +164,9 @@ ALIASES: dict[str, str] = {
     **{
         f"tf.contrib.opt.python.training.{module}": "tf.contrib.opt"
         for module in (
+            "adamax",
+            "external_optimizer",
+            "lars_optimizer",
             "lazy_adam_optimizer",
             "moving_average_optimizer",
             "nadam_optimizer",
@@ -166,6 +177,7 @@ ALIASES: dict[str, str] = {
         f"tf.{module}.CrossShardOptimizer": "tf.tpu.CrossShardOptimizer"
         for module in ("contrib.tpu", "contrib.tpu.python.tpu.tpu_optimizer", "python.tpu.tpu_optimizer")
     },
+    "tf.contrib.training.add_gradients_summaries": "tf.contrib.slim.learning.add_gradients_summaries",
     "tf.contrib.slim.python.slim.learning": "tf.contrib.slim.learning",
     "tf.contrib.training.python.training.training": "tf.contrib.training",
 }

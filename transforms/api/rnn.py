@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from transforms.api.contrib_rows import supported
 from transforms.api.rows import Kind, Row
 
 _NAMED = "reuse name dtype"
@@ -23,45 +24,94 @@ _BOTH_STATES = "initial_state_fw initial_state_bw"
 _LOOPS = {
     "dynamic_rnn": f"cell inputs sequence_length initial_state {_DYNAMIC}",
     "bidirectional_dynamic_rnn": f"cell_fw cell_bw inputs sequence_length {_BOTH_STATES} {_DYNAMIC}",
+    "raw_rnn": "cell loop_fn parallel_iterations swap_memory scope",
     "static_rnn": "cell inputs initial_state dtype sequence_length scope",
     "static_bidirectional_rnn": f"cell_fw cell_bw inputs {_BOTH_STATES} dtype sequence_length scope",
 }
 _CONTRIB_CELLS = {
+    "AttentionCellWrapper": "cell attn_length attn_size attn_vec_size input_size state_is_tuple reuse",
+    "CompiledWrapper": "cell compile_stateful",
+    "ConvLSTMCell": """conv_ndims input_shape output_channels kernel_shape use_bias skip_connection
+        forget_bias initializers name""",
+    **dict.fromkeys(("Conv1DLSTMCell", "Conv2DLSTMCell", "Conv3DLSTMCell"), "name"),
+    "CoupledInputForgetGateLSTMCell": """num_units use_peepholes initializer num_proj proj_clip
+        num_unit_shards num_proj_shards forget_bias state_is_tuple activation reuse layer_norm norm_gain
+        norm_shift""",
+    "EmbeddingWrapper": "cell embedding_classes embedding_size initializer reuse",
+    "FusedRNNCellAdaptor": "cell use_dynamic_rnn",
+    **dict.fromkeys(("GRUBlockCell", "GRUBlockCellV2"), "num_units cell_size reuse name"),
+    "HighwayWrapper": "cell couple_carry_transform_gates carry_bias_init",
+    "IndRNNCell": f"num_units activation {_NAMED}",
+    "InputProjectionWrapper": "cell num_proj activation input_size reuse",
+    "LayerNormBasicLSTMCell": """num_units forget_bias input_size activation layer_norm norm_gain norm_shift
+        dropout_keep_prob dropout_prob_seed reuse""",
     "LSTMBlockCell": "num_units forget_bias cell_clip use_peephole dtype reuse name",
+    "LSTMBlockFusedCell": "num_units forget_bias cell_clip use_peephole reuse dtype name",
+    "NASCell": "num_units num_proj use_bias reuse",
     "OutputProjectionWrapper": "cell output_size activation reuse",
+    "SRUCell": "num_units activation reuse name",
+    "TimeReversedFusedRNN": "cell",
+    "UGRNNCell": "num_units initializer forget_bias activation reuse",
 }
-_STACKED = """cells_fw cells_bw inputs initial_states_fw initial_states_bw dtype sequence_length
-    parallel_iterations time_major scope swap_memory"""
-_DECODER = "decoder_inputs initial_state cell loop_function scope"
-_BY_EXAMPLE = "logits targets weights average_across_timesteps softmax_loss_function name"
-_SEQUENCE_LOSS = """logits targets weights average_across_timesteps average_across_batch sum_over_timesteps
-    sum_over_batch softmax_loss_function name"""
-
-
-def _rows(module: str, kind: Kind, table: dict[str, str]) -> list[Row]:
-    return [
-        Row(f"{module}.{name}", kind, f"tf2_support.{name}", tuple(params.split()))
-        for name, params in table.items()
-    ]
-
+_CUDNN_CELLS = {
+    "CudnnCompatibleGRUCell": "num_units reuse kernel_initializer",
+    "CudnnCompatibleLSTMCell": "num_units reuse",
+}
+_STACKED = "cells_fw cells_bw inputs initial_states_fw initial_states_bw dtype sequence_length"
+_STACKS = {
+    "stack_bidirectional_rnn": f"{_STACKED} scope",
+    "stack_bidirectional_dynamic_rnn": f"{_STACKED} parallel_iterations time_major scope swap_memory",
+}
+_CONTRIB = "tf.contrib.rnn"
+_CORE_CELLS = f"{_CONTRIB}.python.ops.core_rnn_cell"
+_IMPLEMENTATION = "tf.python.ops.rnn_cell_impl"
+_STARTS = "bias_initializer kernel_initializer"
 
 ROWS: list[Row] = [
-    *_rows("tf.nn.rnn_cell", Kind.CELL, _CELLS),
-    *_rows("tf.nn.rnn_cell", Kind.OP, {"LSTMStateTuple": "c h"}),
-    *_rows("tf.nn", Kind.LAYER, _LOOPS),
-    *_rows("tf.contrib.rnn", Kind.CELL, _CONTRIB_CELLS),
-    *_rows("tf.contrib.rnn", Kind.LAYER, {"stack_bidirectional_dynamic_rnn": _STACKED}),
-    *_rows("tf.contrib.legacy_seq2seq", Kind.LAYER, {"rnn_decoder": _DECODER}),
-    *_rows("tf.contrib.legacy_seq2seq", Kind.OP, {"sequence_loss_by_example": _BY_EXAMPLE}),
-    *_rows("tf.contrib.seq2seq", Kind.OP, {"sequence_loss": _SEQUENCE_LOSS}),
+    *supported("tf.nn.rnn_cell", Kind.CELL, _CELLS),
+    *supported("tf.nn.rnn_cell", Kind.OP, {"LSTMStateTuple": "c h"}),
+    *supported("tf.nn", Kind.LAYER, _LOOPS),
+    *supported(_CONTRIB, Kind.CELL, _CONTRIB_CELLS),
+    *supported(_CONTRIB, Kind.LAYER, _STACKS),
+    *supported(_CONTRIB, Kind.OP, {"transpose_batch_time": "x"}),
+    *supported("tf.contrib.cudnn_rnn", Kind.CELL, _CUDNN_CELLS),
+    # What hand-written cells import from private modules.
+    *supported(
+        _CORE_CELLS,
+        Kind.LAYER,
+        {
+            "_linear=rnn_linear": f"args output_size bias {_STARTS}",
+            "_Linear=RNNLinear": f"args output_size build_bias {_STARTS}",
+        },
+    ),
+    *supported(
+        _IMPLEMENTATION, Kind.OP, {"_zero_state_tensors=zero_state_tensors": "state_size batch_size dtype"}
+    ),
+    *supported(_IMPLEMENTATION, Kind.PYTHON, {"assert_like_rnncell": "cell_name cell"}),
 ]
 
 ALIASES = {
-    **{f"tf.contrib.rnn.{name}": f"tf.nn.rnn_cell.{name}" for name in [*_CELLS, "LSTMStateTuple"]},
-    **{f"tf.contrib.rnn.{name}": f"tf.nn.{name}" for name in ("static_rnn", "static_bidirectional_rnn")},
-    "tf.contrib.rnn.LayerRNNCell": "tf.nn.rnn_cell.RNNCell",
+    **{f"{_CONTRIB}.{name}": f"tf.nn.rnn_cell.{name}" for name in [*_CELLS, "LSTMStateTuple"]},
+    **{
+        f"{_CONTRIB}.{name}": f"tf.nn.{name}"
+        for name in ("static_rnn", "static_bidirectional_rnn", "static_state_saving_rnn")
+    },
+    f"{_CONTRIB}.LayerRNNCell": "tf.nn.rnn_cell.RNNCell",
+    **{
+        f"{_CONTRIB}.python.ops.{module}": _CONTRIB
+        for module in ("core_rnn_cell", "fused_rnn_cell", "gru_ops", "lstm_ops", "rnn", "rnn_cell")
+    },
     "tf.python.ops.rnn": "tf.nn",
+    "tf.python.ops.rnn._transpose_batch_time": f"{_CONTRIB}.transpose_batch_time",
     "tf.python.ops.rnn_cell": "tf.nn.rnn_cell",
-    "tf.python.ops.rnn_cell_impl": "tf.nn.rnn_cell",
-    "tf.python.ops.rnn_cell_impl.LayerRNNCell": "tf.nn.rnn_cell.RNNCell",
+    _IMPLEMENTATION: "tf.nn.rnn_cell",
+    f"{_IMPLEMENTATION}.LayerRNNCell": "tf.nn.rnn_cell.RNNCell",
+    # Where earlier releases kept them.
+    **{
+        f"{module}.{name}": f"{_CORE_CELLS}.{name}"
+        for module in ("tf.nn.rnn_cell", f"{_CONTRIB}.python.ops.core_rnn_cell_impl")
+        for name in ("_linear", "_Linear")
+    },
+    f"{_CONTRIB}.python.ops.core_rnn_cell_impl": _CONTRIB,
+    f"{_CONTRIB}.python.ops.core_rnn": _CONTRIB,
 }

@@ -6,12 +6,14 @@ per-tensor clipping and old checkpoints would all notice.
 
 from __future__ import annotations
 
+import copy
 from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
 
 from .layer_objects import ScopedLayer
+from .replay import recorded
 
 
 class LSTMStateTuple(NamedTuple):
@@ -23,6 +25,23 @@ class LSTMStateTuple(NamedTuple):
     @property
     def dtype(self) -> tf.DType:
         return self.c.dtype
+
+
+def zero_state_tensors(state_size: Any, batch_size: Any, dtype: Any) -> Any:
+    """Zeros for each size in a nest: a number, a shape or a tensor."""
+    batch = tf.reshape(tf.cast(batch_size, tf.int32), []) if tf.is_tensor(batch_size) else batch_size
+
+    def zeros(size: Any) -> tf.Tensor:
+        sizes = tf.unstack(tf.reshape(size, [-1])) if tf.is_tensor(size) else tf.TensorShape(size)
+        return tf.zeros([batch, *sizes], dtype)
+
+    return tf.nest.map_structure(zeros, state_size)
+
+
+def assert_like_rnncell(cell_name: str, cell: Any) -> None:
+    """Raises unless `cell` can be called and has a cell's sizes."""
+    if not (callable(cell) and {"output_size", "state_size"} <= set(dir(cell))):
+        raise TypeError(f"{cell_name} is not an RNN cell: {cell!r}.")
 
 
 class RNNCell(ScopedLayer):
@@ -37,10 +56,7 @@ class RNNCell(ScopedLayer):
         raise NotImplementedError(f"{type(self).__name__} must define output_size.")
 
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
-        batch = tf.reshape(tf.cast(batch_size, tf.int32), []) if tf.is_tensor(batch_size) else batch_size
-        return tf.nest.map_structure(
-            lambda size: tf.zeros([batch, *tf.TensorShape(size)], dtype), self.state_size
-        )
+        return zero_state_tensors(self.state_size, batch_size, dtype)
 
     def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
         if inputs is not None:
@@ -49,6 +65,23 @@ class RNNCell(ScopedLayer):
 
     def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         return super().__call__(inputs, state, scope=scope)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> RNNCell:
+        """The same settings. If this cell has not been called yet, the copy gets variables of its own."""
+
+        def copied(value: Any) -> Any:
+            if type(value) in (list, tuple):
+                return type(value)(map(copied, value))
+            return copy.deepcopy(value, memo) if isinstance(value, RNNCell) else value
+
+        twin = memo[id(self)] = copy.copy(self)
+        vars(twin).update({key: copied(value) for key, value in vars(self).items()})
+        if kept := vars(self).get("_kept"):
+            twin.built = False
+            twin._kept = recorded("a copy of a cell", lambda: {key: copy.copy(kept[key]) for key in kept})
+            if not twin._kept["build"].complete:
+                twin._kept["build"].entries = []
+        return twin
 
 
 class _GatedCell(RNNCell):

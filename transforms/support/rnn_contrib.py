@@ -1,4 +1,4 @@
-"""The most used parts of contrib's RNN and sequence-to-sequence libraries. Keras has none of them."""
+"""The RNN cells of tf.contrib. Keras has none of them."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from .rnn_cells import LSTMCell
-from .rnn_loops import bidirectional_dynamic_rnn
-from .rnn_wrappers import _CellWrapper
-from .scopes import variable_scope
+from .rnn_cells import GRUCell, LSTMCell, LSTMStateTuple, RNNCell, _clip_within, _GatedCell
+from .rnn_projections import rnn_linear
+from .scopes import get_variable_scope, variable_scope
+from .slim_normalization import layer_norm
 from .variables import get_variable
 
 
@@ -37,113 +37,348 @@ class LSTMBlockCell(LSTMCell):
         )
 
 
-class OutputProjectionWrapper(_CellWrapper):
-    """Follows `cell` with a dense layer at each time step."""
+class CudnnCompatibleLSTMCell(LSTMBlockCell):
+    """An `LSTMBlockCell` with no forget bias, as in cuDNN."""
 
-    def __init__(self, cell: Any, output_size: int, activation: Any = None, reuse: Any = None) -> None:
-        super().__init__(cell, _reuse=reuse)
-        self._output_size, self._activation = output_size, activation or tf.identity
+    def __init__(self, num_units: int, reuse: Any = None) -> None:
+        super().__init__(num_units, 0.0, reuse=reuse, name="cudnn_compatible_lstm_cell")
+
+
+class GRUBlockCellV2(GRUCell):
+    """A `GRUCell` with other argument names."""
+
+    def __init__(
+        self, num_units: Any = None, cell_size: Any = None, reuse: Any = None, name: str = "gru_cell"
+    ) -> None:
+        super().__init__(num_units or cell_size, reuse=reuse, name=name)
+
+
+class GRUBlockCell(GRUBlockCellV2):
+    """A `GRUCell` with other names for its arguments and variables."""
+
+    def build(self, input_shape: Any) -> None:
+        rows, units = input_shape[-1] + self._num_units, self._num_units
+        self._gate_kernel = self.add_weight("w_ru", [rows, 2 * units])
+        self._gate_bias = self.add_weight("b_ru", [2 * units], initializer="ones")
+        self._candidate_kernel = self.add_weight("w_c", [rows, units])
+        self._candidate_bias = self.add_weight("b_c", [units], initializer="zeros")
+
+
+class CudnnCompatibleGRUCell(GRUCell):
+    """A `GRUCell` that resets after the product, as cuDNN and Keras do."""
+
+    def __init__(self, num_units: int, reuse: Any = None, kernel_initializer: Any = None) -> None:
+        super().__init__(num_units, reuse=reuse, kernel_initializer=kernel_initializer)
+
+    def build(self, input_shape: Any) -> None:
+        initializer, units = self._kernel_initializer, self._num_units
+        self._gate_kernel, self._gate_bias = self._add_gates("gates/", input_shape, 2, initializer, "ones")
+        rows = {"candidate/input_projection": input_shape[-1], "candidate/hidden_projection": units}
+        self._kernels = [
+            self.add_weight(f"{key}/kernel", [rows[key], units], None, initializer) for key in rows
+        ]
+        self._biases = [self.add_weight(f"{key}/bias", [units], initializer="zeros") for key in rows]
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        gates = tf.sigmoid(tf.concat([inputs, state], 1) @ self._gate_kernel + self._gate_bias)
+        reset, update = tf.split(gates, 2, 1)
+        candidate = inputs @ self._kernels[0] + self._biases[0]
+        candidate += reset * (state @ self._kernels[1] + self._biases[1])
+        output = update * state + (1 - update) * tf.tanh(candidate)
+        return output, output
+
+
+def _normalized_gate(values: tf.Tensor, name: str, gain: float, shift: float) -> tf.Tensor:
+    with variable_scope(name):
+        for key, start in (("gamma", gain), ("beta", shift)):
+            get_variable(key, values.shape[-1:], values.dtype, keras.initializers.Constant(start))
+    return layer_norm(values, reuse=True, scope=name)
+
+
+class LayerNormBasicLSTMCell(_GatedCell):
+    """An LSTM with layer normalization of its gates and memory, and dropout of what it adds to the memory."""
+
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: float = 1.0,
+        input_size: Any = None,
+        activation: Any = tf.tanh,
+        layer_norm: bool = True,
+        norm_gain: float = 1.0,
+        norm_shift: float = 0.0,
+        dropout_keep_prob: Any = 1.0,
+        dropout_prob_seed: int | None = None,
+        reuse: Any = None,
+    ) -> None:
+        super().__init__(num_units, activation, reuse)
+        self._forget_bias, self._keep_prob, self._seed = forget_bias, dropout_keep_prob, dropout_prob_seed
+        self._layer_norm, self._norm_gain, self._norm_shift = layer_norm, norm_gain, norm_shift
+
+    @property
+    def state_size(self) -> Any:
+        return LSTMStateTuple(self._num_units, self._num_units)
+
+    def _norm(self, values: tf.Tensor, name: str) -> tf.Tensor:
+        return (
+            _normalized_gate(values, name, self._norm_gain, self._norm_shift) if self._layer_norm else values
+        )
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        c, h = state
+        gates = rnn_linear([inputs, h], 4 * self._num_units, False)
+        if not self._layer_norm:  # this bias does not start at zero
+            gates += get_variable("bias", gates.shape[1:], gates.dtype)
+        i, j, f, o = map(self._norm, tf.split(gates, 4, 1), ("input", "transform", "forget", "output"))
+        added = self._activation(j)
+        if tf.is_tensor(self._keep_prob) or self._keep_prob < 1:
+            added = tf.nn.dropout(added, 1.0 - self._keep_prob, seed=self._seed)
+        c = self._norm(c * tf.sigmoid(f + self._forget_bias) + tf.sigmoid(i) * added, "state")
+        h = self._activation(c) * tf.sigmoid(o)
+        return h, LSTMStateTuple(c, h)
+
+
+class CoupledInputForgetGateLSTMCell(_GatedCell):
+    """An LSTM whose input gate is one minus its forget gate. As in TF1, `initializer` has no effect."""
+
+    def __init__(
+        self,
+        num_units: int,
+        use_peepholes: bool = False,
+        initializer: Any = None,
+        num_proj: int | None = None,
+        proj_clip: Any = None,
+        num_unit_shards: int = 1,
+        num_proj_shards: int = 1,
+        forget_bias: float = 1.0,
+        state_is_tuple: bool = True,
+        activation: Any = tf.tanh,
+        reuse: Any = None,
+        layer_norm: bool = False,
+        norm_gain: float = 1.0,
+        norm_shift: float = 0.0,
+    ) -> None:
+        if (num_unit_shards, num_proj_shards) != (1, 1):
+            raise NotImplementedError("The variables of an LSTM cannot be split into shards.")
+        super().__init__(num_units, activation, reuse)
+        self._use_peepholes, self._num_proj, self._proj_clip = use_peepholes, num_proj, proj_clip
+        self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
+        self._layer_norm, self._norm_gain, self._norm_shift = layer_norm, norm_gain, norm_shift
+
+    @property
+    def state_size(self) -> Any:
+        sizes = LSTMStateTuple(self._num_units, self.output_size)
+        return sizes if self._state_is_tuple else sum(sizes)
 
     @property
     def output_size(self) -> Any:
-        return self._output_size
+        return self._num_proj or self._num_units
+
+    def _norm(self, values: tf.Tensor, name: str) -> tf.Tensor:
+        return (
+            _normalized_gate(values, name, self._norm_gain, self._norm_shift) if self._layer_norm else values
+        )
 
     def call(self, inputs: Any, state: Any) -> Any:
-        output, state = self.cell(inputs, state)
-        kernel = get_variable("kernel", [output.shape[1], self._output_size], output.dtype)
-        bias = get_variable("bias", [self._output_size], output.dtype, keras.initializers.Zeros())
-        return self._activation(tf.nn.bias_add(tf.matmul(output, kernel), bias)), state
+        units, dtype = self._num_units, inputs.dtype
+        c, h = state if self._state_is_tuple else tf.split(state, [units, self.output_size], 1)
+        kernel = get_variable("W_0", [inputs.shape[1] + self.output_size, 3 * units], dtype)
+        bias = get_variable("B", [3 * units], dtype, keras.initializers.Zeros())
+        gates = tf.concat([inputs, h], 1) @ kernel
+        gates = tf.split(gates if self._layer_norm else gates + bias, 3, 1)
+        j, f, o = map(self._norm, gates, ("transform", "forget", "output"))
+        peepholes = [get_variable(f"W_{g}_diag", [units], dtype) for g in "FO" if self._use_peepholes]
+        forget = tf.sigmoid(f + self._forget_bias + (peepholes[0] * c if peepholes else 0))
+        c = self._norm(forget * c + (1 - forget) * self._activation(j), "state")
+        h = tf.sigmoid(o + peepholes[1] * c if peepholes else o) * self._activation(c)
+        if self._num_proj:
+            h = _clip_within(h @ get_variable("W_P_0", [units, self._num_proj], dtype), self._proj_clip)
+        return h, LSTMStateTuple(c, h) if self._state_is_tuple else tf.concat([c, h], 1)
 
 
-def stack_bidirectional_dynamic_rnn(
-    cells_fw: Sequence[Any],
-    cells_bw: Sequence[Any],
-    inputs: Any,
-    initial_states_fw: Sequence[Any] | None = None,
-    initial_states_bw: Sequence[Any] | None = None,
-    dtype: Any = None,
-    sequence_length: Any = None,
-    parallel_iterations: int | None = None,
-    time_major: bool = False,
-    scope: Any = None,
-    swap_memory: bool = False,
-) -> tuple[tf.Tensor, Any, Any]:
-    """Bidirectional layers, each of which reads both directions of the one before."""
-    unset, settings = [None] * len(cells_fw), (dtype, parallel_iterations, swap_memory, time_major)
-    levels = zip(cells_fw, cells_bw, initial_states_fw or unset, initial_states_bw or unset, strict=True)
-    states = []
-    with variable_scope(scope or "stack_bidirectional_rnn"):
-        for number, (forward, backward, state_fw, state_bw) in enumerate(levels):
-            with variable_scope(f"cell_{number}"):
-                outputs, last = bidirectional_dynamic_rnn(
-                    forward, backward, inputs, sequence_length, state_fw, state_bw, *settings
-                )
-            inputs = tf.concat(outputs, 2)
-            states.append(last)
-    states_fw, states_bw = zip(*states, strict=True)
-    return inputs, states_fw, states_bw
+class NASCell(_GatedCell):
+    """The cell that Zoph and Le found by architecture search."""
+
+    def __init__(
+        self,
+        num_units: int,
+        num_proj: int | None = None,
+        use_bias: bool = False,
+        reuse: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, None, reuse, **kwargs)
+        self._num_proj, self._use_bias = num_proj, use_bias
+
+    @property
+    def state_size(self) -> Any:
+        return LSTMStateTuple(self._num_units, self.output_size)
+
+    @property
+    def output_size(self) -> Any:
+        return self._num_proj or self._num_units
+
+    def build(self, input_shape: Any) -> None:
+        width = 8 * self._num_units
+        self.recurrent_kernel = self.add_weight("recurrent_kernel", [self.output_size, width])
+        self.kernel = self.add_weight("kernel", [input_shape[-1], width])
+        if self._use_bias:
+            self.bias = self.add_weight("bias", [width], initializer="zeros")
+        if self._num_proj:
+            self.projection_weights = self.add_weight("projection_weights", [self._num_units, self._num_proj])
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        c, h = state
+        recurrent = tf.matmul(h, self.recurrent_kernel)
+        xs = tf.split(inputs @ self.kernel, 8, 1)
+        hs = tf.split(recurrent + self.bias if self._use_bias else recurrent, 8, 1)
+        sums = [x + h for x, h in zip(xs, hs, strict=True)]
+        memory = tf.tanh(tf.tanh(tf.sigmoid(sums[0]) * tf.nn.relu(sums[1])) + c)
+        c = memory * tf.tanh(tf.sigmoid(sums[2]) + tf.nn.relu(xs[3] * hs[3]))
+        gate = tf.tanh(tf.tanh(sums[4]) * tf.sigmoid(sums[5]))
+        gate += tf.sigmoid(tf.tanh(sums[6]) + tf.sigmoid(sums[7]))
+        h = tf.tanh(c * tf.tanh(gate))
+        if self._num_proj:
+            h = tf.matmul(h, self.projection_weights)
+        return h, LSTMStateTuple(c, h)
 
 
-def rnn_decoder(
-    decoder_inputs: Sequence[Any], initial_state: Any, cell: Any, loop_function: Any = None, scope: Any = None
-) -> tuple[list[Any], Any]:
-    """Runs `cell` over a list of steps. `loop_function(last output, index)` gives the later inputs."""
-    outputs: list[Any] = []
-    state = initial_state
-    with variable_scope(scope or "rnn_decoder") as own_scope:
-        for index, inputs in enumerate(decoder_inputs):
-            if loop_function is not None and outputs:
-                with variable_scope("loop_function", reuse=True):
-                    inputs = loop_function(outputs[-1], index)
-            output, state = cell(inputs, state)
-            outputs.append(output)
-            own_scope.reuse_variables()
-    return outputs, state
+class UGRNNCell(_GatedCell):
+    """A plain RNN with one gate, which chooses between the old state and the new."""
+
+    def __init__(
+        self,
+        num_units: int,
+        initializer: Any = None,
+        forget_bias: float = 1.0,
+        activation: Any = tf.tanh,
+        reuse: Any = None,
+    ) -> None:
+        super().__init__(num_units, activation, reuse)
+        self._initializer, self._forget_bias = initializer, forget_bias
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        with variable_scope(get_variable_scope(), initializer=self._initializer):
+            gate, candidate = tf.split(rnn_linear([inputs, state], 2 * self._num_units, True), 2, 1)
+        keep = tf.sigmoid(gate + self._forget_bias)
+        output = keep * state + (1 - keep) * self._activation(candidate)
+        return output, output
 
 
-def _token_losses(labels: Any, logits: Any) -> tf.Tensor:
-    return tf.nn.sparse_softmax_cross_entropy_with_logits(tf.reshape(labels, [-1]), logits)
+class SRUCell(_GatedCell):
+    """The simple recurrent unit, whose gates see only the input."""
+
+    def __init__(
+        self,
+        num_units: int,
+        activation: Any = None,
+        reuse: Any = None,
+        name: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, activation, reuse, name=name, **kwargs)
+
+    def build(self, input_shape: Any) -> None:
+        self._kernel = self.add_weight("kernel", [input_shape[-1], 4 * self._num_units])
+        self._bias = self.add_weight("bias", [2 * self._num_units], initializer="zeros")
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        units = self._num_units
+        candidate, gates, skipped = tf.split(inputs @ self._kernel, [units, 2 * units, units], 1)
+        forget, reset = tf.split(tf.sigmoid(gates + self._bias), 2, 1)
+        c = forget * state + (1 - forget) * candidate
+        return reset * self._activation(c) + (1 - reset) * skipped, c
 
 
-def sequence_loss_by_example(
-    logits: Sequence[Any],
-    targets: Sequence[Any],
-    weights: Sequence[Any],
-    average_across_timesteps: bool = True,
-    softmax_loss_function: Any = None,
-    name: str | None = None,
-) -> tf.Tensor:
-    """The weighted cross entropy of each sequence, from lists with one tensor for each time step."""
-    loss, steps = softmax_loss_function or _token_losses, zip(logits, targets, weights, strict=True)
-    total = tf.add_n([loss(labels=labels, logits=scores) * weight for scores, labels, weight in steps])
-    return total / (tf.add_n(weights) + 1e-12) if average_across_timesteps else total
+class IndRNNCell(_GatedCell):
+    """A plain RNN in which each unit sees only its own past."""
+
+    def __init__(
+        self,
+        num_units: int,
+        activation: Any = None,
+        reuse: Any = None,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(num_units, activation, reuse, name=name, dtype=dtype)
+
+    def build(self, input_shape: Any) -> None:
+        units = self._num_units
+        self._kernel_w = self.add_weight("kernel_w", [input_shape[-1], units])
+        self._kernel_u = self.add_weight(
+            "kernel_u", [1, units], None, keras.initializers.RandomUniform(-1, 1)
+        )
+        self._bias = self.add_weight("bias", [units], initializer="zeros")
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        output = self._activation(inputs @ self._kernel_w + state * self._kernel_u + self._bias)
+        return output, output
 
 
-def sequence_loss(
-    logits: Any,
-    targets: Any,
-    weights: Any,
-    average_across_timesteps: bool = True,
-    average_across_batch: bool = True,
-    sum_over_timesteps: bool = False,
-    sum_over_batch: bool = False,
-    softmax_loss_function: Any = None,
-    name: str | None = None,
-) -> tf.Tensor:
-    """The weighted cross entropy of `[batch, time, classes]` logits.
+class ConvLSTMCell(RNNCell):
+    """Unlike `keras.layers.ConvLSTM2D`, has one kernel and orders its gates i, j, f, o."""
 
-    An average divides by the sum of the weights; a "sum" divides by how many of them are not 0.
-    """
-    averaged = [
-        axis for axis, wanted in enumerate([average_across_batch, average_across_timesteps]) if wanted
-    ]
-    summed = [axis for axis, wanted in enumerate([sum_over_batch, sum_over_timesteps]) if wanted]
-    if set(averaged) & set(summed):
-        raise ValueError("An axis cannot be both averaged and summed.")
-    loss, scores = softmax_loss_function or _token_losses, tf.reshape(logits, [-1, tf.shape(logits)[2]])
-    losses = loss(labels=tf.reshape(targets, [-1]), logits=scores) * tf.reshape(weights, [-1])
-    losses = tf.reshape(losses, tf.shape(logits)[:2])
-    if not (axes := averaged or summed):
-        return losses
-    counted = weights if averaged else tf.cast(tf.not_equal(weights, 0), losses.dtype)
-    return tf.math.divide_no_nan(tf.reduce_sum(losses, axes), tf.reduce_sum(counted, axes))
+    def __init__(
+        self,
+        conv_ndims: int,
+        input_shape: Sequence[int],
+        output_channels: int,
+        kernel_shape: Sequence[int],
+        use_bias: bool = True,
+        skip_connection: bool = False,
+        forget_bias: float = 1.0,
+        initializers: Any = None,
+        name: str = "conv_lstm_cell",
+    ) -> None:
+        if conv_ndims != len(input_shape) - 1:
+            raise ValueError(f"input_shape {input_shape} does not have {conv_ndims} axes and channels.")
+        super().__init__(name=name)
+        self._input_shape, self._kernel_shape = list(input_shape), list(kernel_shape)
+        self._output_channels, self._use_bias = output_channels, use_bias
+        self._skip_connection, self._forget_bias = skip_connection, forget_bias
+
+    @property
+    def state_size(self) -> Any:
+        size = tf.TensorShape([*self._input_shape[:-1], self._output_channels])
+        return LSTMStateTuple(size, size)
+
+    @property
+    def output_size(self) -> Any:
+        *area, channels = self._input_shape
+        return tf.TensorShape([*area, self._output_channels + (channels if self._skip_connection else 0)])
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        c, h = state
+        both, width = tf.concat([inputs, h], -1), 4 * self._output_channels
+        kernel = get_variable("kernel", [*self._kernel_shape, both.shape[-1], width], both.dtype)
+        gates = tf.nn.convolution(both, kernel, padding="SAME")
+        if self._use_bias:
+            gates += get_variable("biases", [width], both.dtype, keras.initializers.Zeros())
+        i, j, f, o = tf.split(gates, 4, -1)
+        c = tf.sigmoid(f + self._forget_bias) * c + tf.sigmoid(i) * tf.tanh(j)
+        h = tf.tanh(c) * tf.sigmoid(o)
+        if self._skip_connection:
+            h = tf.concat([h, inputs], -1)
+        return h, LSTMStateTuple(c, h)
+
+
+class Conv1DLSTMCell(ConvLSTMCell):
+    """A `ConvLSTMCell` over one axis."""
+
+    def __init__(self, name: str = "conv_1d_lstm_cell", **kwargs: Any) -> None:
+        super().__init__(1, name=name, **kwargs)
+
+
+class Conv2DLSTMCell(ConvLSTMCell):
+    """A `ConvLSTMCell` over images."""
+
+    def __init__(self, name: str = "conv_2d_lstm_cell", **kwargs: Any) -> None:
+        super().__init__(2, name=name, **kwargs)
+
+
+class Conv3DLSTMCell(ConvLSTMCell):
+    """A `ConvLSTMCell` over volumes."""
+
+    def __init__(self, name: str = "conv_3d_lstm_cell", **kwargs: Any) -> None:
+        super().__init__(3, name=name, **kwargs)

@@ -29,23 +29,51 @@ def _known_size(tensor: tf.Tensor, axis: int) -> Any:
     return tf.shape(tensor)[axis] if tensor.shape[axis] is None else tensor.shape[axis]
 
 
+def _keep_finished(finished: tf.Tensor, old: Any, new: Any) -> Any:
+    """`new`, but with the rows of `old` for the sequences that have ended."""
+
+    def pick(new: Any, old: Any) -> Any:
+        if isinstance(new, tf.TensorArray) or new.shape.rank == 0:
+            return new
+        return tf.raw_ops.Select(condition=finished, x=old, y=new)  # picks whole rows
+
+    return tf.nest.map_structure(pick, new, old, check_types=False)
+
+
 def _cell_step(cell: Any, inputs: Any, state: Any, time: Any, lengths: tf.Tensor | None) -> tuple[Any, Any]:
     output, new_state = cell(inputs, state)
     if lengths is None:
         return output, new_state
-    ended = time >= lengths
+    ended, zeros = time >= lengths, tf.nest.map_structure(tf.zeros_like, output)
+    return _keep_finished(ended, zeros, output), _keep_finished(ended, state, new_state)
 
-    def unless_ended(new: Any, old: Any) -> Any:
-        if isinstance(new, tf.TensorArray) or new.shape.rank == 0:
-            return new
-        return tf.raw_ops.Select(condition=ended, x=old, y=new)  # picks whole rows
 
-    output = tf.nest.map_structure(lambda new: unless_ended(new, tf.zeros_like(new)), output)
-    return output, tf.nest.map_structure(unless_ended, new_state, state, check_types=False)
+def _loop_over_nests(goes_on: Any, step: Any, start: Any, **options: Any) -> Any:
+    """`tf.while_loop` over nests that may have empty parts. Tensors keep the shapes that they start with."""
+
+    def flat_step(*parts: Any) -> list[Any]:
+        results = tf.nest.flatten(step(*tf.nest.pack_sequence_as(start, parts)))
+        for old, new in zip(parts, results, strict=True):
+            if isinstance(new, tf.Tensor):
+                new.set_shape(old.shape)
+        return results
+
+    final = tf.while_loop(
+        lambda *parts: goes_on(*tf.nest.pack_sequence_as(start, parts)),
+        flat_step,
+        tf.nest.flatten(start),
+        **options,
+    )
+    return tf.nest.pack_sequence_as(start, final)
+
+
+def transpose_batch_time(x: Any) -> tf.Tensor:
+    """Swaps the first two axes, if there are two."""
+    return x if len(x.shape) < 2 else tf.transpose(x, [1, 0, *range(2, len(x.shape))])
 
 
 def _swap_batch_and_time(values: Any) -> Any:
-    return tf.nest.map_structure(lambda x: tf.transpose(x, [1, 0, *range(2, len(x.shape))]), values)
+    return tf.nest.map_structure(transpose_batch_time, values)
 
 
 def dynamic_rnn(

@@ -50,7 +50,7 @@ class MultiRNNCell(RNNCell):
 class _CellWrapper(RNNCell):
     def __init__(self, cell: Any, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.cell = self.wrapped_cell = cell
+        self.cell = self._cell = self.wrapped_cell = cell
 
     @property
     def state_size(self) -> Any:
@@ -86,6 +86,16 @@ class DeviceWrapper(_CellWrapper):
     def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         with tf.device(self._device):
             return self.cell(inputs, state, scope=scope)
+
+
+class CompiledWrapper(_CellWrapper):
+    """Runs `cell` as it is. To compile it, give the step's `tf.function` `jit_compile=True`."""
+
+    def __init__(self, cell: Any, compile_stateful: bool = False) -> None:
+        super().__init__(cell)
+
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+        return self.cell(inputs, state, scope=scope)
 
 
 def _droppable_parts(state: Any) -> list[bool]:

@@ -94,6 +94,7 @@ def fully_connected(
 
 
 slim_linear = functools.partial(fully_connected, activation_fn=None)
+slim_elu = functools.partial(fully_connected, activation_fn=tf.nn.elu)
 slim_relu = functools.partial(fully_connected, activation_fn=tf.nn.relu)
 slim_relu6 = functools.partial(fully_connected, activation_fn=tf.nn.relu6)
 

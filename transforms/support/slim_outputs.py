@@ -56,3 +56,17 @@ def two_element_tuple(int_or_tuple: Any) -> tuple[int, int]:
     """A height and a width, from both or from one number."""
     height, width = [int_or_tuple] * 2 if isinstance(int_or_tuple, int) else int_or_tuple
     return int(height), int(width)
+
+
+def get_variable_collections(variables_collections: Any, name: str) -> Any:
+    """The collections for the variable `name`, from a list for all variables or a dict by name."""
+    is_by_name = isinstance(variables_collections, dict)
+    return variables_collections.get(name) if is_by_name else variables_collections
+
+
+def n_positive_integers(n: int, value: Any) -> tuple[int, ...]:
+    """`n` sizes, from that many or from one."""
+    sizes = tuple(map(int, value)) if isinstance(value, (list, tuple, tf.TensorShape)) else (int(value),) * n
+    if len(sizes) != n or min(sizes) < 1:
+        raise ValueError(f"Expected {n} positive integers, not {value}.")
+    return sizes

@@ -7,6 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from .store import current_store
 from .summaries import histogram_summary, image_summary, scalar_summary
 
 
@@ -25,7 +26,9 @@ def analyze_vars(variables: Iterable[tf.Variable], print_info: bool = False) -> 
 
 
 def _slim_tag(tensor: Any, name: str | None, prefix: str | None) -> str:
-    name = name or tensor.name.partition(":")[0]
+    if not name:
+        name = tensor.name.partition(":")[0]
+        current_store().name_counts.setdefault(name.lower(), 1)  # a tag that is an op's name gets a number
     return f"{prefix}/{name}" if prefix else name
 
 
@@ -43,3 +46,42 @@ def add_histogram_summary(tensor: Any, name: str | None = None, prefix: str | No
 
 def add_histogram_summaries(tensors: Iterable[Any], prefix: str | None = None) -> list[tf.Tensor]:
     return [add_histogram_summary(tensor, prefix=prefix) for tensor in tensors]
+
+
+def add_scalar_summaries(tensors: Iterable[Any], prefix: str | None = None) -> list[tf.Tensor]:
+    return [add_scalar_summary(tensor, prefix=prefix) for tensor in tensors]
+
+
+def add_image_summaries(tensors: Iterable[Any], prefix: str | None = None) -> list[tf.Tensor]:
+    return [add_image_summary(tensor, prefix=prefix) for tensor in tensors]
+
+
+def add_zero_fraction_summary(tensor: Any, name: str | None = None, prefix: str | None = None) -> tf.Tensor:
+    tag = f"{_slim_tag(tensor, name, prefix)}/Fraction_of_Zero_Values"
+    return scalar_summary(tag, tf.nn.zero_fraction(tensor))
+
+
+def add_zero_fraction_summaries(tensors: Iterable[Any], prefix: str | None = None) -> list[tf.Tensor]:
+    return [add_zero_fraction_summary(tensor, prefix=prefix) for tensor in tensors]
+
+
+def summarize_tensor(tensor: Any, tag: str | None = None) -> tf.Tensor | None:
+    """A scalar summary or a histogram, or None for strings and booleans."""
+    if tensor.dtype in (tf.string, tf.bool):
+        return None
+    summary: Any = scalar_summary if tensor.shape.rank == 0 else histogram_summary
+    return summary(tag or f"{_slim_tag(tensor, None, None)}_summary", tensor)
+
+
+def summarize_tensors(tensors: Iterable[Any], summarizer: Any = summarize_tensor) -> list[tf.Tensor | None]:
+    return [summarizer(tensor) for tensor in tensors]
+
+
+def summarize_activation(op: Any) -> tf.Tensor:
+    """A histogram of a tensor and, if it comes from a rectifier, the share of the inputs that it cut off."""
+    name, source = _slim_tag(op, None, None), op.op
+    if source.type in ("Relu", "Relu6", "Softplus"):
+        scalar_summary(f"{name}/zeros", tf.reduce_mean(tf.cast(source.inputs[0] < 0, tf.float32)))
+    if source.type == "Relu6":
+        scalar_summary(f"{name}/sixes", tf.reduce_mean(tf.cast(source.inputs[0] > 6, tf.float32)))
+    return histogram_summary(f"{name}/activation", op)

@@ -92,6 +92,27 @@ def streaming_auc(
         return _at_thresholds(batch, cuts, list(_OUTCOMES), area, metrics_collections, updates_collections)
 
 
+def streaming_f1_score(
+    labels: Any,
+    predictions: Any,
+    weights: Any = None,
+    num_thresholds: int = 200,
+    metrics_collections: Any = None,
+    updates_collections: Any = None,
+    name: str | None = None,
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Unlike keras.metrics.F1Score, this is the best score over evenly spaced thresholds."""
+
+    def best(tp: tf.Tensor, fn: tf.Tensor, fp: tf.Tensor) -> tf.Tensor:
+        precision, recall = tp / (1e-7 + tp + fp), tp / (1e-7 + tp + fn)
+        return tf.reduce_max(2 * precision * recall / (precision + recall + 1e-7))
+
+    outcomes = ["true_positives", "false_negatives", "false_positives"]
+    with variable_scope(name, "f1"):
+        batch, collections = (labels, predictions, weights), (metrics_collections, updates_collections)
+        return _at_thresholds(batch, _even_thresholds(num_thresholds), outcomes, best, *collections)
+
+
 def streaming_true_positives_at_thresholds(
     labels: Any,
     predictions: Any,

@@ -8,6 +8,7 @@ after the update ops have run. The TF2 side uses the bundled module, and compute
 from __future__ import annotations
 
 import ast
+import copy
 import functools
 import json
 import subprocess
@@ -21,18 +22,34 @@ import numpy as np
 import tensorflow as tf
 
 from tests.support.tf1_process import tf1_environment
-from transforms.api import canonical, initializers, layers, losses, rnn, slim_layers
+from transforms.api import (
+    canonical,
+    contrib_ops,
+    contrib_sequences,
+    initializers,
+    layers,
+    losses,
+    rnn,
+    slim_layers,
+)
 from transforms.api.rows import Call, Kind, Row
 from transforms.bundle import bundle
 
-FAMILIES = (initializers, layers, losses, rnn, slim_layers)
+FAMILIES = (contrib_ops, contrib_sequences, initializers, layers, losses, rnn, slim_layers)
 _SCAFFOLDING = """variable_scope name_scope get_variable get_collection trainable_variables AUTO_REUSE
     contrib.layers.repeat contrib.layers.stack"""
 ROWS = {row.name: row for family in FAMILIES for row in family.ROWS} | {
     f"tf.{name}": Row(f"tf.{name}", Kind.LAYER, f"tf2_support.{name.rpartition('.')[2]}")
     for name in _SCAFFOLDING.split()
 }
-_MODULES = {"tf": "tensorflow", "slim": "tensorflow.contrib.slim"}
+_MODULES = {
+    "tf": "tensorflow",
+    **{name: f"tensorflow.contrib.{name}" for name in ("slim", "rnn", "seq2seq", "legacy_seq2seq", "crf")},
+    "metric_loss_ops": "tensorflow.contrib.losses.python.metric_learning.metric_loss_ops",
+    "core_rnn_cell": "tensorflow.contrib.rnn.python.ops.core_rnn_cell",
+    "attention_wrapper": "tensorflow.contrib.seq2seq.python.ops.attention_wrapper",
+    "rnn_cell_impl": "tensorflow.python.ops.rnn_cell_impl",
+}
 
 _normal = np.random.RandomState(1).standard_normal
 INPUTS = {
@@ -46,6 +63,8 @@ INPUTS = {
     "d4": _normal((3, 7, 6, 4)),
     "classes": np.int32([2, 0, 5, 1]),
     "lengths": np.int32([5, 0, 2, 6]),
+    "spans": np.int32([3, 1, 2, 4]),
+    "tags": np.random.RandomState(2).randint(0, 6, (4, 7), np.int32),
     "w1": np.float32([0.5, 0, 2, 1]),
     "on": np.bool_(True),
     "off": np.bool_(False),
@@ -113,6 +132,7 @@ def record(tf1_python: Path, folder: Path, cases: dict[str, str], rows: list[Row
         }
 
     request = {
+        "modules": _MODULES,
         "symbols": [row.name for row in rows if row.params and ".utils." not in row.name],
         "cases": {
             name: (
@@ -135,7 +155,11 @@ def record(tf1_python: Path, folder: Path, cases: dict[str, str], rows: list[Row
 @functools.cache
 def support() -> types.ModuleType:
     """The bundled module, as a migrated program gets it."""
-    targets = {row.target.removeprefix("tf2_support.") for row in ROWS.values() if row.target}
+    targets = {
+        row.target.removeprefix("tf2_support.")
+        for row in ROWS.values()
+        if "tf2_support" in (row.target or "")
+    }
     own = "layer KeptLayer BatchNormalization LayerStore shared build apply_updates"
     lists = "global_variables model_variables"
     module = sys.modules["layers_support"] = types.ModuleType("layers_support")
@@ -145,7 +169,7 @@ def support() -> types.ModuleType:
 
 def execute(snippet: str, **inputs: object) -> dict:
     """Runs the migrated snippet, and returns its names."""
-    names = {"tf": tf, "keras": keras, "np": np, "functools": functools, "facts": None}
+    names = {"tf": tf, "copy": copy, "keras": keras, "np": np, "functools": functools, "facts": None}
     exec(migrate(snippet)[0], names := {**names, "tf2_support": support(), **inputs})
     return names
 
@@ -208,7 +232,7 @@ def assert_same(snippet: str, reference: dict) -> None:
     results = {**traced({name: tf.constant(INPUTS[name]) for name in specs}), "after": variables}
     for key, parts in results.items():
         for index, (got, expected) in enumerate(zip(parts, arrays[key], strict=True)):
-            scale = max(1.0, np.abs(expected).max())
+            scale = max(1.0, np.abs(expected).max(initial=0))
             np.testing.assert_allclose(got.numpy(), expected, 0, 2e-5 * scale, err_msg=f"{key}[{index}]")
 
 

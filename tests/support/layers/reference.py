@@ -1,6 +1,8 @@
 """Runs snippets under TensorFlow 1.15 on Python 3.7: reference.py REQUEST.json ANSWER.json."""
 
+import copy
 import functools
+import importlib
 import inspect
 import json
 import sys
@@ -25,10 +27,10 @@ def pattern(tensor):
     return tf.reshape(values, tf.shape(tensor))
 
 
-def run(source, inputs):
+def run(source, inputs, modules):
     fed = {name: tf.placeholder(given["dtype"], given["shape"]) for name, given in inputs.items()}
     feed = {fed[name]: given["value"] for name, given in inputs.items()}
-    names = {"tf": tf, "slim": slim, "np": np, "functools": functools, "facts": None, **fed}
+    names = {**modules, "copy": copy, "np": np, "functools": functools, "facts": None, **fed}
     exec(source, names)
     outputs = [tf.convert_to_tensor(part) for part in tf.nest.flatten(names["y"])]
     totals = [tf.losses.get_regularization_loss(), *tf.losses.get_losses()]
@@ -65,12 +67,18 @@ def run(source, inputs):
 
 def parameters(name):
     *path, last = name.split(".")[1:]
-    module = functools.reduce(getattr, path, tf)
+    if "python" in path:
+        module = importlib.import_module(".".join(["tensorflow", *path]))
+    else:
+        module = functools.reduce(getattr, path, tf)
     symbol = getattr(module if hasattr(module, last) else slim, last)  # slim exports a few more
-    if inspect.isclass(symbol) and not issubclass(symbol, tuple):
+    if hasattr(symbol, "_fields"):
+        return list(symbol._fields)
+    if inspect.isclass(symbol):
         # Some constructors only pass their arguments on.
-        owners = (c for c in symbol.__mro__ if "args" not in inspect.signature(c.__init__).parameters)
-        return [p for p in inspect.signature(next(owners).__init__).parameters if p not in ("self", "kwargs")]
+        owners = (c for c in symbol.__mro__ if "*args" not in str(inspect.signature(c.__init__)))
+        parameters = inspect.signature(next(owners).__init__).parameters
+        return [p for p in parameters if p not in ("self", "kwargs")]
     return list(inspect.signature(symbol).parameters)
 
 
@@ -78,10 +86,11 @@ def main(request_path, answer_path):
     with open(request_path) as file:
         request = json.load(file)
     answer = {"parameters": {name: parameters(name) for name in request["symbols"]}, "cases": {}}
+    modules = {alias: importlib.import_module(path) for alias, path in request["modules"].items()}
     for name, (source, inputs) in request["cases"].items():
         with tf.Graph().as_default():
             try:
-                answer["cases"][name] = run(source, inputs)
+                answer["cases"][name] = run(source, inputs, modules)
             except Exception as error:
                 answer["cases"][name] = {"error": repr(error)}
     with open(answer_path, "w") as file:

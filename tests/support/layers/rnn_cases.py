@@ -101,4 +101,72 @@ RNN_CASES = {
             tf.nn.static_rnn(cell, [x2, t2], dtype=tf.float32),
         ]
     """,
+    "contrib: gated cells": """
+        cells = [rnn.NASCell(3, 2, True), rnn.NASCell(2), rnn.UGRNNCell(3, tf.ones_initializer(), 0.5)]
+        cells += [rnn.SRUCell(2, tf.nn.elu), rnn.IndRNNCell(3), rnn.GRUBlockCell(2), rnn.GRUBlockCellV2(3)]
+        cells += [
+            tf.contrib.cudnn_rnn.CudnnCompatibleGRUCell(2),
+            tf.contrib.cudnn_rnn.CudnnCompatibleLSTMCell(3),
+        ]
+        cell = rnn.CompiledWrapper(rnn.BasicRNNCell(2))
+        y = [c(x2, tf.nest.map_structure(lambda n: t2[:, :n], c.state_size)) for c in cells + [cell]]
+    """,
+    "contrib: normalized cells": """
+        cell = rnn.LayerNormBasicLSTMCell(4, 0.5, None, tf.nn.elu, True, 0.9, 0.1, share, 3)
+        y = [cell(x2, (t2[:, :4], x2[:, :4]))]
+        y.append(rnn.LayerNormBasicLSTMCell(6, layer_norm=False)(x2, (t2, x2), scope="plain"))
+        cell = rnn.CoupledInputForgetGateLSTMCell(6, True, None, 2, 0.1, forget_bias=0.3, layer_norm=True)
+        y.append(cell(x2, (t2, x2[:, :2])))
+        y.append(rnn.CoupledInputForgetGateLSTMCell(3, state_is_tuple=False)(x2, t2, scope="flat"))
+    """,
+    "contrib: convolutional cells": """
+        cell = rnn.Conv1DLSTMCell(input_shape=[6, 4], output_channels=2, kernel_shape=[2], forget_bias=0.2)
+        y = [tf.nn.static_rnn(cell, [x4[:, 0], x4[:, 1]], dtype=tf.float32)]
+        for cell, x in [
+            (rnn.Conv2DLSTMCell(input_shape=[7, 6, 4], output_channels=1, kernel_shape=[3, 2]), x4),
+            (rnn.Conv3DLSTMCell(input_shape=[4, 5, 4, 2], output_channels=1, kernel_shape=[1, 2, 1]), x5),
+            (rnn.ConvLSTMCell(1, [7, 6], 2, [3], False, True), x3),
+        ]:
+            y.append(cell(x, cell.zero_state(tf.shape(x)[0], tf.float32)))
+    """,
+    "contrib: wrappers with weights": """
+        cell = rnn.HighwayWrapper(rnn.BasicRNNCell(3), False, 0.4)
+        cell = rnn.EmbeddingWrapper(rnn.InputProjectionWrapper(cell, 3, tf.tanh), 6, 700)
+        y = [tf.nn.static_rnn(cell, [classes, spans], dtype=tf.float32)]
+        y.append(rnn.HighwayWrapper(rnn.BasicRNNCell(6))(x2, t2))
+    """,
+    "contrib: attention over outputs": """
+        cell = rnn.AttentionCellWrapper(rnn.BasicLSTMCell(3), 2, 4, 5)
+        y = [tf.nn.static_rnn(cell, [x2, t2], dtype=tf.float32)]
+        y.append(rnn.AttentionCellWrapper(rnn.BasicRNNCell(1), 4, None, None, 2, False)(x2, t2))
+    """,
+    "contrib: fused": """
+        steps, state = rnn.transpose_batch_time(x3), rnn.LSTMStateTuple(x2, t2)
+        y = [rnn.LSTMBlockFusedCell(6, 0.5, 0.6, True)(steps, state, sequence_length=lengths)]
+        backwards = rnn.TimeReversedFusedRNN(rnn.LSTMBlockFusedCell(2))
+        y.append(backwards(steps, dtype=tf.float32, sequence_length=lengths))
+        y.append(backwards(steps[:3], dtype=tf.float32))
+        y.append(rnn.FusedRNNCellAdaptor(rnn.BasicRNNCell(2))(steps[:2], dtype=tf.float32, scope="a"))
+        y.append(rnn.FusedRNNCellAdaptor(rnn.BasicRNNCell(6), True)([x2, t2], t2))
+    """,
+    "contrib: unrolled stack": """
+        cells = [[rnn.BasicRNNCell(n) for n in sizes] for sizes in ((6, 3), (1, 2))]
+        y = rnn.stack_bidirectional_rnn(*cells, [x2, t2], [t2, x2[:, :3]], dtype=tf.float32)
+    """,
+    "contrib: raw loop": """
+        cell = rnn.BasicRNNCell(6)
+        def loop_fn(time, output, state, total):
+            if output is None:
+                return time >= lengths, x2, t2, None, tf.zeros([])
+            return time >= lengths, output * x2, state, output, total + tf.reduce_mean(output)
+        emitted, state, total = tf.nn.raw_rnn(cell, loop_fn)
+        y = [emitted.stack(), state, total]
+    """,
+    "contrib: parts of hand-written cells": """
+        rnn_cell_impl.assert_like_rnncell("cell", rnn.GRUCell(2))
+        y = [core_rnn_cell._linear([x2, t2], 3, True, tf.ones_initializer())]
+        with tf.variable_scope("kept"):
+            y.append(core_rnn_cell._Linear(x2, 2, False, None, tf.ones_initializer())(t2))
+        y.append(rnn_cell_impl._zero_state_tensors((2, tf.TensorShape([1, 3])), 4, tf.float32))
+    """,
 }

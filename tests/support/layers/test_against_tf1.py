@@ -5,9 +5,11 @@ import pytest
 import tensorflow as tf
 
 from tests.support.layers import differential
+from tests.support.layers.contrib_cases import CONTRIB_CASES
 from tests.support.layers.core_cases import CORE_CASES
 from tests.support.layers.loss_cases import INITIALIZER_CASES, LOSS_CASES
 from tests.support.layers.rnn_cases import RNN_CASES
+from tests.support.layers.sequence_cases import SEQUENCE_CASES
 from tests.support.layers.slim_cases import SLIM_CASES
 
 TABLES = {
@@ -15,7 +17,9 @@ TABLES = {
     "slim": SLIM_CASES,
     "loss": LOSS_CASES,
     "init": INITIALIZER_CASES,
+    "contrib": CONTRIB_CASES,
     "rnn": RNN_CASES,
+    "sequences": SEQUENCE_CASES,
 }
 CASES = {f"{family}: {name}": case for family, table in TABLES.items() for name, case in table.items()}
 ROWS = [row for family in differential.FAMILIES for row in family.ROWS]

@@ -100,6 +100,7 @@ CORE = [
 
 CONTRIB = [
     "count(x, w)",
+    "f1_score(flag, p, w, 9)",
     "sparse_recall_at_top_k(labels, top, 1)",
     "streaming_mean(x, w)",
     "streaming_accuracy(p * 3, label, w)",

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from transforms.api.optimizers import ROWS
 from transforms.api.rows import Call, Unsupported
-from transforms.support import adam, optimizers, schedules
+from transforms.support import adam, contrib_optimizers, optimizers, schedules
 from transforms.support.averages import ExponentialMovingAverage
 from transforms.support.global_step import get_or_create_global_step
 from transforms.support.gradients import gradients
@@ -61,7 +61,7 @@ def assert_trains_like(expected, store, *steps):
 @pytest.mark.parametrize("case", cases.OPTIMIZERS)
 def test_optimizer(case, reference, store, weights, global_step):
     class_name = ROW["tf." + cases.OPTIMIZERS[case][0]].target.removeprefix("tf2_support.")
-    optimizer_class = getattr(optimizers, class_name, None) or getattr(adam, class_name)
+    optimizer_class = (vars(optimizers) | vars(adam) | vars(contrib_optimizers))[class_name]
     made = []
 
     @shared

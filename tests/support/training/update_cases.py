@@ -36,6 +36,8 @@ OPTIMIZERS = {
     "momentumw": ("contrib.opt.MomentumWOptimizer", {"weight_decay": 0.05, "momentum": 0.7}),
     "lazy_adam": ("contrib.opt.LazyAdamOptimizer", {}),
     "nadam": ("contrib.opt.NadamOptimizer", {}),
+    "adamax": ("contrib.opt.AdaMaxOptimizer", {"beta2": 0.8, "epsilon": 0.01}),
+    "lars": ("contrib.opt.LARSOptimizer", {"weight_decay": 0.1, "eeta": 0.3, "skip_list": ["tied"]}),
 }
 
 CREATE_TRAIN_OP = {
