@@ -166,16 +166,16 @@ def checked_plan(project: Project, migration: Migration) -> Plan:
 
     failed = {finding.path for finding in failures}
 
-    def still_complete(entry: EntryPoint) -> bool:
+    def checked(entry: EntryPoint) -> EntryPoint:
         needed = {module for file in entry.files for module in project.imports.get(file, ())}
         lost_new_file = not failed.isdisjoint(migration.outputs.keys() - project.sources.keys())
-        return entry.complete and not lost_new_file and failed.isdisjoint({*entry.files, *needed})
+        is_written = not lost_new_file and failed.isdisjoint({*entry.files, *needed})
+        return entry if is_written else dataclasses.replace(entry, complete=False, runs=False)
 
     findings = sorted(
         [*failures, *migration.findings], key=lambda f: (f.path, f.line, f.column, f.code.value)
     )
-    entries = (dataclasses.replace(entry, complete=still_complete(entry)) for entry in migration.entry_points)
-    return Plan(project, tuple(changes), tuple(findings), tuple(entries))
+    return Plan(project, tuple(changes), tuple(findings), tuple(map(checked, migration.entry_points)))
 
 
 def _change(project: Project, path: str, text: str) -> Change | Finding:

@@ -78,8 +78,9 @@ def print_summary(plan: Plan, *, written: bool) -> None:
     statuses = file_statuses(plan)
     for entry in plan.entry_points:
         name = shown(plan.root / entry.path) + (f" ({', '.join(entry.styles)})" if entry.styles else "")
-        if entry.complete:
-            click.echo(f"{name}: {click.style('will run', fg='green')} on TensorFlow 2", err=True)
+        if entry.complete or entry.runs:
+            note = "" if entry.complete else "; it does not use the code that has TODOs"
+            click.echo(f"{name}: {click.style('will run', fg='green')} on TensorFlow 2{note}", err=True)
             continue
         needed = {module for file in entry.files for module in plan.project.imports.get(file, ())}
         blocked = [path for path in sorted({*entry.files, *needed}) if statuses.get(path) in _BLOCKING]

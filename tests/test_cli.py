@@ -134,7 +134,7 @@ def test_bad_usage_gives_exit_code_2_and_the_cause(root, arguments, message):
 
 
 def test_rewriting_loads_neither_tensorflow_nor_the_users_code(root, tmp_path):
-    write_tree(root, dict.fromkeys(["transforms.py", "train.py"], f"raise SystemExit(9)\n{PROGRAM}"))
+    write_tree(root, dict.fromkeys(["transforms.py", "train.py"], f"import os; os._exit(9)\n{PROGRAM}"))
     launcher = write_tree(tmp_path / "bin", {"launch.py": "from migrate.cli import main\nmain()\n"})
     command = [sys.executable, "-X", "importtime", launcher / "launch.py", "diff", "."]
     environment = {**os.environ, "PYTHONPATH": str(root), "TFLIFT_CACHE_DIR": str(tmp_path / "cache")}

@@ -27,6 +27,10 @@ def codes(migration):
     return [finding.code for finding in migration.findings]
 
 
+def places(migration):
+    return [(finding.path, finding.code) for finding in migration.findings]
+
+
 @pytest.mark.parametrize(
     "source",
     [
@@ -64,7 +68,7 @@ def test_a_slice_of_what_may_be_a_dict_is_ordinary_code():
 
 def test_a_file_that_does_not_parse_holds_up_only_its_own_program():
     migration = migrate({"old.py": "print('a'\n", "uses_old.py": "import old\n" + TRAINS, "train.py": TRAINS})
-    assert [(finding.path, finding.code) for finding in migration.findings] == [("old.py", Code.SYNTAX)]
+    assert places(migration) == [("old.py", Code.SYNTAX), ("uses_old.py", Code.LEFT_BEHIND)]
     assert set(migration.outputs) == {"train.py", "tf2_support.py"}
 
 
@@ -79,7 +83,7 @@ def test_an_unsupported_symbol_gets_one_todo_and_the_rest_migrates():
 def test_an_unsupported_symbol_under_another_name_is_not_dropped():
     source = (
         TRAINS
-        + "cell = tf.nn.rnn_cell.GRUCell\nif len(dir()) > 3:\n    cell = tf.contrib.cudnn_rnn.CudnnRNNRelu\ncell(4)\n"
+        + "cell = tf.nn.rnn_cell.GRUCell\nif len(dir()) > 3:\n    cell = tf.contrib.kafka.Cell\ncell(4)\n"
     )
     assert codes(migrate({"train.py": source})) == [Code.UNSUPPORTED_API]
 
@@ -109,7 +113,7 @@ def test_a_refused_program_only_gets_its_todo_while_its_neighbour_migrates():
             "parts = tf.split(x, 2)\ny = tf.add_n(parts)\na, b = parts\nsess.run(y, {x: [1, 2], a: [1]})\n",
             Code.UNRESOLVED_FEED,
         ),
-        ("sess.run(loss, {'Placeholder:0': [1.0]})\n", Code.UNRESOLVED_FEED),
+        ("sess.run(loss, {input(): [1.0]})\n", Code.UNRESOLVED_FEED),
         (
             "other = tf.Session()\nother.run(tf.global_variables_initializer())\nsess.run(w)\n",
             Code.UNSUPPORTED_SHAPE,
@@ -119,7 +123,7 @@ def test_a_refused_program_only_gets_its_todo_while_its_neighbour_migrates():
         "one op of a list",
         "an edge under a condition",
         "part of a nest fed",
-        "feed by name",
+        "feed by an unknown name",
         "two sessions",
     ],
 )

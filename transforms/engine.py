@@ -2,49 +2,61 @@
 
 from __future__ import annotations
 
-import os
+import difflib
 import posixpath
 import warnings
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
-from transforms import bundle
-from transforms.analysis.interpreter import TooLarge
-from transforms.analysis.project import Module, Project, parse
+from transforms import bundle, left_behind
+from transforms.analysis.project import Module, Project, is_main_guard, parse
 from transforms.analysis.versions import is_migrated, is_tf1
 from transforms.editing import Editors
 from transforms.findings import Code, Finding, Severity
 from transforms.legacy.parsing import PARSE_ERRORS, Parsed, parse_any
+from transforms.legacy.sources import Sources
 from transforms.legacy.upgrade import package_breakages, upgrade_packages, upgrade_python
 from transforms.passes import todos
-from transforms.passes.imports import SUPPORT, finish_imports, name_clash, support_names
-from transforms.passes.library_nets import Library, adopt_networks
+from transforms.passes.imports import SUPPORT, finish_imports, support_names
+from transforms.passes.library_nets import Library
 from transforms.passes.long_lines import wrap_long_lines
 from transforms.result import EntryPoint, Migration
-from transforms.rewriting import Rewritten, rewrite
+from transforms.salvage import Salvage, failure, syntax_error
 
-DEBUG_VARIABLE = "TFLIFT_DEBUG"  # set, it lets a fault of tflift's own raise
+
+@dataclass
+class _Outcome:
+    """What became of one program."""
+
+    texts: dict[str, str] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    styles: dict[str, set[str]] = field(default_factory=dict)
+    folders: set[str] = field(default_factory=set)  # where tf2_support must be, if it is used
+    runnable: set[str] = field(default_factory=set)  # entry modules that reach no TODO
 
 
 def migrate(sources: Mapping[str, str], library: Library | None = None) -> Migration:
     """`library` gives the text of a file of TF 1.15, by its path below the `tensorflow_core` package."""
     migration = Migration()
+    outcomes = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # old code is full of invalid escape sequences
-        parsed, errors = _parse_all(sources)
-        migration.findings += errors
-        needs: dict[str, set[str]] = {}
-        programs = Project(each.module for each in parsed.values()).programs()
-        for program in programs:
-            _migrate_program(program, parsed, library, migration, needs)
+        parsed, migration.findings = _parse_all(sources)
+        for program in _programs(parsed):
+            try:
+                outcome = _migrate_program(program, parsed, library)
+            except Exception as error:
+                outcome = _Outcome(findings=[failure(entry, error) for entry in program.entry_modules()])
+            _record(program, parsed, outcome, migration)
+            outcomes.append(outcome)
     migration.outputs = {path: text for path, text in migration.outputs.items() if text != sources.get(path)}
     for path in parsed.keys() - migration.outputs.keys():
         if parsed[path].was_python2:
             message = "this is Python 2, and is left as it is because no program that was migrated needs it"
-            migration.findings.append(
-                Finding(path, 1, 1, Code.PYTHON2_UNNEEDED, message, "port it if you use it")
-            )
-    for folder, names in sorted(needs.items()):
-        migration.outputs[posixpath.join(folder, f"{SUPPORT}.py")] = bundle.bundle(sorted(names))
+            advice = "port it if you use it"
+            migration.findings.append(Finding(path, 1, 1, Code.PYTHON2_UNNEEDED, message, advice))
+    migration.outputs |= _support_files(outcomes, migration.outputs)
     migration.findings = sorted(dict.fromkeys(migration.findings), key=lambda f: (f.path, f.line, f.column))
     return migration
 
@@ -53,7 +65,7 @@ def as_python3(sources: Mapping[str, str]) -> dict[str, str]:
     """The texts that must change for Python 2 programs to run under Python 3, TensorFlow aside."""
     parsed, _ = _parse_all(sources)
     texts = {}
-    for program in Project(each.module for each in parsed.values()).programs():
+    for program in _programs(parsed):
         upgrade = upgrade_python(program, parsed, as_reference=True)
         texts |= {path: m.text for path, m in upgrade.project.modules.items() if parsed[path].is_readable}
     return {path: text for path, text in texts.items() if text != sources[path]}
@@ -68,128 +80,168 @@ def _parse_all(sources: Mapping[str, str]) -> tuple[dict[str, Parsed], list[Find
                 parsed[path] = parse_any(path, text)
         except PARSE_ERRORS as error:
             parsed[path] = Parsed(parse(path, ""), [1], is_readable=False)
-            errors.append(_syntax_error(path, error))
+            errors.append(syntax_error(path, error))
     return parsed, errors
 
 
-def _syntax_error(path: str, error: Exception) -> Finding:
-    line, column = getattr(error, "lineno", None) or 1, getattr(error, "offset", None) or 1
-    message = f"this is not valid Python 3: {getattr(error, 'msg', None) or error}"
-    return Finding(path, line, column, Code.SYNTAX, message, "mend it, and run tflift again")
+def _programs(parsed: Mapping[str, Parsed]) -> list[Project]:
+    """Also notes the modules that several programs use."""
+    programs = Project(each.module for each in parsed.values()).programs()
+    for path, count in Counter(path for program in programs for path in program.modules).items():
+        parsed[path].is_shared = count > 1
+    return programs
 
 
-def _migrate_program(
-    program: Project,
-    parsed: Mapping[str, Parsed],
-    library: Library | None,
-    migration: Migration,
-    needs: dict[str, set[str]],
-) -> None:
-    modules = list(program.modules.values())
-    unreadable = {path for path in program.modules if not parsed[path].is_readable}
-    result = Rewritten()
-    if any(map(is_migrated, modules)):
-        result.findings = [finding for module in modules for finding in todos.open_todos(module)]
-    elif is_tf1(modules):
-        entries = (set(program.closure(entry)) for entry in program.entry_modules())
-        readable = {
-            m for closure in entries if unreadable.isdisjoint(m.path for m in closure) for m in closure
-        }
-        upgrade = upgrade_python(Project(module for module in modules if module in readable), parsed)
-        result, migrated = _rewrite_what_can_be(upgrade.project, library)
-        result.findings = [
-            *map(upgrade.in_original, result.findings),
-            *upgrade.findings,
-            *package_breakages(upgrade),
-        ]
-        result.texts |= upgrade_packages(upgrade.project.with_texts(result.texts), migrated)
-        migration.outputs |= _finished(upgrade.project, result, needs)
-    else:
-        return
-    migration.findings += result.findings
-    unfinished = unreadable | {f.path for f in result.findings if f.code.severity is not Severity.WARNING}
+def _record(program: Project, parsed: Mapping[str, Parsed], outcome: _Outcome, migration: Migration) -> None:
+    for path, text in outcome.texts.items():
+        # Programs may share a module that has no TensorFlow in it. The one that changed it most wins.
+        versions = [text, migration.outputs.get(path, text)]
+        original = parsed[path].module.text if path in parsed else ""
+        migration.outputs[path] = max(versions, key=lambda version: (version != original, len(version)))
+    migration.findings += outcome.findings
+    unfinished = {path for path in program.modules if not parsed[path].is_readable} | _blocked(
+        outcome.findings
+    )
     for entry in program.entry_modules():
         files = tuple(sorted(module.path for module in program.closure(entry)))
-        if result.styles.get(entry.path) or entry.has_main_guard:
-            styles = tuple(sorted(result.styles.get(entry.path, ())))
-            migration.entry_points.append(EntryPoint(entry.path, styles, files, unfinished.isdisjoint(files)))
+        if outcome.styles and (outcome.styles.get(entry.path) or entry.has_main_guard):
+            styles = tuple(sorted(outcome.styles.get(entry.path, ())))
+            complete = unfinished.isdisjoint(files)
+            runs = complete or entry.path in outcome.runnable
+            migration.entry_points.append(EntryPoint(entry.path, styles, files, complete, runs))
 
 
-def _rewrite_what_can_be(program: Project, library: Library | None) -> tuple[Rewritten, set[str]]:
-    """An entry module that cannot be migrated is set aside, with its own files, and the others go on."""
-    clean = program.with_texts(
-        {p: todos.without_todos(m.text) for p, m in program.modules.items() if todos.open_todos(m)}
-    )
-    refusals: list[Finding] = []
-    styles: dict[str, set[str]] = {}
-    entries = clean.entry_modules()
-    result = Rewritten()
-    while entries:
-        part = Project(dict.fromkeys(module for entry in entries for module in clean.closure(entry)))
-        result = _rewrite(part, library)
-        styles |= result.styles
-        if result.refusal is None:
-            break
-        refusals.append(result.refusal)
-        blamed = clean.modules.get(result.refusal.path)
-        entries = [entry for entry in entries if blamed and blamed not in clean.closure(entry)]
+def _blocked(findings: Iterable[Finding]) -> set[str]:
+    return {finding.path for finding in findings if finding.code.severity is not Severity.WARNING}
+
+
+def _migrate_program(program: Project, parsed: Mapping[str, Parsed], library: Library | None) -> _Outcome:
+    modules = list(program.modules.values())
+    no_styles: dict[str, set[str]] = {entry.path: set() for entry in program.entry_modules()}
+    if any(map(is_migrated, modules)):
+        return _Outcome(findings=_still_open(program), styles=no_styles)
+    if not is_tf1(modules):
+        reason, advice = (
+            "its program reads as Keras or TF2 code, which tflift leaves alone",
+            "port it by hand",
+        )
+        stray = (left_behind.whole_module(s, reason, advice, is_tf1=False) for s in Sources(program))
+        return _Outcome(findings=[finding for found in stray for finding in found])
+
+    closures = {entry: program.closure(entry) for entry in program.entry_modules()}
+    entries = [entry for entry in closures if all(parsed[m.path].is_readable for m in closures[entry])]
+    readable = {module for entry in entries for module in closures[entry]}
+    clean = Project((m for m in modules if m in readable), started=[entry.path for entry in entries])
+    outcome = _migrate_readable(clean, parsed, library)
+    outcome.styles = no_styles | outcome.styles
+    for source in Sources(program):
+        if source.module not in readable:
+            reason = "its program imports a file that does not parse"
+            outcome.findings += left_behind.whole_module(source, reason, "mend that, and run tflift again")
+    return outcome
+
+
+def _still_open(program: Project) -> list[Finding]:
+    """What an earlier run left, in a program of which some modules are TF2 by now."""
+    findings = []
+    for source in Sources(program):
+        findings += (marked := todos.open_todos(source.module))
+        if is_migrated(source.module):
+            findings += left_behind.unmarked_uses(source)
+        elif not marked and left_behind.tf1_uses(source):
+            reason = "its program shares modules with one that has been migrated"
+            findings += left_behind.whole_module(source, reason, "undo that, and migrate them together")
+    return findings
+
+
+def _migrate_readable(program: Project, parsed: Mapping[str, Parsed], library: Library | None) -> _Outcome:
+    upgrade = upgrade_python(program, parsed)
+    upgrade.remove_todos()
+    project = upgrade.project
+    salvage = Salvage(project, library).run()
+    migrated = {module.path for module in salvage.modules(salvage.entries)} | salvage.result.texts.keys()
+
+    texts = salvage.result.texts | upgrade_packages(project.with_texts(salvage.result.texts), migrated)
+    finished = project.with_texts({path: _finished(project, path, text) for path, text in texts.items()})
+    sources = Sources(finished)
+    strays = [finding for path in migrated for finding in left_behind.unmarked_uses(sources.by_path[path])]
+    placed, unplaced = _refusals(salvage, migrated)
     editors = Editors()
-    placed = [f for f in refusals if f.path in clean.modules and f.code.severity is Severity.TODO]
-    todos.mark(editors, clean, placed)
-    texts = {path: module.text for path, module in clean.modules.items()} | editors.results() | result.texts
-    migrated = {module.path for entry in entries for module in clean.closure(entry)}
-    return Rewritten(texts, [*result.findings, *refusals], styles), migrated
+    todos.mark(editors, finished, [*strays, *(_moved(finding, project, finished) for finding in placed)])
+
+    left = [*salvage.result.findings, *(_moved(finding, finished, project) for finding in strays)]
+    outcome = _Outcome(styles=salvage.styles)
+    outcome.folders = {folder for entry in salvage.entries for folder in _import_roots(project, entry)}
+    outcome.texts = {path: module.text for path, module in finished.modules.items()} | editors.results()
+    outcome.findings = [*map(upgrade.in_original, [*left, *placed, *unplaced]), *upgrade.findings]
+    outcome.findings += package_breakages(upgrade)
+    outcome.runnable = {entry.path for entry in salvage.entries if _avoids(project, entry, left)}
+    return outcome
 
 
-def _rewrite(part: Project, library: Library | None) -> Rewritten:
-    with_networks, missing = adopt_networks(part, library)
-    if missing:
-        return Rewritten(refusal=missing[0])
-    try:
-        result = rewrite(with_networks)
-        for path, text in result.texts.items():
-            compile(text, path, "exec", dont_inherit=True)
-            if name := name_clash(with_networks.modules[path].tree, parse(path, text).tree):
-                message = f"the variable {name} would hide a module that the migrated code needs"
-                return Rewritten(refusal=Finding(path, 1, 1, Code.UNSUPPORTED_SHAPE, message, "rename it"))
-    except Exception as error:
-        if os.environ.get(DEBUG_VARIABLE) and not isinstance(error, TooLarge):
-            raise
-        return Rewritten(refusal=_failure(part.entry_modules()[0], error))
-    if result.refusal is None:
-        adopted = {p: m.text for p, m in with_networks.modules.items() if m is not part.modules.get(p)}
-        result.texts = adopted | result.texts
-    return result
+def _refusals(salvage: Salvage, migrated: Collection[str]) -> tuple[list[Finding], list[Finding]]:
+    """The findings for what was not migrated: those that get a TODO, and the rest."""
+    project, sources = salvage.program, Sources(salvage.program)
+    placed, unplaced = [], []
+    for entry, refusal in salvage.refusals.items():
+        is_own = refusal.path == entry.path or (
+            refusal.path in project.modules and refusal.path not in migrated
+        )
+        (placed if is_own and refusal.code.severity is Severity.TODO else unplaced).append(refusal)
+        if not is_own or (entry.path in migrated and refusal.path != entry.path):
+            # The refusal is in a module that others have migrated, so this script carries its TODO.
+            message = f"this script is still TF1, because in {refusal.path} {refusal.message}".replace(
+                ";", ","
+            )
+            guards = [s for s in entry.tree.body if entry.path in migrated and is_main_guard(s)]
+            line = [*guards, entry.tree.body[0]][0].lineno
+            placed.append(Finding(entry.path, line, 1, Code.LEFT_BEHIND, message, refusal.advice))
+    reported = _blocked([*placed, *unplaced])
+    for entry, refusal in salvage.refusals.items():
+        for path in {module.path for module in project.closure(entry)} - {*migrated, *reported}:
+            reason = f"{refusal.code.value} in {refusal.path} holds up its program"
+            unplaced += left_behind.whole_module(sources.by_path[path], reason, "mend that first")
+            reported.add(path)
+    return list(dict.fromkeys(placed)), unplaced
 
 
-def _failure(entry: Module, error: Exception) -> Finding:
-    if isinstance(error, TooLarge | RecursionError):
-        message = "this program has too many paths, or too deep a nesting, to analyse"
-        return Finding(entry.path, 1, 1, Code.UNSUPPORTED_SHAPE, message, "migrate it in parts")
-    message = f"tflift failed on this program ({type(error).__name__}: {error}), and left it as it was"
-    return Finding(
-        entry.path, 1, 1, Code.INTERNAL, message, f"report it, with the output under {DEBUG_VARIABLE}=1"
-    )
+def _moved(finding: Finding, old: Project, new: Project) -> Finding:
+    """The finding at the corresponding line of another version of its module."""
+    before, after = (project.modules.get(finding.path) for project in (old, new))
+    if before is None or after is None or before is after:
+        return finding
+    matcher = difflib.SequenceMatcher(None, before.text.split("\n"), after.text.split("\n"), autojunk=False)
+    for kind, start, end, new_start, new_end in matcher.get_opcodes():
+        if start < finding.line <= end:
+            line = min(new_start + finding.line - start, max(new_end, new_start + 1))
+            return replace(finding, line=line, column=finding.column if kind == "equal" else 1)
+    return finding
 
 
-def _finished(program: Project, result: Rewritten, needs: dict[str, set[str]]) -> dict[str, str]:
-    """Adds the imports, and notes which parts of tf2_support go into which folder."""
-    texts = dict(result.texts)
-    rewritten = {
-        p: t
-        for p, t in texts.items()
-        if p not in program.modules or todos.without_todos(t) != todos.without_todos(program.modules[p].text)
-    }
-    for path, text in rewritten.items():
-        original = program.modules.get(path) or parse(path, "")
-        texts[path] = wrap_long_lines(finish_imports(path, original.tree, text), original.text)
-    # Python looks beside the script that it starts, so each entry module's folder gets the file.
-    names = {name for text in rewritten.values() for name in support_names(text)} & set(bundle.public_names())
-    if names:
-        for entry in program.entry_modules():
-            for folder in _import_roots(program, entry):
+def _avoids(project: Project, entry: Module, findings: list[Finding]) -> bool:
+    """Whether all that is left for a person is in code that the entry module does not use."""
+    modules = project.closure(entry)
+    paths = {module.path for module in modules}
+    blocking = [f for f in findings if _blocked([f]) and (f.path in paths or f.path not in project.modules)]
+    return left_behind.avoids(modules, blocking)
+
+
+def _finished(project: Project, path: str, text: str) -> str:
+    original = project.modules.get(path) or parse(path, "")
+    if todos.without_todos(text) == original.text:
+        return text
+    return wrap_long_lines(finish_imports(path, original.tree, text), original.text)
+
+
+def _support_files(outcomes: list[_Outcome], outputs: Mapping[str, str]) -> dict[str, str]:
+    """Python looks beside the script that it starts, so each entry module's folder gets the file."""
+    needs: dict[str, set[str]] = {}
+    for outcome in outcomes:
+        names = {name for path in outcome.texts for name in support_names(outputs.get(path, ""))}
+        if names := names and names & set(bundle.public_names()):
+            for folder in outcome.folders:
                 needs.setdefault(folder, set()).update(names)
-    return texts
+    return {posixpath.join(f, f"{SUPPORT}.py"): bundle.bundle(sorted(needs[f])) for f in sorted(needs)}
 
 
 def _import_roots(program: Project, entry: Module) -> set[str]:

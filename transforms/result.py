@@ -15,6 +15,7 @@ class EntryPoint:
     styles: tuple[str, ...]  # such as "session" or "slim"
     files: tuple[str, ...]  # the project files that it imports, itself included
     complete: bool  # none of those files is left with a TODO or an error
+    runs: bool = False  # it is complete, or what is left is in code that it does not use
 
 
 @dataclass

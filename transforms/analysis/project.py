@@ -6,7 +6,7 @@ import ast
 import functools
 import posixpath
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from transforms import api
@@ -56,10 +56,11 @@ class Module:
 
     @functools.cached_property
     def has_main_guard(self) -> bool:
-        return any(
-            isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test)
-            for statement in self.tree.body
-        )
+        return any(map(is_main_guard, self.tree.body))
+
+
+def is_main_guard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test)
 
 
 def parse(path: str, text: str) -> Module:
@@ -67,7 +68,9 @@ def parse(path: str, text: str) -> Module:
 
 
 class Project:
-    def __init__(self, modules: Iterable[Module]) -> None:
+    def __init__(self, modules: Iterable[Module], started: Collection[str] | None = None) -> None:
+        """`started` has the paths of the entry modules, if not all that could be started are meant."""
+        self._started = started
         self.modules = {module.path: module for module in modules}
         self._folders = {folder for path in self.modules for folder in _folders_above(path)}
         self._imported: dict[Module, list[Module]] = {}
@@ -76,7 +79,8 @@ class Project:
         self._users: dict[Module, bool] = {}
 
     def with_texts(self, texts: dict[str, str]) -> Project:
-        return Project((self.modules | {path: parse(path, text) for path, text in texts.items()}).values())
+        modules = self.modules | {path: parse(path, text) for path, text in texts.items()}
+        return Project(modules.values(), self._started)
 
     def locate(self, importer: Module, name: str, level: int = 0) -> str | None:
         """The path, without `.py`, of the project module or package that an import means."""
@@ -147,6 +151,8 @@ class Project:
 
     def entry_modules(self) -> list[Module]:
         """The modules that somebody might start; together they reach every module that uses TensorFlow."""
+        if self._started is not None:
+            return [module for path, module in self.modules.items() if path in self._started]
         users = [module for module in self.modules.values() if self.uses_tensorflow(module)]
         imported = {other for module in users for other in self.imported_by(module)}
         entries = [module for module in users if module not in imported or module.has_main_guard]

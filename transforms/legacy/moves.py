@@ -132,7 +132,7 @@ def _spelled(source: Source, node: ast.Name | ast.Attribute, new: str) -> tuple[
     wanted = module or new
     imports = [] if source.has_import(wanted) else [f"import {wanted}"]
     meaning = source.name_of(root)
-    if f"{module}.".startswith(f"{meaning}."):
+    if meaning and f"{module}.".startswith(f"{meaning}."):
         is_loaded = module == meaning or module.startswith(_LOADED_WITH_PARENT)
         return root.id + new.removeprefix(meaning), [] if is_loaded else imports
     if _is_usable(source, new.partition(".")[0], node):

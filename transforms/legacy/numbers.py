@@ -46,8 +46,8 @@ _KEEP_FIRST = _words(
 )
 _PROMOTE = _words("add subtract multiply matmul dot outer pow power maximum minimum arange clip")
 _PACKAGES = _words("builtins copy math multiprocessing numpy os random scipy tensorflow time")
-_FLOAT_TYPE = re.compile(r"(?:\w+\.)*(?:float|double|half)\w*|f\d?")
-_INTEGER_TYPE = re.compile(r"(?:\w+\.)*(?:u?int\d*_?|long)")
+_FLOAT_TYPE = re.compile(r"(?:\w+\.)*float(?:\d*|_)|(?:\w+\.)+(?:double|half)|'(?:float\d*|double|f\d?)'")
+_INTEGER_TYPE = re.compile(r"(?:\w+\.)*u?int(?:\d*|_)|'u?int\d*'")
 
 
 def _either(kinds: Iterable[Number]) -> Number:
@@ -61,7 +61,7 @@ def _promoted(kinds: Iterable[Number]) -> Number:
 
 
 def _of_type(expr: ast.expr | None) -> Number:
-    text = ast.unparse(expr).strip("'") if expr else ""
+    text = ast.unparse(expr) if expr else ""
     if _FLOAT_TYPE.fullmatch(text):
         return Number.FLOAT
     return Number.INTEGER if _INTEGER_TYPE.fullmatch(text) else Number.UNKNOWN

@@ -20,6 +20,7 @@ class Parsed:
     origins: list[int]  # for each line, its number in the user's file
     was_python2: bool = False
     is_readable: bool = True
+    is_shared: bool = False  # by programs that migrate apart, and may be of either Python
 
 
 def parse_any(path: str, text: str) -> Parsed:

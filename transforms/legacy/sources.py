@@ -19,6 +19,10 @@ _Node = TypeVar("_Node", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _VERSION_TEST = re.compile(r"version|\b(is_?)?(py|python)_?[23]|\bhasattr\b", re.IGNORECASE)
 _PROBED_ERRORS = re.compile(r"\b(Import|ModuleNotFound|Name|Attribute)Error\b")
+_BUILTINS = {
+    *dir(builtins),
+    *("apply", "basestring", "buffer", "cmp", "execfile", "file", "long", "reload", "unicode", "xrange"),
+}
 _ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.Constant, ast.List, ast.Dict, ast.ListComp)
 
 
@@ -132,7 +136,7 @@ class Source:
             return ""
         source, binders = self.lookup(expr.id, expr)
         if not binders:
-            return f"builtins.{expr.id}"
+            return f"builtins.{expr.id}" if expr.id in _BUILTINS else ""
         names = {source.meaning(node) if isinstance(node, ast.alias) else "" for node in binders}
         return names.pop() if len(names) == 1 else ""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -17,6 +18,7 @@ from transforms.legacy.python2_syntax import syntax_splices
 from transforms.legacy.renamed import PACKAGES, PYTHON_2, PYTHON_3
 from transforms.legacy.sources import Source, Sources
 from transforms.legacy.splices import Fix, compatible, own_lines, spliced
+from transforms.passes import todos
 
 _MAX_ROUNDS = 40  # a round takes one level of nested fixes
 
@@ -68,6 +70,15 @@ class Upgrade:
         text, self.origins[module.path] = spliced(module.text, origins, splices)
         return text
 
+    def remove_todos(self) -> None:
+        """Those of an earlier run; they come back if they still apply."""
+        texts = {}
+        for path, module in self.project.modules.items():
+            marks = re.finditer(r"(?m)^[ \t]*# TODO\(tflift\): .*\n", module.text)
+            if splices := [(*mark.span(), "") for mark in marks if not todos.without_todos(mark[0])]:
+                texts[path] = self.splice(module, splices)
+        self.set_texts(texts)
+
     def set_texts(self, texts: dict[str, str]) -> None:
         if changed := {path: text for path, text in texts.items() if text != self.project.modules[path].text}:
             self.project = self.project.with_texts(changed)
@@ -79,6 +90,9 @@ def upgrade_python(program: Project, parsed: Mapping[str, Parsed], *, as_referen
     own = {path: parsed[path] for path in program.modules}
     upgrade = Upgrade(program, {path: module.origins for path, module in own.items()})
     dialect = dialects(upgrade.sources, [path for path, module in own.items() if module.was_python2])
+    for path, module in own.items():
+        if module.is_shared and not module.was_python2 and dialect[path] is Dialect.PYTHON_2:
+            dialect[path] = Dialect.EITHER
     old = [path for path in program.modules if dialect[path] is not Dialect.PYTHON_3]
     only_old = [path for path in old if dialect[path] is Dialect.PYTHON_2]
 
@@ -94,13 +108,9 @@ def upgrade_python(program: Project, parsed: Mapping[str, Parsed], *, as_referen
     )
     upgrade.repeat(old, lists.wrap_all, siblings.fixes)
     upgrade.repeat(only_old, remnants.evaluate_input)
-    upgrade.repeat(
-        old if as_reference else program.modules,
-        remnants.fixes,
-        PYTHON_2.fixes,
-        PYTHON_3.fixes,
-        lists.wrap_misused,
-    )
+    everywhere = old if as_reference else program.modules
+    upgrade.repeat(everywhere, remnants.fixes, lists.wrap_misused)
+    upgrade.repeat(everywhere, PYTHON_2.fixes, PYTHON_3.fixes)
     upgrade.repeat(only_old, remnants.python2_fixes)
     return upgrade
 

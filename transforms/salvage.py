@@ -1,0 +1,154 @@
+"""Migrates as many of a program's entry modules as can be, with few analyses of the whole."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from transforms.analysis.interpreter import TooLarge
+from transforms.analysis.project import Module, Project, parse
+from transforms.findings import Code, Finding
+from transforms.passes.imports import name_clash
+from transforms.passes.library_nets import Library, adopt_networks
+from transforms.rewriting import Rewritten, rewrite
+
+DEBUG_VARIABLE = "TFLIFT_DEBUG"  # set, it lets a fault of tflift's own raise
+_TEST = re.compile(r"(^|/)tests?/|_test\.py$|(^|/)test_[^/]*$")
+_TRAINING = re.compile(r"\.(minimize|apply_gradients|train|train_and_evaluate)\(")
+_SCREENING_DISCOUNT = 4  # the whole costs more than its size, since each entry module runs its imports
+
+
+@dataclass
+class Salvage:
+    """`result` is that of `entries` together. Every other entry module has a refusal."""
+
+    program: Project
+    library: Library | None
+    entries: list[Module] = field(default_factory=list)
+    refusals: dict[Module, Finding] = field(default_factory=dict)
+    styles: dict[str, set[str]] = field(default_factory=dict)
+    result: Rewritten = field(default_factory=Rewritten)
+    _attempts: dict[tuple[Module, ...], Rewritten] = field(default_factory=dict)
+
+    def run(self) -> Salvage:
+        self.entries = sorted(self.program.entry_modules(), key=self._rank)
+        failures, is_screened = 0, False
+        while self.entries and (failed := self._attempt(self.entries)).refusal:
+            failures += 1
+            self._set_aside(self._blame(failed))
+            # Once going on one refusal at a time has cost as much as trying each module alone, do that.
+            alone = sum(self._size([entry]) for entry in self.entries)
+            spent = (failures - 1) * _SCREENING_DISCOUNT * self._size(self.entries)
+            if not is_screened and spent >= alone:
+                is_screened = True
+                for entry in list(self.entries):
+                    self._set_aside(self._refused_alone(entry) if entry in self.entries else {})
+        if self.entries:
+            self.result = self._attempt(self.entries)
+        return self
+
+    def modules(self, entries: Sequence[Module]) -> list[Module]:
+        reached = {module for entry in entries for module in self.program.closure(entry)}
+        return sorted(reached, key=lambda module: module.path)
+
+    def _rank(self, entry: Module) -> tuple[bool, bool, bool]:
+        """Where two cannot both migrate, the one that trains does."""
+        trains = any(_TRAINING.search(module.text) for module in self.program.closure(entry))
+        return bool(_TEST.search(entry.path)), not trains, "train" not in entry.path
+
+    def _size(self, entries: Sequence[Module]) -> int:
+        return sum(len(module.text) for module in self.modules(entries))
+
+    def _attempt(self, entries: Sequence[Module]) -> Rewritten:
+        key = tuple(entries)
+        if key not in self._attempts:
+            part = Project(self.modules(entries), started=[entry.path for entry in entries])
+            self._attempts[key] = _rewrite(part, self.library, entries[-1])
+            self.styles |= self._attempts[key].styles
+        return self._attempts[key]
+
+    def _set_aside(self, refusals: dict[Module, Finding]) -> None:
+        self.refusals |= refusals
+        self.entries = [entry for entry in self.entries if entry not in refusals]
+
+    def _refused_alone(self, entry: Module) -> dict[Module, Finding]:
+        """If the refusal comes from importing a module, it holds for all that import it."""
+        alone = self._attempt([entry])
+        if alone.refusal is None:
+            return {}
+        imported = self.program.modules.get(alone.refused_in or "")
+        if imported is None or imported is entry:
+            return {entry: alone.refusal}
+        return {other: alone.refusal for other in self.entries if imported in self.program.closure(other)}
+
+    def _blame(self, failed: Rewritten) -> dict[Module, Finding]:
+        assert failed.refusal
+        place = self.program.modules.get(failed.refused_in or failed.refusal.path)
+        suspects = [entry for entry in self.entries if place in self.program.closure(entry)]
+        if failed.refused_in and suspects:
+            suspect = place if place and place in suspects else suspects[0]
+            if refusals := self._refused_alone(suspect):
+                return refusals
+        # It takes several together, or nothing says where it came from: find the shortest list that fails.
+        passing, failing = 0, len(self.entries)
+        while failing - passing > 1:
+            middle = (passing + failing) // 2
+            if self._attempt(self.entries[:middle]).refusal:
+                failing = middle
+            else:
+                passing = middle
+        refusal = self._attempt(self.entries[:failing]).refusal
+        assert refusal
+        return {self.entries[failing - 1]: refusal}
+
+
+def _rewrite(part: Project, library: Library | None, entry: Module) -> Rewritten:
+    """A failure that has no place of its own is reported at `entry`."""
+    try:
+        with_networks, missing = adopt_networks(part, library)
+        if missing:
+            return Rewritten(refusal=missing[0], refused_in=missing[0].path)
+        result = rewrite(with_networks)
+        for path, text in result.texts.items():
+            compile(text, path, "exec", dont_inherit=True)
+            if name := name_clash(with_networks.modules[path].tree, parse(path, text).tree):
+                message = f"the variable {name} would hide a module that the migrated code needs"
+                refusal = Finding(path, 1, 1, Code.UNSUPPORTED_SHAPE, message, "rename it")
+                return Rewritten(refusal=refusal, refused_in=path)
+    except Exception as error:
+        if isinstance(error, SyntaxError) and (invalid := _never_compiled(part)):
+            return Rewritten(refusal=invalid, refused_in=invalid.path)
+        return Rewritten(refusal=failure(entry, error))
+    if result.refusal is None:
+        adopted = {p: m.text for p, m in with_networks.modules.items() if m is not part.modules.get(p)}
+        result.texts = adopted | result.texts
+    return result
+
+
+def _never_compiled(part: Project) -> Finding | None:
+    """Some errors pass the parser, such as a star import inside a function."""
+    for module in part.modules.values():
+        try:
+            compile(module.text, module.path, "exec", dont_inherit=True)
+        except SyntaxError as error:
+            return syntax_error(module.path, error)
+    return None
+
+
+def syntax_error(path: str, error: Exception) -> Finding:
+    line, column = getattr(error, "lineno", None) or 1, getattr(error, "offset", None) or 1
+    message = f"this is not valid Python 3: {getattr(error, 'msg', None) or error}"
+    return Finding(path, line, column, Code.SYNTAX, message, "mend it, and run tflift again")
+
+
+def failure(entry: Module, error: Exception) -> Finding:
+    if os.environ.get(DEBUG_VARIABLE) and not isinstance(error, TooLarge):
+        raise error
+    if isinstance(error, TooLarge | RecursionError):
+        message = "this program has too many paths, or too deep a nesting, to analyse"
+        return Finding(entry.path, 1, 1, Code.UNSUPPORTED_SHAPE, message, "migrate it in parts")
+    message = f"tflift failed on this program ({type(error).__name__}: {error}), and left it as it was"
+    advice = f"report it, with the output under {DEBUG_VARIABLE}=1"
+    return Finding(entry.path, 1, 1, Code.INTERNAL, message, advice)
