@@ -1,0 +1,28 @@
+"""A few of the random programs; `python -m benchmarks.random_programs` tries hundreds."""
+
+import pytest
+
+from benchmarks.random_programs import Reference, try_program
+from benchmarks.random_tf1 import Dice, generate
+
+
+@pytest.mark.parametrize(("seed", "driver"), [(1, "session"), (3, "estimator"), (7, "slim")])
+def test_random_program_migrates_to_the_same_losses(seed, driver, tf1_python):
+    outcome = try_program(Dice(seed, {"driver": driver}), Reference(tf1_python))
+    assert outcome.verdict == "same", outcome.detail
+
+
+def test_each_seed_gives_one_valid_program_of_its_own():
+    programs = [generate(Dice(seed)) for seed in range(50)]
+    assert programs == [generate(Dice(seed)) for seed in range(50)]
+    assert len({repr(program) for program in programs}) == len(programs)
+    for program in programs:
+        for path, source in program.items():
+            compile(source, path, "exec")
+
+
+def test_a_pinned_choice_leaves_the_others_alone():
+    free, pinned = Dice(5), Dice(5, {"settings": "argparse"})
+    generate(free)
+    assert "argparse" in "".join(generate(pinned).values())
+    assert pinned.chosen == {**free.chosen, "settings": "argparse"}
