@@ -3,6 +3,7 @@
 from textwrap import dedent
 
 import pytest
+import tensorflow as tf
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 from tests import inference_programs as programs
@@ -78,8 +79,7 @@ def test_a_meta_graph_loads_only_if_tf1_wrote_it(exported, tmp_path, tf1_python)
 
 def test_the_projector_names_a_key_of_the_checkpoint(exported):
     key = (exported[1] / "model/projector_config.pbtxt").read_text().split('"')[1]
-    assert "table" in key
-    assert key.encode()[-30:] in (exported[1] / "model/last.index").read_bytes()
+    assert tf.train.load_variable(str(exported[1] / "model"), key).shape == (5, 3)
 
 
 TRAINING = """

@@ -110,7 +110,7 @@ def check_freezing(machine: Machine, use: Node) -> None:
         return
     results: list[Node] = []
     for name in output_names(machine.facts, machine.site, use) or [UNKNOWN]:
-        found = lookups.resolve(machine.facts, use.graph, machine.site, f"{name}:0", is_tensor=True)
+        found = lookups.resolve(machine.facts, use.graph, machine.site, f"{name}:0", api.TENSOR_BY_NAME)
         results += nodes_in(found) if isinstance(found, Value) else found if isinstance(found, list) else []
     if any(node.role not in (Role.TENSOR, Role.INPUT) for node in results) or not any(
         n.varies for n in results

@@ -46,7 +46,7 @@ def look_up(machine: Machine, use: Node) -> Value:
     call = use.expr
     assert isinstance(call, ast.Call)
     name = op_names.text_pattern(machine.facts, machine.site, call.args[-1])
-    found = resolve(machine.facts, use.graph, machine.site, name, use.name == api.TENSOR_BY_NAME)
+    found = resolve(machine.facts, use.graph, machine.site, name, use.name)
     if isinstance(found, Value):
         return found
     if found == IN_LOADED_GRAPH:
@@ -63,9 +63,10 @@ def look_up(machine: Machine, use: Node) -> Value:
     return result
 
 
-def resolve(facts: Facts, graph: Graph, site: Site, name: str, is_tensor: bool) -> Value | list[Node] | str:
+def resolve(facts: Facts, graph: Graph, site: Site, name: str, function: str) -> Value | list[Node] | str:
     """The value that has the name; or the nodes to search in a trace; or where else to look for it."""
     op_name, _, index = name.partition(":")
+    is_tensor = function != api.OPERATION_BY_NAME
     names = OpNames(facts, graph)
     match = names.find(op_name, _known_guards(site))
     loaded = loads(graph)
@@ -80,7 +81,11 @@ def resolve(facts: Facts, graph: Graph, site: Site, name: str, is_tensor: bool) 
         return [node for load in loaded for node in load.members]
     if not match.sure and is_tensor and names.is_variable(op_name):
         return IN_STORE
-    if index in ("", "0") and (value := _certain(facts, match.sure, site)):
+    if (
+        index in ("", "0")
+        and function != api.IN_TRACE_BY_NAME
+        and (value := _certain(facts, match.sure, site))
+    ):
         return value
     candidates = match.sure + match.possible
     if not candidates:

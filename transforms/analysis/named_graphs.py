@@ -12,7 +12,18 @@ from collections.abc import Iterable
 from transforms.analysis import exports, graphs, lookups, op_names
 from transforms.analysis.facts import Facts, Graph
 from transforms.analysis.machine import Arguments, Machine
-from transforms.analysis.values import Const, Node, Role, Value, is_none, nodes_in, options_of, text_in
+from transforms.analysis.sessions import argument
+from transforms.analysis.values import (
+    Const,
+    Creates,
+    Node,
+    Role,
+    Value,
+    is_none,
+    nodes_in,
+    options_of,
+    text_in,
+)
 from transforms.api import graphs as api
 from transforms.api.rows import Row
 
@@ -80,7 +91,7 @@ def _result(machine: Machine, use: Node, arguments: Arguments) -> Value:
     if arguments.spread and use.name not in api.EVALUATIONS:
         raise lookups.Unresolved(f"the arguments of {use.name} are not all in view", "write each one out")
     match use.name:
-        case api.TENSOR_BY_NAME | api.OPERATION_BY_NAME:
+        case name if name in api.LOOKUPS:
             return lookups.look_up(machine, use)
         case api.GRAPH_DEF | api.OPERATIONS:
             machine.site.needs_variables = True  # so the steps have been traced
@@ -104,6 +115,21 @@ def _load(machine: Machine, use: Node) -> Value:
     given = use.arguments
     if not is_none(given.get("import_scope")):
         raise lookups.Unresolved("import_scope renames the loaded graph", "load it into a graph of its own")
+    if use.name == api.IMPORT_META_GRAPH and (
+        own := [n for n in use.graph.nodes if n.creates & Creates.STATE]
+    ):
+        savers = [node for node in use.graph.nodes if node.name == "tf.train.Saver"]
+        if (
+            savers
+            and savers[0].time > own[-1].time
+            and not argument(savers[0].expr, ["var_list"], "var_list")
+        ):
+            return machine.node(Role.CHECKPOINT, use.expr)
+        if is_none(given.get("input_map")):
+            raise lookups.Unresolved(
+                "this loads a second copy of the model beside the one that the program builds",
+                "restore the model that is built, with a tf.train.Saver",
+            )
     if connected := nodes_in(*filter(None, [given.get("input_map")])):
         use.members = [machine.op(use.expr, connected, use.name)]
         use.members[0].varies = True

@@ -8,7 +8,10 @@ from transforms.api.rows import Kind, Row
 # Preparations write methods in this unbound form, so that the analysis meets them as symbols.
 TENSOR_BY_NAME = "tf.Graph.get_tensor_by_name"
 OPERATION_BY_NAME = "tf.Graph.get_operation_by_name"
-LOOKUPS = (TENSOR_BY_NAME, OPERATION_BY_NAME)
+IN_TRACE_BY_NAME = (
+    "tf.Graph.as_graph_element"  # a tensor that is to be searched for, even where it is certain
+)
+LOOKUPS = (TENSOR_BY_NAME, OPERATION_BY_NAME, IN_TRACE_BY_NAME)
 OPERATIONS = "tf.Graph.get_operations"
 GRAPH_DEF = "tf.Graph.as_graph_def"
 RUN_LOADED = "tf.Session.run"
@@ -24,6 +27,7 @@ FREEZE_TOOL = "tf.python.tools.freeze_graph.freeze_graph"
 
 SIMPLE_SAVE = "tf.saved_model.simple_save"
 BUILDER = "tf.saved_model.Builder"
+MAIN_OP = "tf.saved_model.main_op"
 TENSOR_INFO = "tf.saved_model.build_tensor_info"
 TENSOR_FROM_INFO = "tf.saved_model.get_tensor_from_tensor_info"
 SIGNATURE = "tf.saved_model.build_signature_def"
@@ -52,6 +56,7 @@ _CONTRIB_OPS = "master scaffold eval_ops feed_dict final_ops final_ops_feed_dict
 _PARAMETERS = {
     TENSOR_BY_NAME: "self name",
     OPERATION_BY_NAME: "self name",
+    IN_TRACE_BY_NAME: "self obj",
     OPERATIONS: "self",
     GRAPH_DEF: "self",
     RUN_LOADED: "self fetches feed_dict",
@@ -106,7 +111,7 @@ ROWS: list[Row] = [
         "graph_util.remove_training_nodes", "input_graph protected_nodes", "{input_graph}", Kind.PYTHON
     ),
     *refused(
-        "saved_model.main_op.main_op saved_model.main_op_with_restore",
+        "saved_model.main_op saved_model.main_op_with_restore",
         "delete it: a SavedModel of TF2 initialises its tables when it is loaded",
         Kind.PYTHON,
     ),
@@ -155,7 +160,6 @@ ALIASES: dict[str, str] = {
     "tf.python.saved_model.signature_def_utils_impl": "tf.saved_model",
     "tf.python.saved_model.simple_save": "tf.saved_model",
     "tf.saved_model.SavedModelBuilder": BUILDER,
-    "tf.saved_model.main_op.main_op_with_restore": "tf.saved_model.main_op_with_restore",
     "tf.contrib.slim.python.slim.evaluation": "tf.contrib.slim.evaluation",
     "tf.contrib.slim.evaluation.wait_for_new_checkpoint": "tf.contrib.training.wait_for_new_checkpoint",
     **{f"tf.{module}": "tf.contrib.training" for module in _EVALUATION_MODULES},

@@ -7,12 +7,12 @@ import ast
 from transforms import naming
 from transforms.analysis.named_graphs import uses
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Choice, Container, Node, Value, is_none
+from transforms.analysis.values import Choice, Container, Node, Value, is_none, nodes_in
 from transforms.api import graphs as api
 from transforms.passes.context import Context
 from transforms.passes.graph_calls import module_of, refusal, site_of, spelled, written
 from transforms.rendering import Renderer, filled
-from transforms.syntax import blocks_of, has_calls, value_of
+from transforms.syntax import blocks_of, value_of
 
 _SUMMARY_HOOK_PARAMETERS = ("log_dir", "summary_writer", "summary_op", "feed_dict")
 _ONE_SHOT = "make_one_shot_iterator"
@@ -91,7 +91,8 @@ class _Loop:
 
     def _named(self, expr: ast.expr, name: str, lines: list[str]) -> str:
         """Ops that are made in the call are made once, before the loop."""
-        if not has_calls(expr) and not isinstance(expr, ast.BinOp):
+        made = nodes_in(*self.context.facts.values_of(expr))
+        if not any(node.time > site_of(self.use).time for node in made):
             return self._source(expr)
         lines.append(f"{(name := self._fresh(name))} = {self._source(expr)}\n")
         return name
@@ -103,7 +104,7 @@ class _Loop:
         batch = ""
         if updates:
             run = self._run(
-                self._named(updates, "metrics", lines), self._given("eval_op_feed_dict", "feed_dict")
+                self._named(_whole(updates), "eval_op", lines), self._given("eval_op_feed_dict", "feed_dict")
             )
             batch = f"for _ in {name}.batches():\n" + indented(f"{run}\n")
         after = self._summaries(lines)
@@ -171,6 +172,14 @@ class _Loop:
             message = "this evaluation has hooks that do more than count batches and write its summaries"
             raise refusal(site_of(self.use), message, "do their work in plain code around the call")
         return next(iter(calls), None)
+
+
+def _whole(fetches: ast.expr) -> ast.expr:
+    """`updates` for `list(updates.values())`: it makes no difference to ops whose results are dropped."""
+    match fetches:
+        case ast.Call(ast.Name("list"), [inner]) | ast.Call(ast.Attribute(inner, "values"), []):
+            return _whole(inner)
+    return fetches
 
 
 def _hooks_in(value: Value | None) -> list[Value]:

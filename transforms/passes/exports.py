@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ast
 import functools
+from collections.abc import Iterator
 
 from transforms import naming
 from transforms.analysis import exports, lookups
 from transforms.analysis.named_graphs import problem_of, uses
 from transforms.analysis.op_names import OpNames
+from transforms.analysis.project import Module
 from transforms.analysis.tensorflow import literal_default
 from transforms.analysis.values import Container, Node, Role, has_role, items_of, nodes_in, text_in, upstream
 from transforms.api import graphs as api
@@ -20,6 +22,7 @@ from transforms.plan.needs import WITH_DEFAULT
 from transforms.plan.planner import Plan
 from transforms.plan.routes import Route
 from transforms.rendering import Renderer, filled
+from transforms.syntax import blocks_of
 
 SIGNATURES = (api.SIGNATURE, api.PREDICT_SIGNATURE)
 _ADD_GRAPH = "add_meta_graph_and_variables"
@@ -54,9 +57,11 @@ def _operand(expr: ast.expr, render: Renderer) -> str:
 
 
 def _runs_ops(context: Context, expr: ast.expr | None) -> bool:
-    """Whether an op for the time of loading does more than initialise, which TF2 sees to by itself."""
-    nodes = upstream(nodes_in(*context.facts.values_of(expr))) if expr else ()
-    return any(node.is_effect for node in nodes)
+    """Whether an op for the time of loading does more than fill tables, which TF2 sees to by itself."""
+    values = context.facts.values_of(expr) if expr else []
+    resets = any(isinstance(value, Container) and value.origin.startswith(api.MAIN_OP) for value in values)
+    nodes = upstream(nodes_in(*values))
+    return resets or any(node.is_effect or node.name == "tf.global_variables_initializer" for node in nodes)
 
 
 def _spell_out_signature(context: Context, call: ast.Call, use: Node) -> None:
@@ -103,8 +108,8 @@ def _freeze(context: Context, call: ast.Call, executions: list[Node]) -> None:
 
 def _trim_builder_calls(context: Context) -> None:
     """Assets, devices and initialisation are TensorFlow's own business now."""
-    for module, call, method, receivers in context.method_calls():
-        if method.attr != _ADD_GRAPH or not any(map(_is_builder, receivers)):
+    for module, call, method in _builder_calls(context):
+        if method.attr != _ADD_GRAPH:
             continue
         given = _builder_arguments(call)
         kept = {name: given[name] for name in ("tags", "signature_def_map", "saver") if name in given}
@@ -114,8 +119,11 @@ def _trim_builder_calls(context: Context) -> None:
             context.editors[module].rewrites[call] = filled(f"{{}}({fields})", method, *kept.values())
 
 
-def _is_builder(value: object) -> bool:
-    return isinstance(value, Container) and value.origin == api.BUILDER
+def _builder_calls(context: Context) -> Iterator[tuple[Module, ast.Call, ast.Attribute]]:
+    if any(context.calls_of(api.BUILDER)):
+        for module, call, method, receivers in context.method_calls():
+            if any(isinstance(value, Container) and value.origin == api.BUILDER for value in receivers):
+                yield module, call, method
 
 
 def _builder_arguments(call: ast.Call) -> dict[str, ast.expr]:
@@ -140,6 +148,24 @@ def simplify_signatures(context: Context) -> None:
                 editor.replace(value, f"{identity}({editor.source(value)})")
 
 
+def name_searched_outputs(context: Context) -> None:
+    """A preparation. An output that a step has to search for gets a statement, and a name of its own."""
+    found = uses(context.facts, *api.LOOKUPS)
+    for call, (use, *_) in uses(context.facts, api.PREDICT_SIGNATURE).items():
+        editor, outputs = context.editor(site_of(use)), written(use, "outputs")
+        statement = editor.module.statement_of(call)
+        if not isinstance(outputs, ast.Dict) or blocks_of(statement) or problem_of([use]):
+            continue
+        taken = naming.identifiers(editor.module.tree)
+        for key, value in zip(outputs.keys, outputs.values, strict=True):
+            results = [each.whole for each in found.get(value, ())] if isinstance(value, ast.Call) else []
+            is_searched = any(isinstance(node, Node) and node.name == lookups.IN_TRACE for node in results)
+            if is_searched and isinstance(key, ast.Constant):
+                taken.add(name := naming.fresh(naming.identifier(str(key.value).lower()), taken))
+                editor.insert_before(statement, f"{name} = {editor.source(value)}\n")
+                editor.replace(value, name)
+
+
 def rewrite_exports(context: Context, plan: Plan) -> None:
     for call, executions in uses(context.facts, *SIGNATURES).items():
         module = module_of(executions[0])
@@ -147,9 +173,7 @@ def rewrite_exports(context: Context, plan: Plan) -> None:
             settings = _settings(context, route, executions[0])
             method = written(executions[0], "method_name")
             context.take(module, call, functools.partial(_signature, route, method, settings))
-    for module, call, attribute, receivers in context.method_calls():
-        if not any(map(_is_builder, receivers)):
-            continue
+    for module, call, attribute in _builder_calls(context):
         given = _builder_arguments(call)
         if attribute.attr == "add_meta_graph":
             message, advice = "a SavedModel of TF2 holds one graph", "give all signatures in the first call"
@@ -158,8 +182,8 @@ def rewrite_exports(context: Context, plan: Plan) -> None:
             advice = "pass a signature_def_map with the inputs and outputs"
         elif attribute.attr == _ADD_GRAPH and "sess" in given:
             message, advice = (
-                "the op that this export runs on loading would be lost",
-                "run it before exporting",
+                "this export changes or initialises variables whenever it is loaded",
+                "leave that op out, or run it before exporting",
             )
         else:
             continue
@@ -182,7 +206,7 @@ def _settings(context: Context, route: Route, use: Node) -> list[str]:
         for item in items_of(run.fetch) if listed else ():
             if (output := text_in(item.key)) and isinstance(item.value, Node):
                 old_names[names.exact(item.value) or output] = output
-    old_names = {name: key for name, key in old_names.items() if name != key}
+    old_names = {name: key for name, key in old_names.items() if name not in (key, "Identity")}
     optional = {"defaults": defaults, "tensor_names": old_names}
     return [_dict(inputs), *(f"{name}={_dict(value)}" for name, value in optional.items() if value)]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import re
 from collections.abc import Iterator
 
 from transforms import naming
@@ -31,14 +32,17 @@ from transforms.passes.graph_calls import is_uncalled, module_of, refusal, site_
 from transforms.plan.links import paths
 from transforms.plan.requests import fetch_exprs
 from transforms.rendering import Renderer, filled
-from transforms.syntax import argument_values, receiver_of
+from transforms.syntax import argument_values, receiver_of, value_of
 
+_NAME = re.compile(r"[\w./*-]+(:[\d*]+)?")
+_METHODS = re.compile(r"_by_name|get_operations|graph_def|as_graph_element")
 FOUND_LATER = (lookups.IN_LOADED_GRAPH, lookups.IN_TRACE, lookups.IN_STORE)
 
 
 def unbind_methods(context: Context) -> None:
     """`graph.get_tensor_by_name(name)` becomes `tf.Graph.get_tensor_by_name(graph, name)`, and so on."""
-    for module, call, method, receivers in context.method_calls():
+    modules = [module for module in context.modules if _METHODS.search(module.text)]
+    for module, call, method, receivers in context.method_calls() if modules else ():
         symbol = f"tf.Graph.{method.attr}"
         if not all(has_role(receiver, Role.GRAPH) for receiver in receivers):
             continue
@@ -48,7 +52,7 @@ def unbind_methods(context: Context) -> None:
         elif (symbol in api.LOOKUPS or method.attr == "as_graph_element") and not is_in_trainer:
             for name in argument_values(call)[:1]:
                 _unbind_lookup(context, module, call, method, name)
-    for module in context.modules:
+    for module in modules:
         for node in ast.walk(module.tree):
             is_graph_def = isinstance(node, ast.Attribute) and node.attr == "graph_def"
             if (
@@ -107,30 +111,34 @@ def _names_an_op(context: Context, name: ast.expr) -> bool:
 
 
 def _is_text(context: Context, site: Site, expr: ast.expr) -> bool:
-    return op_names.text_pattern(context.facts, site, expr).strip(op_names.UNKNOWN) != ""
+    pattern = op_names.text_pattern(context.facts, site, expr)
+    return pattern.strip(op_names.UNKNOWN) != "" and _NAME.fullmatch(pattern) is not None
 
 
 def _graph_of(run: Run) -> Node | None:
     return run.session or next(iter(nodes_in(run.fetch)), None)
 
 
-def _is_of_loaded_graph(run: Run) -> bool:
+def _is_of_loaded_graph(context: Context, run: Run) -> bool:
     owner = _graph_of(run)
     if not owner or not any(not load.members for load in lookups.loads(owner.graph)):
         return False
     nodes = upstream(nodes_in(run.fetch, *filter(None, [run.feed])))
+    builds_too = any(node.varies for node in owner.graph.nodes)
+    if builds_too and (not nodes or any(_strings_of(context, run))):  # it may mean the program's own ops
+        return False
     return all(node.name == lookups.IN_LOADED_GRAPH or node.whole is not None for node in nodes)
 
 
 def separate_loaded_runs(context: Context) -> None:
     """A run of a loaded graph needs no plan. In the unbound form, the analysis does not count it as one."""
     by_call: dict[ast.Call, list[Run]] = {}
-    for run in context.facts.runs:
+    for run in context.facts.runs if uses(context.facts, *api.LOADERS) else ():
         if run.style in Style.EXPLICIT and not run.is_optional:
             by_call.setdefault(run.call, []).append(run)
     for call, runs in by_call.items():
         run = runs[0]
-        if run.fetch_expr and all(map(_is_of_loaded_graph, runs)):
+        if run.fetch_expr and all(_is_of_loaded_graph(context, each) for each in runs):
             session = receiver_of(call) if run.style == Style.SESSION else None
             given = [*filter(None, [session, run.fetch_expr, run.feed_expr])]
             fields = ", ".join(["None"] * (session is None) + ["{}"] * len(given))
@@ -154,7 +162,7 @@ def look_up_strings(context: Context) -> None:
 def _strings_of(context: Context, run: Run) -> Iterator[tuple[Site, ast.expr]]:
     assert run.fetch_expr
     places = [(run.site, expr) for expr in fetch_exprs(run.fetch_expr)]
-    for held in contents(run.fetch, run.time):
+    for held in options_of(run.fetch):
         if isinstance(held, Container) and held.literal and held.site:
             places += [(held.site, expr) for expr in fetch_exprs(held.literal)]
     for feed in options_of(run.feed) if run.feed else ():
@@ -200,22 +208,47 @@ def _holders(use: Node, call: ast.Call) -> list[str]:
     return sorted(found, key=lambda text: (text.count(".") + text.count("["), len(text)))
 
 
+def _kinds(executions: list[Node]) -> set[str]:
+    """How the executions of a look-up find their results; the empty string where that is certain."""
+    names = (use.whole.name if isinstance(use.whole, Node) else "" for use in executions if use.whole)
+    return {name if name in FOUND_LATER else "" for name in names}
+
+
+def search_alike(context: Context) -> None:
+    """One text serves every execution, so if one of them has to search the trace, all do."""
+    for call, executions in uses(context.facts, api.TENSOR_BY_NAME).items():
+        if _kinds(executions) == {"", lookups.IN_TRACE}:
+            module = module_of(executions[0])
+            context.editors[module].replace(call.func, spelled(context, module, api.IN_TRACE_BY_NAME))
+
+
 def check_lookups(context: Context) -> None:
-    """Refuses a script that looks up what cannot be found, unless nothing calls that code."""
-    for executions in uses(context.facts, *api.LOOKUPS).values():
+    """Refuses a script that looks up what cannot be found, unless only an export or uncalled code does."""
+    signatures = uses(context.facts, api.PREDICT_SIGNATURE)
+    for call, executions in uses(context.facts, *api.LOOKUPS).items():
+        if not signatures.keys().isdisjoint(module_of(executions[0]).ancestors(call)):
+            continue
         reached = [use for use in executions if not is_uncalled(context, site_of(use))]
         if problem := problem_of(reached):
             raise refusal(site_of(problem[0]), *problem[1:])
-        kinds = {
-            use.whole.name if isinstance(use.whole, Node) and not is_certain(use) else "" for use in reached
-        }
-        if len(kinds) > 1:
+        if len(_kinds(reached)) > 1:
             message = "this look-up finds things of different kinds at different times"
             raise refusal(site_of(reached[-1]), message, "write one look-up for each")
         for use in filter(is_certain, reached):
             if _is_computed_with(context, use):
                 message = "this builds on a tensor that it finds by name, and that no variable here holds"
                 raise refusal(site_of(use), message, "pass the tensor to this function")
+
+
+def check_loaded_tensors(context: Context) -> None:
+    """A loaded graph is called by itself, so its tensors cannot be in a step."""
+    if not uses(context.facts, *api.LOADERS):
+        return
+    for run in context.facts.runs:
+        is_mixed = any(map(_is_loaded, nodes_in(run.fetch, *filter(None, [run.feed]))))
+        if is_mixed and not is_uncalled(context, run.site):
+            message = "this runs a graph that the program loaded together with ops that it builds"
+            raise refusal(run.site, message, "write one call for each")
     for node in context.nodes:
         is_built = node.site and node.whole is None and not is_uncalled(context, node.site)
         if node.site and is_built and any(map(_is_loaded, node.inputs)):
@@ -243,8 +276,22 @@ def _is_computed_with(context: Context, use: Node) -> bool:
             sites += [site, *(inner for callee in site.callees for inner in callee.all_sites())]
             carriers.update(w for w in site.writes if not found.isdisjoint(contents(w.value)))
     return any(
-        not found.isdisjoint(site.inspected)
+        not found.isdisjoint([*site.inspected, *_given_to_hooks(context, site)])
         or any(node.time > use.time and not found.isdisjoint(node.inputs) for node in site.nodes)
         for site in sites
         if site.time >= start.time or site in start.stack()
     )
+
+
+def _given_to_hooks(context: Context, site: Site) -> list[Node]:
+    calls = (node for node in ast.walk(value_of(site.statement) or ast.Pass()) if isinstance(node, ast.Call))
+    made = (context.facts.value_at(call, site) for call in calls)
+    return nodes_in(*(value for value in made if isinstance(value, Container) and value.kind == "opaque"))
+
+
+def reuse_own_saver(context: Context) -> None:
+    """A .meta file that is imported into the model's own graph gave a saver of the ops that were there."""
+    for call, executions in uses(context.facts, api.IMPORT_META_GRAPH).items():
+        if all(isinstance(use.whole, Node) and use.whole.role is Role.CHECKPOINT for use in executions):
+            module = module_of(executions[0])
+            context.editors[module].replace(call, spelled(context, module, "tf.train.Saver()"))

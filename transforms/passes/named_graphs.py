@@ -21,14 +21,18 @@ from transforms.rendering import Renderer, Rewrite, call_as, constant
 # Each may only run once those before it have nothing left to do.
 _PREPARATIONS = (
     graph_names.unbind_methods,
+    graph_names.reuse_own_saver,
     exports.reduce_to_signatures,
     evaluation.restart_iterators,
     evaluation.spell_out_evaluations,
     graph_names.separate_loaded_runs,
     graph_names.look_up_strings,
     graph_names.use_python_names,
+    graph_names.search_alike,
     exports.simplify_signatures,
+    exports.name_searched_outputs,
     graph_names.check_lookups,
+    graph_names.check_loaded_tensors,
 )
 _FINDERS = {lookups.IN_TRACE: "traced_tensor", lookups.IN_STORE: "variable_by_name"}
 _VISUALIZE = "tensorboard.plugins.projector.visualize_embeddings"
@@ -64,9 +68,9 @@ def _rewrite_of(context: Context, plan: Plan, call: ast.Call, executions: list[N
         return functools.partial(_call, function, [*filter(None, given), *store]) if all(given) else None
 
     match use.name:
-        case api.TENSOR_BY_NAME | api.OPERATION_BY_NAME if graph_names.is_certain(use):
+        case name if name in api.LOOKUPS and graph_names.is_certain(use):
             return _forgotten(context, plan, use)
-        case api.TENSOR_BY_NAME | api.OPERATION_BY_NAME if isinstance(use.whole, Node):
+        case name if name in api.LOOKUPS and isinstance(use.whole, Node):
             if use.whole.name in _FINDERS:
                 _check_effects(context, executions)
                 return functools.partial(_call, _FINDERS[use.whole.name], call.args[-1:])
@@ -85,7 +89,8 @@ def _rewrite_of(context: Context, plan: Plan, call: ast.Call, executions: list[N
             return calling("load_saved_model", "tags", "export_dir")
         case api.IMPORT_META_GRAPH:
             _report_meta_graph(context, executions)
-            return calling("MetaGraph", "meta_graph_or_file")
+            given = [written(use, name) for name in ("meta_graph_or_file", "input_map")]
+            return functools.partial(_call, "MetaGraph", [*filter(None, given)])
         case api.FREEZE if all(lookups.loads(each.graph) for each in executions):
             return calling("frozen_import", "output_node_names")
     return None

@@ -188,7 +188,9 @@ def load_saved_model(tags: Iterable[str], export_dir: Any, store: LayerStore | N
 class MetaGraph(_GraphModel):
     """Loads a .meta file that TF1 wrote, for `imported_function`. `restore` gives its variables values."""
 
-    def __init__(self, path: Any) -> None:
+    def __init__(self, path: Any, input_map: Any = None) -> None:
+        if input_map:
+            raise NotImplementedError("A .meta file cannot be connected to the tensors of a step.")
         self._meta_graph = _read_message("MetaGraphDef", os.fsdecode(path))
         if not self._meta_graph.graph_def.node:
             raise ValueError(
