@@ -84,7 +84,8 @@ def both_versions(script: Path, tf1_python: str | Path | None) -> tuple[Program,
     plan = api.plan([script], tf1_python=tf1_python)
     if plan.unusable:
         raise InputError("; ".join(map(str, plan.findings)))
-    if not plan.complete:
+    runs = any(entry.runs and plan.root / entry.path == script.resolve() for entry in plan.entry_points)
+    if not plan.complete and not runs:
         left = [
             str(finding) for finding in plan.findings if finding.code.severity is not api.Severity.WARNING
         ]
