@@ -87,6 +87,8 @@ ROWS: list[Row] = [
     *supported(
         _IMPLEMENTATION, Kind.OP, {"_zero_state_tensors=zero_state_tensors": "state_size batch_size dtype"}
     ),
+    Row(f"{_IMPLEMENTATION}._WEIGHTS_VARIABLE_NAME", Kind.PYTHON, '"kernel"'),
+    Row(f"{_IMPLEMENTATION}._BIAS_VARIABLE_NAME", Kind.PYTHON, '"bias"'),
     *supported(_IMPLEMENTATION, Kind.PYTHON, {"assert_like_rnncell": "cell_name cell"}),
 ]
 

@@ -64,6 +64,11 @@ class RNNCell(ScopedLayer):
         return self.zero_state(batch_size, dtype)
 
     def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+        # Cells often make their parts on first use. A cell that outlives a trace must do so in each.
+        own = vars(self)
+        for key in recorded("a cell's unset parts", lambda: [key for key in own if own[key] is None]):
+            if own.get(key) is not None and key != "_dtype":
+                own[key], self.built = None, False
         return super().__call__(inputs, state, scope=scope)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> RNNCell:

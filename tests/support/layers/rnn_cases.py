@@ -163,6 +163,7 @@ RNN_CASES = {
         y = [emitted.stack(), state, total]
     """,
     "contrib: parts of hand-written cells": """
+        facts = [rnn_cell_impl._WEIGHTS_VARIABLE_NAME, rnn_cell_impl._BIAS_VARIABLE_NAME]
         rnn_cell_impl.assert_like_rnncell("cell", rnn.GRUCell(2))
         y = [core_rnn_cell._linear([x2, t2], 3, True, tf.ones_initializer())]
         with tf.variable_scope("kept"):
