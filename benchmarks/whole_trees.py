@@ -43,8 +43,9 @@ def is_tf1(name: str) -> bool:
     for part in parts:
         if not isinstance(value, type(sys)):
             break
-        if (value := getattr(value, part, None)) is None:
+        if not hasattr(value, part):
             return True
+        value = getattr(value, part)
     return False
 
 
