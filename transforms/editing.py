@@ -6,6 +6,7 @@ import ast
 import bisect
 import functools
 import io
+import itertools
 import tokenize
 from collections import defaultdict
 
@@ -13,6 +14,23 @@ from transforms.analysis.project import Module
 from transforms.lines import STRING_NEWLINE, dedent, finished, indent, split_lines
 from transforms.rendering import Renderer, Rewrite, constant
 from transforms.syntax import blocks_of, end_of, start_of
+
+
+@functools.lru_cache(maxsize=256)
+def _scanned(source: str) -> tuple[list[str], list[int], list[tuple[int, str]], str]:
+    """The lines, their offsets, the comments, and the text with the line ends inside strings marked."""
+    text = source if source.endswith("\n") else source + "\n"
+    lines = split_lines(text)
+    starts = [0, *itertools.accumulate(map(len, lines))]
+    comments = []
+    characters = list(text)
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+        if token.type == tokenize.COMMENT:
+            comments.append((starts[token.start[0] - 1] + token.start[1], token.string))
+        elif token.type not in (tokenize.NL, tokenize.NEWLINE):
+            for number in range(token.start[0], token.end[0]):
+                characters[starts[number] - 1] = STRING_NEWLINE
+    return lines, starts, comments, "".join(characters)
 
 
 class Editor:
@@ -34,20 +52,7 @@ class Editor:
         self.dropped: set[ast.AST] = set()  # arguments, parameters and `with` items
         self.appended: dict[ast.AST, dict[str, Rewrite]] = defaultdict(dict)  # keywords and parameters
 
-        text = module.text if module.text.endswith("\n") else module.text + "\n"
-        self._source_lines = split_lines(text)
-        self._starts = [0]
-        for line in self._source_lines:
-            self._starts.append(self._starts[-1] + len(line))
-        self.comments: list[tuple[int, str]] = []
-        characters = list(text)
-        for token in tokenize.generate_tokens(io.StringIO(text).readline):
-            if token.type == tokenize.COMMENT:
-                self.comments.append((self._starts[token.start[0] - 1] + token.start[1], token.string))
-            elif token.type not in (tokenize.NL, tokenize.NEWLINE):
-                for number in range(token.start[0], token.end[0]):
-                    characters[self._starts[number] - 1] = STRING_NEWLINE
-        self.text = "".join(characters)
+        self._source_lines, self._starts, self.comments, self.text = _scanned(module.text)
 
     @functools.cached_property
     def indent_unit(self) -> str:
@@ -149,7 +154,10 @@ class Editor:
 
     def result(self) -> str:
         tree = self.module.tree
-        text = Renderer(self, edited=self._edited()).splice(0, len(self.text), tree.body)
+        edited = self._edited()
+        if not edited and not self.raw_edits:
+            return self.module.text
+        text = Renderer(self, edited=edited).splice(0, len(self.text), tree.body)
         for (start, end), new in sorted(self.raw_edits.items(), reverse=True):
             text = text[:start] + new + text[end:]
         text = finished(text)

@@ -26,6 +26,9 @@ class Code(enum.Enum):
     UNSUPPORTED_SHAPE = "T106"
     MISSING_LIBRARY = "T107"
     NEEDS_CLUSTER = "T108"
+    QUEUE = "T109"
+    NAMED_GRAPH = "T110"
+    LEFT_BEHIND = "T111"
 
     LOSS_IS_NONE = "W201"
     EMPTY_CONTROL_BLOCK = "W202"
@@ -37,6 +40,11 @@ class Code(enum.Enum):
     UNSAVED_METRIC = "W208"
     OPTIMIZER_NOT_WARM = "W209"
     TPU_SWITCH = "W210"
+    PYTHON2_DIVISION = "W212"
+    PYTHON2_MEANING = "W213"
+    THIRD_PARTY = "W214"
+    PYTHON2_UNNEEDED = "W215"
+    QUANTIZE_SWITCH = "W216"
 
     @property
     def severity(self) -> Severity:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import difflib
+import gc
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from transforms.analysis.explore import analyse
+from transforms.analysis.explore import Analyser
 from transforms.analysis.project import Project
+from transforms.analysis.values import name_of_scope
 from transforms.findings import Finding
 from transforms.passes import (
     canned,
@@ -17,6 +21,8 @@ from transforms.passes import (
     estimator,
     estimator_hooks,
     estimator_mistakes,
+    fallbacks,
+    feed_forms,
     fetch_variables,
     gradients,
     hoisting,
@@ -50,13 +56,14 @@ from transforms.passes.context import Context
 from transforms.passes.definitions import DefinitionWriter
 from transforms.passes.helper_inputs import HelperInputs
 from transforms.plan.decisions import Decisions, Refusal
-from transforms.plan.planner import Plan, make_plan
+from transforms.plan.planner import Plan, make_general_plan, make_plan
 from transforms.plan.trainers import plan_trainers
 from transforms.plan.units import Layout
 
 # Rewrites within TF1. Each gets a fresh analysis, and they are repeated until none has anything to do.
 _PREPARATIONS = (
     separation.separate_statements,
+    fallbacks.remove_fallbacks,
     contrib.prepare_contrib,
     named_graphs.prepare_names,
     queues.prepare_queues,
@@ -67,11 +74,15 @@ _PREPARATIONS = (
     python_ops.relax_python_ops,
     input_functions.return_datasets,
     state_feeds.feed_whole_states,
+    feed_forms.gather_placeholders,
+    feed_forms.write_keys_out,
     fetch_variables.inline_fetch_variables,
+    fetch_variables.run_initializers_apart,
     hoisting.hoist_expressions,
     hoisting.unpack_mixed_fetches,
 )
 _MAX_PREPARATIONS = 24
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 @dataclass
@@ -80,19 +91,32 @@ class Rewritten:
     findings: list[Finding] = field(default_factory=list)
     styles: dict[str, set[str]] = field(default_factory=dict)
     refusal: Finding | None = None  # if there is one, there are no texts
+    refused_in: str | None = None  # the module whose top level led to the refusal
 
 
+@contextlib.contextmanager
+def _rare_collections() -> Iterator[None]:
+    """An analysis makes millions of objects that all stay alive; Python would search them over and over."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 2, 2)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@_rare_collections()
 def rewrite(original: Project) -> Rewritten:
-    context = Context(analyse(original, set()))
+    analyse = Analyser()
+    context = Context(analyse(original))
     result = Rewritten(findings=mistakes.find_mistakes(context.facts))
     result.findings += estimator_mistakes.find_mistakes(context.facts)
     result.styles = {module.path: styles for module, styles in context.facts.styles.items()}
     try:
-        plan, found_schedules = _prepare_and_plan(context)
-        _apply_passes(context, plan, found_schedules)
-        context.editors.results()  # rendering is what finds the arguments that cannot be translated
+        plan = _rewrite_what_is_called(context, analyse)
     except Refusal as refusal:
         result.refusal = _in_original(refusal.finding, original, context.facts.project)
+        result.refused_in = refusal.site.frame.callers()[-1].module.path
         return result
     facts = context.facts
     found = list(dict.fromkeys([*context.findings, *plan.layout.decisions.refused_runs.values()]))
@@ -104,25 +128,49 @@ def rewrite(original: Project) -> Rewritten:
     return result
 
 
-def _prepare(context: Context) -> bool:
+def _rewrite_what_is_called(context: Context, analyse: Analyser) -> Plan:
+    """A function that nothing calls is left as it is, if it would hold up the program."""
+    reasons: dict[str, Finding] = {}
+    while True:
+        try:
+            plan, found_schedules = _prepare_and_plan(context, analyse)
+            _apply_passes(context, plan, found_schedules)
+            context.editors.results()  # rendering is what finds the arguments that cannot be translated
+            break
+        except Refusal as refusal:
+            root = context.facts.uncalled_root(refusal.site)
+            if root is None or root.node in analyse.skipped_in(context.facts.project):
+                raise
+            analyse.skip(root)
+            reasons[name_of_scope(root.node)] = refusal.finding
+            context.restart(analyse(context.facts.project))
+    for function, module in analyse.skipped_in(context.facts.project).items():
+        reason = reasons[function.name]
+        message = f"nothing here calls {function.name}(), and it is still TF1: {reason.message}"
+        advice = "migrate it together with its callers, or delete it"
+        context.report(module, function, reason.code, message, advice)
+    return plan
+
+
+def _prepare(context: Context, analyse: Analyser) -> bool:
     """Returns whether the text changed."""
     first = context.facts
     for _ in range(_MAX_PREPARATIONS):
         for prepare in _PREPARATIONS:
             prepare(context)
             if texts := context.editors.results():
-                context.restart(analyse(context.facts.project.with_texts(texts), set()))
+                context.restart(analyse(context.facts.project.with_texts(texts)))
                 break
         else:
             break
     return context.facts is not first
 
 
-def _prepare_and_plan(context: Context) -> tuple[Plan, list[schedules.Schedule]]:
-    _prepare(context)
+def _prepare_and_plan(context: Context, analyse: Analyser) -> tuple[Plan, list[schedules.Schedule]]:
+    _prepare(context, analyse)
     attempts_left = _MAX_PREPARATIONS
     while True:
-        _follow_both_ways(context)
+        _follow_both_ways(context, analyse)
         found_schedules = schedules.find_schedules(context.facts)
         dissolved = control_dependencies.dissolved_expressions(context) | estimator.unread_train_ops(context)
         dissolved.update(
@@ -133,11 +181,13 @@ def _prepare_and_plan(context: Context) -> tuple[Plan, list[schedules.Schedule]]
         except Refusal:
             # Planning may have split more functions, whose statements then need preparing too.
             attempts_left -= 1
-            if not attempts_left or not _prepare(context):
+            if not attempts_left or not _prepare(context, analyse):
+                if plan := make_general_plan(context.facts, dissolved):
+                    return plan, found_schedules
                 raise
 
 
-def _follow_both_ways(context: Context) -> None:
+def _follow_both_ways(context: Context, analyse: Analyser) -> None:
     """A condition that steps will hold must not be decided, so that one text serves every caller."""
     undecided: set[ast.AST] = set()
     while True:
@@ -165,10 +215,10 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
     placeholders.rewrite_placeholders(context, plan)
     serving.rewrite_serving(context)
     queues.rewrite_queues(context, plan)
-    named_graphs.rewrite_named_graphs(context, plan)
     canned.rewrite_canned(context)
     keras_layers.rewrite_keras_layers(context)
     runs.rewrite_runs(context, plan)
+    named_graphs.rewrite_named_graphs(context, plan)
     initialization.rewrite_initializers(context, plan)
     slim_train.rewrite_slim_loops(context, plan)
     gradients.rewrite_gradients(context, plan, helper_inputs)

@@ -25,6 +25,16 @@ def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
     return [block for block in found if isinstance(block, list) and block]
 
 
+def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    """The node and all inside it, but not the insides of nested functions and classes."""
+    waiting = [node]
+    while waiting:
+        current = waiting.pop()
+        yield current
+        if current is node or not isinstance(current, ast.FunctionDef | ast.Lambda | ast.ClassDef):
+            waiting += reversed(list(ast.iter_child_nodes(current)))
+
+
 def placed_children(node: ast.AST) -> list[ast.AST]:
     """The nearest descendants that have a place in the text, in source order."""
 

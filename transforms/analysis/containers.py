@@ -97,7 +97,7 @@ def elements(machine: Machine, value: Value) -> list[Value] | None:
 def any_element(machine: Machine, value: Value, expr: ast.AST) -> Value:
     machine.inspect(value)
     if isinstance(value, Choice):
-        return machine.choice([any_element(machine, option, expr) for option in value.options], value.since)
+        return machine.for_each_option(value, lambda option: any_element(machine, option, expr))
     if isinstance(value, Container):
         held = [item.key if value.kind == "dict" else item.value for item in value.items]
         return part_of(machine, value, filter(None, held), expr)
@@ -106,8 +106,8 @@ def any_element(machine: Machine, value: Value, expr: ast.AST) -> Value:
 
 def subscript(machine: Machine, value: Value, index: Value, expr: ast.AST) -> Value:
     if isinstance(value, Choice):
-        return machine.choice(
-            [subscript(machine, option, index, expr) for option in value.options], value.since
+        return machine.for_each_option(
+            value, lambda option: None if is_none(option) else subscript(machine, option, index, expr)
         )
     if isinstance(value, Node):
         if value.role is Role.LOOP_CONDITION:
@@ -205,8 +205,9 @@ def update(machine: Machine, container: Container, source: Value, expr: ast.AST)
 
 def unpack(machine: Machine, value: Value, count: int, expr: ast.AST) -> list[Value]:
     if isinstance(value, Choice):
-        rows = [unpack(machine, option, count, expr) for option in value.options if not is_none(option)]
-        return [machine.choice([row[index] for row in rows], value.since) for index in range(count)]
+        rows = {o: unpack(machine, o, count, expr) for o in value.options if not is_none(o)}
+        columns = ({option: row[index] for option, row in rows.items()} for index in range(count))
+        return [machine.for_each_option(value, column.get) for column in columns]
     known = elements(machine, value)
     if known is not None and len(known) == count:
         return known

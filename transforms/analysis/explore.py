@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import ast
+import functools
+from collections import Counter
+from collections.abc import Collection, Hashable
 
 from transforms.analysis import estimators, hooks, objects
-from transforms.analysis.facts import Facts, Site, Style
+from transforms.analysis.facts import Facts, Frame, Site, Style
 from transforms.analysis.interpreter import Interpreter
 from transforms.analysis.machine import Arguments
-from transforms.analysis.project import Project
-from transforms.analysis.values import Function, Instance, Role, Value, name_of_scope
+from transforms.analysis.project import Module, Project
+from transforms.analysis.values import Function, Instance, Role, Value, name_of_scope, tick
 
 
-def analyse(project: Project, undecided: set[ast.AST]) -> Facts:
+def analyse(project: Project, undecided: set[ast.AST], skipped: Collection[ast.AST] = ()) -> Facts:
     """`undecided` grows by the conditions whose other branch would otherwise go unseen."""
     while True:
-        facts = _explore(project, undecided)
-        unseen = {node for _, node in facts.decided if _hides_code(node, facts.branches[node])}
+        facts = _explore(project, undecided, skipped)
+        decided = {node for _, node in facts.decided}
+        unseen: set[ast.AST] = {node for node in decided if _hides_code(node, facts.branches[node])}
         # Steps are written once for all callers, so they need every input that some caller declares.
         declaring = {
             a
@@ -28,6 +32,55 @@ def analyse(project: Project, undecided: set[ast.AST]) -> Facts:
         if unseen <= undecided:
             return facts
         undecided |= unseen
+
+
+class Analyser:
+    """Analyses one version of a program after another. Each starts from what the last left undecided."""
+
+    def __init__(self) -> None:
+        self._undecided: set[Hashable] = set()
+        self._skipped: set[tuple[str, str]] = set()
+
+    def skip(self, frame: Frame) -> None:
+        """Leaves out a function that nothing calls."""
+        self._skipped.add((frame.module.path, _full_name(frame.module, frame.node)))
+
+    def skipped_in(self, project: Project) -> dict[ast.FunctionDef, Module]:
+        modules = (project.modules[path] for path in sorted({path for path, _ in self._skipped}))
+        return {
+            node: module
+            for module in modules
+            for node in ast.walk(module.tree)
+            if isinstance(node, ast.FunctionDef) and (module.path, _full_name(module, node)) in self._skipped
+        }
+
+    def __call__(self, project: Project, also: Collection[ast.AST] = ()) -> Facts:
+        """`also` are conditions to follow both ways in this analysis alone."""
+        keys = {node: key for module in project.modules.values() for node, key in _conditions(module).items()}
+        undecided = {node for node, key in keys.items() if key in self._undecided}
+        if also:
+            return analyse(project, undecided.union(also), self.skipped_in(project))
+        facts = analyse(project, undecided, self.skipped_in(project))
+        self._undecided = {keys[node] for node in undecided}
+        return facts
+
+
+def _full_name(module: Module, function: ast.AST) -> str:
+    return ".".join(filter(None, map(name_of_scope, (function, *module.ancestors(function)))))
+
+
+@functools.lru_cache(maxsize=1024)
+def _conditions(module: Module) -> dict[ast.AST, Hashable]:
+    """Each condition with a key that outlasts edits elsewhere in the module."""
+    counts: Counter[str] = Counter()
+    found: list[tuple[ast.AST, str, int]] = []
+    for node in ast.walk(module.tree):
+        if isinstance(node, ast.If | ast.IfExp):
+            test = ast.dump(node.test)
+            counts[test] += 1
+            found.append((node, test, counts[test]))
+    # If such a test comes or goes, none of its like is recognised again.
+    return {node: (module.path, test, position, counts[test]) for node, test, position in found}
 
 
 def _declares_input(site: Site) -> bool:
@@ -42,7 +95,7 @@ def _hides_code(node: ast.If | ast.IfExp, taken: set[bool]) -> bool:
     return any(not isinstance(statement, ast.Raise | ast.Pass | ast.Constant) for statement in statements)
 
 
-def _explore(project: Project, undecided: set[ast.AST]) -> Facts:
+def _explore(project: Project, undecided: set[ast.AST], skipped: Collection[ast.AST]) -> Facts:
     facts = Facts(project)
     machines = []
     for entry in project.entry_modules():
@@ -55,7 +108,8 @@ def _explore(project: Project, undecided: set[ast.AST]) -> Facts:
         facts.styles[entry].update(Style.ESTIMATOR for _ in facts.estimators[first_estimator:])
         _follow_other_modes(machine, first_estimator)
         machines.append(machine)
-    called: set[ast.AST] = {frame.node for frame in facts.frames}
+    called: set[ast.AST] = {frame.node for frame in facts.frames}.union(skipped)
+    facts.called_until = tick()
     for machine in machines:
         _call_the_rest(machine, called)
     return facts
@@ -69,11 +123,8 @@ def _follow_other_modes(machine: Interpreter, first: int) -> None:
 def _call_the_rest(machine: Interpreter, called: set[ast.AST]) -> None:
     """Calls each function that nothing called: somebody's other code may, so it must migrate too."""
     facts = machine.facts
-    while pending := [
-        function
-        for function in machine.functions
-        if function.node not in called and facts.project.uses_tensorflow(function.scope.module)
-    ]:
+    users = {module for module in machine.modules if facts.project.uses_tensorflow(module)}
+    while pending := [f for f in machine.functions if f.node not in called and f.scope.module in users]:
         function = _outermost(pending)
         facts.uncalled.add(function.node)
         first_frame, first_estimator = len(facts.frames), len(facts.estimators)
@@ -102,14 +153,15 @@ def _sees_graph(function: Function) -> bool:
     return any(write.site.nodes for frame in function.scope.lexical_chain() for write in frame.writes)
 
 
+@functools.lru_cache(maxsize=4096)
+def _mentions(function: ast.AST) -> frozenset[str]:
+    names = (node for node in ast.walk(function) if isinstance(node, ast.Name | ast.Attribute))
+    return frozenset(node.id if isinstance(node, ast.Name) else node.attr for node in names)
+
+
 def _outermost(pending: list[Function]) -> Function:
     """A function that no other pending one mentions; constructors before methods."""
-    mentioned = {
-        node.id if isinstance(node, ast.Name) else node.attr
-        for function in pending
-        for node in ast.walk(function.node)
-        if isinstance(node, ast.Name | ast.Attribute)
-    }
+    mentioned = frozenset().union(*map(_mentions, {function.node for function in pending}))
 
     def rank(function: Function) -> tuple[bool, bool]:
         name = name_of_scope(function.node)

@@ -238,13 +238,14 @@ def _comprehension(
     machine: Machine, expr: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 ) -> Value:
     result = machine.container("dict" if isinstance(expr, ast.DictComp) else "list")
+    makes_inputs = isinstance(expr, ast.ListComp) and _is_placeholder_call(expr.elt)
 
     def each(generators: list[ast.comprehension]) -> Iterator[None]:
         if not generators:
             yield
             return
         source = machine.evaluate(generators[0].iter)
-        known = iterations(machine, source)
+        known = None if makes_inputs else iterations(machine, source)
         if known is None or generators[0].ifs:
             result.exact_until = 0
         for element in known or [containers.any_element(machine, source, generators[0].iter)]:
@@ -266,7 +267,15 @@ def _comprehension(
         else:
             containers.add(machine, result, [machine.evaluate(expr.elt)])
     machine.temporaries = outer
+    inputs = result.items[0].value if makes_inputs else None
+    if isinstance(inputs, Node) and inputs.role is Role.INPUT:
+        inputs.is_input_list = True
+        return inputs
     return result
+
+
+def _is_placeholder_call(expr: ast.expr) -> bool:
+    return isinstance(expr, ast.Call) and ast.unparse(expr.func).endswith("placeholder")
 
 
 def _bind_temporary(machine: Machine, target: ast.expr, value: Value) -> None:

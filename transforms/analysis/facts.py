@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from transforms.analysis.project import Module, Project
-from transforms.analysis.values import Function, Guard, Node, Value, name_of_scope, tick
+from transforms.analysis.values import END, Function, Guard, Node, Value, name_of_scope, tick
 
 Scope = ast.Module | ast.FunctionDef | ast.Lambda | ast.ClassDef
 
@@ -151,6 +151,7 @@ class Run:
     feed: Value | None = None
     session: Node | None = None
     watched: list[Node] = field(default_factory=list)  # what the hooks of a monitored session ask for
+    is_optional: bool = False  # an export: refusing it leaves a TODO, and the rest migrates
     time: int = field(default_factory=tick)
 
 
@@ -212,7 +213,12 @@ class Facts:
     branches: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
     decided: list[tuple[Site, ast.If | ast.IfExp]] = field(default_factory=list)
     uncalled: set[ast.AST] = field(default_factory=set)  # functions that nothing was seen to call
+    called_until: int = END  # what comes later is only what those would do
     styles: dict[Module, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def uncalled_root(self, site: Site) -> Frame | None:
+        """The call of a function that nothing was seen to call, if only that leads to the site."""
+        return next((s.frame for s in reversed([*site.stack()]) if s.frame.node in self.uncalled), None)
 
     def values_of(self, expr: ast.AST) -> list[Value]:
         return [value for _, value in self.values.get(expr, ())]

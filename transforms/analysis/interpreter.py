@@ -24,6 +24,7 @@ from transforms.analysis.values import (
     options_of,
     tick,
 )
+from transforms.syntax import own_nodes
 
 _MAX_SITES = 400_000
 _PLAIN_DECORATORS = ("property", "staticmethod", "classmethod", "add_arg_scope")
@@ -321,9 +322,5 @@ class Interpreter(Machine):
 
 
 @functools.lru_cache(maxsize=4096)
-def _is_generator(node: ast.AST) -> bool:
-    return any(
-        isinstance(child, ast.Yield | ast.YieldFrom)
-        or (not isinstance(child, ast.FunctionDef | ast.Lambda | ast.ClassDef) and _is_generator(child))
-        for child in ast.iter_child_nodes(node)
-    )
+def _is_generator(function: ast.AST) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(function))

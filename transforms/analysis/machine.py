@@ -66,6 +66,8 @@ class Machine(abc.ABC):
         self.scopes: list[Node] = []
         self.sessions: list[Node] = []
         self.detached = False
+        self.last_frames: dict[ast.AST, Frame] = {}  # by function
+        self.plain_frames: dict[Frame, bool] = {}
         self._trail: list[tuple[Owner, str, Binding | None]] = []
 
     @abc.abstractmethod
@@ -143,7 +145,30 @@ class Machine(abc.ABC):
         return result
 
     def choice(self, values: Iterable[Value], since: int) -> Value:
-        values = list(dict.fromkeys(values))
+        return self.choice_by(tick(), dict(enumerate(values)), since)
+
+    def for_each_option(self, choice: Choice, convert: Callable[[Value], Value | None]) -> Value:
+        """A choice that goes the same way as another. Options that convert to None are left out."""
+        results = {option: convert(option) for option in choice.options}
+
+        def rebuilt(value: Value) -> Value | None:
+            if not isinstance(value, Choice):
+                return results[value]
+            if value not in results:
+                cases = {way: found for way, case in value.cases.items() if (found := rebuilt(case))}
+                part = results[value] = self.choice_by(value.selector, cases, value.since) if cases else None
+                if (
+                    isinstance(part, Choice)
+                    and part.selector == value.selector
+                    and part not in cases.values()
+                ):
+                    part.decided_at = value.decided_at or value.site
+            return results[value]
+
+        return rebuilt(choice) or self.opaque()
+
+    def choice_by(self, selector: int, cases: dict[int, Value], since: int) -> Value:
+        values = list(dict.fromkeys(cases.values()))
         if len(values) == 1:
             return values[0]
         constants = [value.value for value in values if isinstance(value, Const)]
@@ -152,8 +177,12 @@ class Machine(abc.ABC):
         options = list(dict.fromkeys(option for value in values for option in options_of(value)))
         if len(options) > MAX_OPTIONS:
             return self.opaque(options)
+        if any(isinstance(option, Node) and option.role is Role.TENSOR for option in options):
+            for option in options:
+                if isinstance(option, Node) and option.role is Role.INPUT and option.time > since:
+                    option.may_be_computed = True
         earliest = min([since, *(value.since for value in values if isinstance(value, Choice))])
-        return self.made(Choice(options, earliest))
+        return self.made(Choice(options, earliest, selector=selector, cases=cases))
 
     def node(self, role: Role, expr: ast.AST, operands: Iterable[Value] = (), name: str = "") -> Node:
         """A new vertex of the graph, with an edge from each operand."""
@@ -179,7 +208,9 @@ class Machine(abc.ABC):
             edges.append(block.dependencies)
         operands = list(operands)
         result = self.node(role, expr, [*operands, *edges], name)
-        result.controls = [node for node in nodes_in(*edges) if node not in nodes_in(*operands)]
+        if edges:
+            data = set(nodes_in(*operands))
+            result.controls = [node for node in nodes_in(*edges) if node not in data]
         result.varies |= any(node.role is Role.VARIABLE for node in result.inputs)
         return result
 
@@ -247,13 +278,15 @@ class Machine(abc.ABC):
         any_falls = any(falls for falls, _ in outcomes)
         for owner, key in dict.fromkeys(slot for _, changed in outcomes for slot in changed):
             # A branch that returned leaves its mark on objects, but not on this frame's variables.
-            paths = [
-                changed for falls, changed in outcomes if falls or not any_falls or owner is not site.frame
-            ]
-            found = (changed.get((owner, key), owner.attributes.get(key)) for changed in paths)
-            if bindings := [binding for binding in found if binding]:
-                value = self.choice((binding.value for binding in bindings), since)
-                merged = Binding(value, frozenset().union(*(binding.writes for binding in bindings)))
+            bindings = {
+                way: binding
+                for way, (falls, changed) in enumerate(outcomes)
+                if falls or not any_falls or owner is not site.frame
+                if (binding := changed.get((owner, key), owner.attributes.get(key)))
+            }
+            if bindings:
+                value = self.choice_by(since, {way: b.value for way, b in bindings.items()}, since)
+                merged = Binding(value, frozenset().union(*(binding.writes for binding in bindings.values())))
                 self.rebind(owner, key, merged)
                 if isinstance(value, Choice) and value.time > since:
                     value.writes = sorted(merged.writes, key=lambda write: write.time)

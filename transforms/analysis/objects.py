@@ -4,7 +4,16 @@ from __future__ import annotations
 
 import ast
 
-from transforms.analysis import containers, keras_layers, optimizers, outside, serving, tensors
+from transforms.analysis import (
+    containers,
+    graphs,
+    keras_layers,
+    optimizers,
+    outside,
+    serving,
+    sessions,
+    tensors,
+)
 from transforms.analysis.facts import Binding, Frame, Site
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
@@ -20,11 +29,13 @@ from transforms.analysis.values import (
     Method,
     Node,
     Package,
+    Role,
     Super,
     Value,
     contents,
     is_none,
     name_of_scope,
+    nodes_in,
 )
 from transforms.api.estimator import MODE_KEYS
 
@@ -36,7 +47,9 @@ def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value
         options = [option for option in value.options if not is_none(option)]
         if name in ("run", "eval") and all(isinstance(option, Node) for option in options):
             return machine.made(Method(value, name))  # one run, of whichever it is
-        return machine.choice([attribute(machine, option, name, expr) for option in options], value.since)
+        return machine.for_each_option(
+            value, lambda o: None if is_none(o) else attribute(machine, o, name, expr)
+        )
     if isinstance(value, Package):
         return _module_attribute(machine, value, name, expr)
     if name in value.attributes and not isinstance(value, Class):
@@ -44,7 +57,7 @@ def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value
     if isinstance(value, External):
         return member(machine, f"{value.name}.{name}")
     if isinstance(value, Node):
-        return tensors.attribute(machine, value, name, expr)
+        return sessions.attribute(machine, value, name, expr) or tensors.attribute(machine, value, name, expr)
     if isinstance(value, Super):
         cls = value.receiver if isinstance(value.receiver, Class) else _class_of(value.receiver)
         lineage = cls.lineage() if cls else []
@@ -168,6 +181,8 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
         if call and any(word in ast.unparse(function.node) for word in ("random", "rng", "print(")):
             outside.note_side_effect(machine, call)
         return machine.opaque()
+    if _has_nothing_to_show(machine, function, arguments):
+        return outside.call_unresolved(machine, arguments, call or function.node)
 
     frame = Frame(function.node, function.scope.module, function.scope, caller, call, function)
     frame.detached, frame.traced = machine.detached, machine.graph.is_traced
@@ -184,9 +199,61 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
     frame.sites.append(machine.site)
     try:
         _bind_parameters(machine, function, arguments)
-        return machine.run_body(frame)
+        result = machine.run_body(frame)
     finally:
         machine.site, machine.temporaries = caller, temporaries
+    machine.last_frames[function.node] = frame
+    if call and _only_keeps_count(frame, arguments):
+        outside.note_side_effect(machine, call)
+        for site in frame.sites:
+            site.mutated.clear()
+            site.writes[:] = [write for write in site.writes if write.slot[0] is frame]
+    return result
+
+
+def _has_nothing_to_show(machine: Machine, function: Function, arguments: Arguments) -> bool:
+    """In code that nothing calls, a plain function from tensors to tensors need not be followed again.
+
+    A zoo of networks calls the same blocks thousands of times.
+    """
+    earlier = machine.last_frames.get(function.node)
+    if not earlier or machine.site.time < machine.facts.called_until or machine.graph.is_traced:
+        return False
+    if function.owner or function.scope.parent or graphs.callbacks(arguments.all()):
+        return False
+    if not any(node.role is Role.TENSOR for node in nodes_in(*arguments.all())):
+        return False
+    if earlier not in machine.plain_frames:
+        sites = list(earlier.all_sites())
+        reads = (
+            read for site in sites for read in site.reads if read.slot and read.value.time < earlier.start
+        )
+        machine.plain_frames[earlier] = (
+            not any(
+                site.is_root or any(n.is_effect or n.takes_gradients for n in site.nodes) for site in sites
+            )
+            and not any(isinstance(r.value, Node) and _lasts_with_module(r.slot[0]) for r in reads if r.slot)
+            and any(node.varies for node in nodes_in(*earlier.returned))
+        )
+    return machine.plain_frames[earlier]
+
+
+def _only_keeps_count(frame: Frame, arguments: Arguments) -> bool:
+    """Plain Python whose one effect is on a global or a class, such as a function that numbers layers."""
+    if any(site.nodes or site.callees for site in frame.sites) or nodes_in(*arguments.all(), *frame.returned):
+        return False
+    changed = [write.slot[0] for site in frame.sites for write in site.writes]
+    changed += [value for site in frame.sites for value, _ in site.mutated]
+    outer = [o for o in changed if o is not frame and (isinstance(o, Frame) or o.time < frame.start)]
+    reads_graph = any(nodes_in(read.value) for site in frame.sites for read in site.reads) if outer else False
+    return bool(outer) and not reads_graph and all(map(_lasts_with_module, outer))
+
+
+def _lasts_with_module(owner: Frame | Value) -> bool:
+    if isinstance(owner, Frame):
+        return owner.parent is None
+    made_in = owner.site.frame.node if owner.site else None
+    return isinstance(made_in, ast.Module | ast.ClassDef) and not isinstance(owner, Instance)
 
 
 def _may_touch_graph(machine: Machine, function: Function, arguments: Arguments) -> bool:

@@ -18,9 +18,12 @@ from transforms.analysis.values import (
     Function,
     Instance,
     Node,
+    Package,
+    Role,
     Super,
     Value,
     contents,
+    has_role,
     nodes_in,
     tick,
 )
@@ -81,6 +84,7 @@ def call_unknown(machine: Machine, arguments: Arguments, expr: ast.AST, origin: 
         value
         for value in data
         if any(not isinstance(v, Const | Container | External) for v in contents(value))
+        if not has_role(value, Role.SESSION)
     ]
     for callback in (value for value in values if isinstance(value, Function | Bound)):
         held.append(machine.call(callback, Arguments(spread=[machine.opaque(held)]), expr))
@@ -109,6 +113,8 @@ def _call_known(machine: Machine, name: str, arguments: Arguments, expr: ast.AST
         return result
     if name in ("zip", "itertools.izip", "six.moves.zip"):
         return _zip(machine, arguments, expr)
+    if name in ("importlib.import_module", "__import__") and isinstance(expr, ast.Call):
+        return _import_by_name(machine, expr)
     if name == "super":
         function = machine.frame.function
         owner = args[0] if args else function and function.owner
@@ -126,6 +132,14 @@ def _call_known(machine: Machine, name: str, arguments: Arguments, expr: ast.AST
     if name == "collections.namedtuple" and len(args) > 1:
         return machine.made(Class(None, [], _field_names(machine, args[1])))
     return _call_on_first(machine, name, args, expr) if args else None
+
+
+def _import_by_name(machine: Machine, call: ast.Call) -> Value | None:
+    modules = machine.facts.project.loaded_by(machine.frame.module, call)
+    locations = [module.path.removesuffix(".py").removesuffix("/__init__") for module in modules]
+    for location in locations:
+        machine.load_module(location)
+    return machine.choice([machine.made(Package(name)) for name in locations], tick()) if locations else None
 
 
 def _call_on_first(machine: Machine, name: str, args: list[Value], expr: ast.AST) -> Value | None:

@@ -194,6 +194,17 @@ def _monitored_session(machine: Machine, given: dict[str, Value], graph: Graph, 
     return session
 
 
+def attribute(machine: Machine, node: Node, name: str, expr: ast.AST) -> Value | None:
+    """What a supervisor offers to be fetched."""
+    if node.role is Role.SUPERVISOR and name == "summary_op":
+        return merged_summaries(machine, node.graph, expr)
+    if node.role is Role.SUPERVISOR and name == "global_step":
+        step = machine.node(Role.VARIABLE, expr)
+        step.whole = graphs.global_step(machine, expr)
+        return step
+    return None
+
+
 def call_method(machine: Machine, node: Node, name: str, arguments: Arguments, expr: ast.AST) -> Value:
     if node.role is Role.SESSION and name == "run":
         return run(machine, node, arguments, expr)
@@ -210,6 +221,9 @@ def call_method(machine: Machine, node: Node, name: str, arguments: Arguments, e
         named = machine.node(Role.TENSOR, expr, name=name)
         named.varies = True
         return named
+    if node.role is Role.GRAPH and name in ("get_operations", "get_name_scope"):
+        machine.site.needs_variables = True
+        return machine.opaque()
     mark_root(machine)
     if node.role is Role.SUPERVISOR and name in ("managed_session", "prepare_or_wait_for_session"):
         return _session(machine, "tf.Session", node.graph, expr)

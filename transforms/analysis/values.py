@@ -6,7 +6,7 @@ import ast
 import enum
 import itertools
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -184,6 +184,23 @@ class Choice(Value):
     options: list[Value]
     since: int
     writes: list[Write] = field(default_factory=list)  # the assignments to one name that it merges
+    # Choices with one selector go the same way. `cases` has the value for each way; it may be a choice too.
+    selector: int = field(default_factory=tick)
+    cases: dict[int, Value] = field(default_factory=dict)
+    decided_at: Site | None = None  # for a part of another choice, where that was made
+
+    def __post_init__(self) -> None:
+        self.cases = self.cases or dict(enumerate(self.options))
+
+
+Picks = Mapping[int, int]  # for some selectors, the way that is taken
+
+
+def picked(value: Value, picks: Picks) -> Value:
+    """What the value is if conditions went these ways."""
+    while isinstance(value, Choice) and picks.get(value.selector) in value.cases:
+        value = value.cases[picks[value.selector]]
+    return value
 
 
 class Role(enum.Enum):
@@ -243,6 +260,8 @@ class Node(Value):
     moves_metric: bool = False  # the update of a running metric, or a tensor computed from one
     takes_gradients: bool = False
     is_list: bool = False  # of variables
+    may_be_computed: bool = False  # a placeholder, where another branch puts a tensor under the same name
+    is_input_list: bool = False  # of placeholders, as many as the running program makes
     creates: Creates = Creates.NOTHING
     traced_with: list[Node] = field(default_factory=list)  # needed in the same trace, though not to run
     changes: list[Node] = field(default_factory=list)  # the variables that it is known to write
@@ -279,6 +298,17 @@ def is_none(value: Value | None) -> bool:
     return value is None or (isinstance(value, Const) and value.value is None)
 
 
+def input_list_of(value: Value) -> Node | None:
+    """The list of placeholders that the value is one of."""
+    if not isinstance(value, Node) or value.whole is None:
+        return None
+    whole = value.whole
+    if not isinstance(whole, Node):
+        return input_list_of(value.inputs[0]) if len(value.inputs) == 1 else None
+    is_slice = isinstance(whole.expr, ast.Subscript) and isinstance(whole.expr.slice, ast.Slice)
+    return whole if whole.is_input_list else input_list_of(whole) if is_slice else None
+
+
 def is_of_mode(value: Value) -> bool:
     return isinstance(value, Const) and value.of_mode
 
@@ -302,7 +332,14 @@ def contents(value: Value, time: int = FOREVER, seen: set[Value] | None = None) 
 
 def nodes_in(*values: Value, time: int = FOREVER) -> list[Node]:
     seen: set[Value] = set()
-    return [inner for value in values for inner in contents(value, time, seen) if isinstance(inner, Node)]
+    found: list[Node] = []
+    for value in values:
+        if isinstance(value, Container | Choice):
+            found += [inner for inner in contents(value, time, seen) if isinstance(inner, Node)]
+        elif isinstance(value, Node) and value not in seen:
+            seen.add(value)
+            found.append(value)
+    return found
 
 
 def certain_effects(value: Value, depth: int = 0) -> frozenset[Node]:

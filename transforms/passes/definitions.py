@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from transforms import naming
 from transforms.analysis.facts import Write
+from transforms.analysis.project import Module
 from transforms.analysis.scopes import NAMING_SCOPES
 from transforms.analysis.values import Role, options_of
 from transforms.editing import Editor
@@ -55,7 +56,7 @@ class DefinitionWriter:
         parts = (part for body in self.plan.bodies() for part in body.parts)
         conditional = dict.fromkeys(p.segment for p in parts if p.is_conditional and "." not in p.function)
         for segment in sorted(conditional, key=lambda segment: segment.stop.after.lineno):
-            if branching := _outermost_branching(segment.stop):
+            if branching := _outermost_branching(segment.stop.module, segment.stop.after):
                 name = self.plan.interfaces.of[segment].definition.name
                 self.context.editors[segment.stop.module].insert_before(branching, f"{name} = None\n")
 
@@ -64,8 +65,12 @@ class DefinitionWriter:
         for link, definition in plan.specs.values():
             site = link.writes[-1].site
             if not plan.layout.step_occurrence(site):
-                alias = f"{definition.name} = {ast.unparse(link.writes[-1].target)}\n{_exposed(definition)}"
-                self.context.editor(site).after[site.statement].insert(0, constant(alias))
+                held = ast.unparse(link.writes[-1].target) + link.path
+                alias = f"{definition.name} = {held}\n{_exposed(definition)}"
+                editor = self.context.editor(site)
+                editor.after[site.statement].insert(0, constant(alias))
+                if branching := _outermost_branching(editor.module, site.statement):
+                    editor.insert_before(branching, f"{definition.name} = ()\n{_exposed(definition)}")
 
     def _binds_for_outside(self, block: ast.With) -> bool:
         """Whether code after the block uses what its `as` names."""
@@ -176,7 +181,7 @@ class DefinitionWriter:
             results = self._last_targets(editor, segment.units[-1])
             code, returns = self._code(editor, segment, results)
         code += f"return {results}\n" if results and not returns else ""
-        parameters = [*interface.inputs, *(f"{name}={name}" for name in interface.defaults)]
+        parameters = [*interface.inputs, *(f"{name}={text}" for name, text in interface.defaults.items())]
         decorator = "@tf2_support.shared\n" if self._is_shared(segment) else ""
         definition = interface.definition
         return _function(editor, definition.name, parameters, code, decorator) + _exposed(definition)
@@ -226,10 +231,12 @@ class DefinitionWriter:
             *body.parameters,
             *(name for other in body.parts[: body.parts.index(part)] for name in other.results.values()),
         }
-        unset = "".join(f"{name} = " for name in names if name in body.mentioned - known)
+        new = [name for name in names if name in body.mentioned - known]
+        unset = "".join(f"{name} = " for name in new if name not in body.fallbacks)
         owner, _, name = part.function.rpartition(".")
         exists = f'hasattr({owner}, "{name}")' if owner else name
         defaults = f"{unset}None\n" if unset else ""
+        defaults += "".join(f"{name} = {body.fallbacks[name]}\n" for name in new if name in body.fallbacks)
         return f"{defaults}if {exists}:\n{editor.indented(line)}", False
 
     def _step(self, editor: Editor, step: Step) -> str:
@@ -289,7 +296,7 @@ class DefinitionWriter:
     def _stand_in(self, write: Write) -> str:
         """A hook asks for a tensor by its name, and a test for None must still find something."""
         options = set(options_of(write.value))
-        if options & self._watched or options & self.plan.layout.facts.tested:
+        if options & (self._watched | self.plan.router.named) or options & self.plan.layout.facts.tested:
             return f'"{watched_name(self.plan.layout, write.value)}"'
         return "None"
 
@@ -307,8 +314,8 @@ def _resumed(call: ast.expr, render: Renderer) -> str:
     return f"{text[:-1].rstrip().rstrip(',')}, resume=True)"
 
 
-def _outermost_branching(stop: Stop) -> ast.If | ast.Try | None:
-    inside = itertools.takewhile(lambda node: node is not stop.scope, stop.module.ancestors(stop.after))
+def _outermost_branching(module: Module, statement: ast.stmt) -> ast.If | ast.Try | None:
+    inside = itertools.takewhile(lambda n: not isinstance(n, ast.FunctionDef), module.ancestors(statement))
     branchings = [node for node in inside if isinstance(node, ast.If | ast.Try)]
     return branchings[-1] if branchings else None
 

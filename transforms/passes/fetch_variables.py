@@ -8,16 +8,18 @@ from dataclasses import dataclass
 
 from transforms import naming
 from transforms.analysis.facts import Run
+from transforms.analysis.values import Role
 from transforms.editing import Editor
 from transforms.lines import indent
 from transforms.passes.context import Context
+from transforms.rendering import Renderer
 from transforms.syntax import (
     blocks_of,
     has_calls,
     value_of,
 )
 
-_MAX_CONDITIONS = 3
+_MAX_CALLS = 16
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class _Literal:
 
 @dataclass(frozen=True)
 class _Fork:
-    condition: str
+    condition: ast.expr
     if_true: _Fetches
     if_false: _Fetches
 
@@ -55,8 +57,8 @@ def inline_fetch_variables(context: Context) -> None:
         ):
             continue
         try:
-            if isinstance(run.fetch_expr, ast.Name):
-                done |= _inline(context, editor, run, run.fetch_expr.id)
+            if variable := _variable_of(run):
+                done |= _inline(context, editor, run, variable)
             elif isinstance(run.fetch_expr, ast.IfExp):
                 _spell_out(editor, run, _read(editor, run.fetch_expr))
                 done.add(run.call)
@@ -64,15 +66,51 @@ def inline_fetch_variables(context: Context) -> None:
             continue
 
 
-def _inline(context: Context, editor: Editor, run: Run, name: str) -> set[ast.AST]:
-    scope, module = run.site.frame.node, editor.module
-    mentions = [node for node in ast.walk(scope) if isinstance(node, ast.Name) and node.id == name]
+def _variable_of(run: Run) -> ast.Name | None:
+    """`fetches`, in `run(fetches)` or `run(fetches + [more])`."""
+    match run.fetch_expr:
+        case (ast.Name() as variable) | ast.BinOp(ast.Name() as variable, ast.Add(), ast.List()):
+            return variable
+    return None
+
+
+def _mentions(run: Run, variable: ast.Name) -> set[ast.AST]:
+    """The uses of the name that have to do with this one. The function may use it for other lists too."""
+    sites = run.site.frame.sites
+    reads = [read for site in sites for read in site.reads if read.slot and read.slot[1] == variable.id]
+    groups = [{read.expr, *(write.target for write in read.writes)} for read in reads]
+    groups += [
+        {write.target, *(read.expr for read in site.reads if read in reads)}
+        for site in sites
+        for write in site.writes
+        if write.slot[1] == variable.id
+    ]
+    found: set[ast.AST] = {variable}
+    while linked := [group for group in groups if group & found and not group <= found]:
+        found = found.union(*linked)
+    inner = (n for n in ast.walk(run.site.frame.node) if isinstance(n, ast.FunctionDef | ast.Lambda))
+    in_closure = any(variable.id in _free_names(n) for n in inner if n is not run.site.frame.node)
+    if in_closure or not all(isinstance(node, ast.Name) for node in found):
+        raise _NotSimple
+    return found
+
+
+def _free_names(function: ast.AST) -> set[str]:
+    stored = {n.id for n in ast.walk(function) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    return naming.variables(function) - stored - naming.parameters(function)
+
+
+def _inline(context: Context, editor: Editor, run: Run, variable: ast.Name) -> set[ast.AST]:
+    module, name = editor.module, variable.id
+    mentions = _mentions(run, variable)
+    if not all(run.site.frame.node in module.ancestors(node) for node in mentions):
+        raise _NotSimple
     runs = {
         other.call: other
         for other in context.facts.runs
-        if other.fetch_expr in mentions and other.style == "session"
+        if _variable_of(other) in mentions and other.style == "session"
     }
-    fetched = {other.fetch_expr for other in runs.values()}
+    fetched = {_variable_of(other) for other in runs.values()}
     building = sorted((node for node in mentions if node not in fetched), key=editor.span)
     if not building or any(editor.span(building[-1]) > editor.span(expr) for expr in fetched if expr):
         raise _NotSimple
@@ -90,16 +128,49 @@ def _inline(context: Context, editor: Editor, run: Run, name: str) -> set[ast.AS
     fetches = _follow(editor, statements, name, None, builders)
     if not isinstance(fetches, _Fork) and not (fetches and fetches.brackets):
         raise _NotSimple
-    inputs = {n for s in statements for part in _inputs(s, builders) for n in naming.variables(part)} - {name}
-    if _may_change(editor, inputs, owner, statements[0], runs):
-        raise _NotSimple
-    for other in runs.values():
-        _check(editor, other, fetches)
-    for other in runs.values():
-        _spell_out(editor, other, fetches)
+    whole = {call: _with_additions(editor, other, fetches) for call, other in runs.items()}
+    for call, other in runs.items():
+        _check(editor, other, whole[call])
+    if tests := [test for test in _conditions(fetches) if has_calls(test)]:
+        _name_conditions(editor, tests, name)
+        return set(runs)
+    for statement in statements:
+        inputs = {n for part in _inputs(statement, builders) for n in naming.variables(part)} - {name}
+        if _may_change(editor, inputs, owner, statement, runs):
+            raise _NotSimple
+    for call, other in runs.items():
+        _spell_out(editor, other, whole[call])
     for statement in statements:
         _remove(editor, statement, builders)
     return set(runs)
+
+
+def _with_additions(editor: Editor, run: Run, fetches: _Fetches) -> _Fetches:
+    match run.fetch_expr:
+        case ast.BinOp(_, _, ast.List(parts)):
+            return _extended(fetches, [_entry(editor, part) for part in parts])
+    return fetches
+
+
+def _conditions(fetches: _Fetches) -> list[ast.expr]:
+    if not isinstance(fetches, _Fork):
+        return []
+    return [fetches.condition, *_conditions(fetches.if_true), *_conditions(fetches.if_false)]
+
+
+def _name_conditions(editor: Editor, tests: list[ast.expr], fetches: str) -> None:
+    """A condition that calls something must be evaluated once, and in its place."""
+    statements = {test: editor.module.statement_of(test) for test in tests}
+    if any(editor.source(s).startswith("elif") or not editor.starts_line(s) for s in statements.values()):
+        raise _NotSimple
+    taken = naming.identifiers(editor.module.tree)
+    for test, statement in statements.items():
+        added = (n for n in ast.walk(statement) if isinstance(n, ast.Subscript | ast.List))
+        part = next((n.elts[0] if isinstance(n, ast.List) and n.elts else n for n in added), None)
+        flag = naming.fresh(f"wants_{naming.name_of(part, fetches)}", taken)
+        taken.add(flag)
+        editor.insert_before(statement, f"{flag} = {Renderer(editor).expression(test, statement)}\n")
+        editor.replace(test, flag)
 
 
 def _may_change(
@@ -144,9 +215,9 @@ def _follow(
         if name not in naming.variables(statement):
             continue
         match statement:
-            case ast.If(test, body, orelse) if not has_calls(test) and name not in naming.variables(test):
+            case ast.If(test, body, orelse) if name not in naming.variables(test):
                 branches = [_follow(editor, branch, name, fetches, builders) for branch in (body, orelse)]
-                fetches = _Fork(editor.source(test), *branches)
+                fetches = _Fork(test, *branches)
                 continue
             case ast.Assign([ast.Name()], ast.BinOp(ast.Name(left), ast.Add(), ast.List(parts))) if (
                 left == name
@@ -173,10 +244,7 @@ def _follow(
 
 
 def _entry(editor: Editor, expr: ast.expr) -> str:
-    if not all(
-        isinstance(n, ast.Name | ast.Attribute | ast.Subscript | ast.Constant | ast.expr_context)
-        for n in ast.walk(expr)
-    ):
+    if has_calls(expr) or isinstance(expr, ast.Starred):
         raise _NotSimple
     return editor.source(expr)
 
@@ -184,7 +252,7 @@ def _entry(editor: Editor, expr: ast.expr) -> str:
 def _read(editor: Editor, expr: ast.expr) -> _Fetches:
     match expr:
         case ast.IfExp(test, body, orelse) if not has_calls(test):
-            return _Fork(editor.source(test), _read(editor, body), _read(editor, orelse))
+            return _Fork(test, _read(editor, body), _read(editor, orelse))
         case ast.List(parts) | ast.Tuple(parts):
             return _Literal(
                 "[]" if isinstance(expr, ast.List) else "()", tuple(_entry(editor, p) for p in parts)
@@ -207,15 +275,15 @@ def _extended(fetches: _Fetches, entries: list[str]) -> _Fetches:
     return _Literal(fetches.brackets, (*fetches.entries, *entries))
 
 
-def _check(editor: Editor, run: Run, fetches: _Fetches, depth: int = 0) -> None:
+def _check(editor: Editor, run: Run, fetches: _Fetches) -> None:
     statement = editor.module.statement_of(run.call)
-    if fetches is None or depth > _MAX_CONDITIONS:
+    if fetches is None or len(_conditions(fetches)) >= _MAX_CALLS:
         raise _NotSimple
     if isinstance(fetches, _Fork):
-        if blocks_of(statement) or not editor.owns_lines(statement) or value_of(statement) is not run.call:
+        if blocks_of(statement) or not editor.owns_lines(statement) or statement in editor.rewrites:
             raise _NotSimple
         for branch in (fetches.if_true, fetches.if_false):
-            _check(editor, run, branch, depth + 1)
+            _check(editor, run, branch)
 
 
 def _spell_out(editor: Editor, run: Run, fetches: _Fetches) -> None:
@@ -231,6 +299,26 @@ def _spell_out(editor: Editor, run: Run, fetches: _Fetches) -> None:
         if not isinstance(chosen, _Fork):
             return editor.dedented(f"{editor.text[start:first]}{chosen}{editor.text[last:end]}\n", statement)
         branches = (indent(spell(branch), editor.indent_unit) for branch in (chosen.if_true, chosen.if_false))
-        return "if {}:\n{}else:\n{}".format(chosen.condition, *branches)
+        condition = Renderer(editor).expression(chosen.condition, chosen.condition)
+        return "if {}:\n{}else:\n{}".format(condition, *branches)
 
     editor.replace(statement, spell(fetches))
+
+
+def run_initializers_apart(context: Context) -> None:
+    """An initializer that is fetched with other ops gets a call of its own, before them."""
+    for run in context.facts.runs:
+        editor, fetches = context.editor(run.site), run.fetch_expr
+        statement = editor.module.statement_of(run.call)
+        if run.style != "session" or not isinstance(fetches, ast.List | ast.Tuple):
+            continue
+        first = [part for part in fetches.elts if context.is_always(part, Role.INITIALIZER)]
+        is_plain = value_of(statement) is run.call and editor.owns_lines(statement)
+        if not first or first == fetches.elts or not is_plain or first[0] in editor.rewrites:
+            continue
+        feed = f", {editor.source(run.feed_expr)}" if isinstance(run.feed_expr, ast.Name) else ""
+        if run.feed_expr and not feed:
+            continue
+        for part in first:
+            editor.insert_before(statement, f"{editor.source(run.call.func)}({editor.source(part)}{feed})\n")
+            editor.replace(part, "[]")

@@ -11,8 +11,9 @@ from transforms.analysis.facts import Frame, Read, Site
 from transforms.analysis.values import Bound, Function, Value
 from transforms.passes.context import Context
 from transforms.plan.decisions import unsupported_shape
-from transforms.plan.interfaces import SWITCH, TAPE
+from transforms.plan.interfaces import TAPE
 from transforms.plan.links import holder_of, leaves_no_value
+from transforms.plan.needs import makes_state
 from transforms.plan.planner import Plan
 from transforms.plan.segments import Segment
 from transforms.plan.units import Unit
@@ -37,6 +38,9 @@ class HelperInputs:
             self._pass_outside_tensors(unit, segment)
             self._pass_fed_values(unit)
             self._pass_switches(unit)
+            for node in unit.nodes:
+                if node.site and node.expr in self.layout.decisions.if_used:
+                    self.context.wrap(node.site.frame.module, node.expr, "tf2_support.if_used(lambda: {})")
 
     def _pass_outside_tensors(self, unit: Unit, segment: Segment) -> None:
         interfaces = self.plan.interfaces
@@ -55,29 +59,34 @@ class HelperInputs:
 
     def _pass_fed_values(self, unit: Unit) -> None:
         for node, name in self.plan.interfaces.replaced(unit.nodes).items():
-            holder = holder_of(self.layout, node)
+            holder = holder_of(node)
             trailer = functools.partial(_take_fed_value, holder.target, name)
             self.context.editor(holder.site).trailers[holder.site.statement][name] = trailer
             self.given[unit][name] = name
             self.provide(holder.site, name)
 
     def _pass_switches(self, unit: Unit) -> None:
-        for node in self.plan.interfaces.switched(unit.nodes):
+        for node, switch in self.plan.interfaces.switched(unit.nodes).items():
             assert node.site
+            module = node.site.frame.module
             if node.name == "apply" and isinstance(node.expr, ast.Call):
                 # A moving average exists whether or not this step updates it.
                 method = node.expr.func
-                self.context.editor(node.site).rewrites[method] = functools.partial(_apply_or_track, method)
+                self.context.editors[module].rewrites[method] = functools.partial(
+                    _apply_or_track, method, switch
+                )
             elif (
                 node.name == "get_next"
                 and isinstance(node.expr, ast.Call)
                 and (iterator := receiver_of(node.expr))
             ):
-                batch = filled(f"tf2_support.next_if({{}}, {SWITCH})", iterator)
-                self.context.take(node.site.frame.module, node.expr, batch)
+                self.context.take(module, node.expr, filled(f"tf2_support.next_if({{}}, {switch})", iterator))
+            elif makes_state(node, unit.nodes):
+                self.context.wrap(module, node.expr, f"tf2_support.only_if({switch}, lambda: {{}})")
             else:
-                self.context.wrap(node.site.frame.module, node.expr, f"{{}} if {SWITCH} else tf.no_op()")
-            self.provide(node.site, SWITCH)
+                self.context.wrap(module, node.expr, f"{{}} if {switch} else tf.no_op()")
+            self.given[unit][switch] = switch
+            self.provide(node.site, switch)
 
     def _parameter_name(self, site: Site, expr: ast.expr) -> str:
         text = ast.unparse(expr)
@@ -99,7 +108,7 @@ class HelperInputs:
         """Makes `name` visible at a site inside helpers, by passing it down from the unit."""
         occurrence = self.layout.occurrence(site)
         assert occurrence
-        if name in (TAPE, SWITCH):
+        if name == TAPE:
             self.given[occurrence.unit][name] = name
         stack = [outer.frame for outer in site.stack()]
         helpers = stack[: stack.index(occurrence.frame)]
@@ -183,9 +192,9 @@ def _take_fed_value(target: ast.AST, name: str, render: Renderer) -> str:
     return f"if {name} is not None:\n" + render.editor.indented(f"{render(target)} = {name}\n")
 
 
-def _apply_or_track(method: ast.expr, render: Renderer) -> str:
+def _apply_or_track(method: ast.expr, switch: str, render: Renderer) -> str:
     apply = render.unchanged(method)
-    return f"({apply} if {SWITCH} else {apply.removesuffix('apply')}track)"
+    return f"({apply} if {switch} else {apply.removesuffix('apply')}track)"
 
 
 def _is_function(value: Value, frame: Frame) -> bool:

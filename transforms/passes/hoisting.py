@@ -9,7 +9,19 @@ from transforms.analysis import graphs
 from transforms.analysis.facts import Facts, Frame, Run, Site
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Const, External, Instance, Node, Role, has_role, nodes_in
+from transforms.analysis.values import (
+    Const,
+    Container,
+    External,
+    Instance,
+    Node,
+    Role,
+    has_role,
+    input_list_of,
+    items_of,
+    nodes_in,
+    options_of,
+)
 from transforms.api.estimator import SPEC, SPEC_FIELDS, TPU_SPEC
 from transforms.api.structure import CONTRIB_CREATE_TRAIN_OP, CREATE_TRAIN_OP
 from transforms.passes.context import Context
@@ -112,6 +124,8 @@ def hoist_expressions(context: Context) -> None:
     for run in facts.runs:
         if run.fetch_expr and run.style != "dataset" and not runs_eagerly(run, nodes_in(run.fetch), fed):
             _hoist_fetched_ops(hoister, run, run.fetch_expr)
+        if run.feed_expr and _needs_a_name(run, run.feed_expr):
+            hoister.hoist(run.site, run.feed_expr, ["feed_dict", "feeds"])
         others = (
             node for node in run.site.nodes if node.varies and node.time > run.time and node.whole is None
         )
@@ -124,6 +138,16 @@ def hoist_expressions(context: Context) -> None:
             _hoist_from_graph_statement(hoister, layout, site)
     _hoist_dependencies(hoister, context)
     _hoist_train_ops(hoister, context)
+
+
+def _needs_a_name(run: Run, feed: ast.expr) -> bool:
+    """Whether the step's arguments have to be looked up in the feed dict, one by one."""
+    if isinstance(feed, ast.Name | ast.Attribute) or run.feed is None:
+        return False
+    options = options_of(run.feed)
+    is_of_list = any(item.key and input_list_of(item.key) for option in options for item in items_of(option))
+    varies = len(options) > 1 or any(isinstance(o, Container) and not o.is_exact() for o in options)
+    return is_of_list or (varies and not isinstance(feed, ast.Dict))
 
 
 def _is_fetched_in_place(facts: Facts, site: Site, node: Node) -> bool:

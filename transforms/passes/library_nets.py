@@ -15,7 +15,7 @@ from transforms.syntax import Import, import_of_only
 PACKAGE = "slim_nets"
 Library = Callable[[str], str | None]
 _SOURCE_FOLDER = "contrib/slim/python/slim/nets"
-_HOME = re.compile(r"tensorflow\.contrib\.slim\.(python\.slim\.)?nets\b")
+_HOME = re.compile(r"(tensorflow\.contrib\.slim\.(python\.slim\.)?|tf_slim\.)nets\b")
 
 
 def adopt_networks(project: Project, library: Library | None) -> tuple[Project, list[Finding]]:

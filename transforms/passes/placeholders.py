@@ -6,7 +6,7 @@ import ast
 import functools
 
 from transforms.analysis.tensorflow import literal_default
-from transforms.analysis.values import Container, Node, Value, nodes_in, options_of
+from transforms.analysis.values import Container, Value, input_list_of, nodes_in, options_of
 from transforms.api import all_rows
 from transforms.findings import Code
 from transforms.passes.api_calls import bind
@@ -34,13 +34,17 @@ def _spec(call: ast.Call, name: str, label: str | None, render: Renderer) -> str
     elif name == WITH_DEFAULT:
         return f"tf.raw_ops.PlaceholderWithDefault(input={given['input']}, shape={shape})"
     kind = "tf.SparseTensorSpec" if name == "tf.sparse_placeholder" else "tf.TensorSpec"
+    if "tf.constant(" in shape:  # a sparse placeholder took a tensor
+        shape = f"{shape}.numpy()"
     return f"{kind}({shape}, {given.get('dtype', 'tf.float32')}" + (f', "{label}")' if label else ")")
 
 
 def _rewrite_feed_keys(context: Context, plan: Plan) -> dict[ast.AST, str]:
     """Returns the placeholders whose specs must carry their names, because a variable key finds them."""
     named: dict[ast.AST, str] = {}
-    given = (request.run.feed for request in plan.requests if request.run.feed)
+    given = (
+        request.run.feed for request in plan.requests if request.run.feed and not request.run.is_optional
+    )
     feeds = dict.fromkeys(option for feed in given for option in options_of(feed))
     for feed in feeds:
         for item in feed.items if isinstance(feed, Container) else ():
@@ -49,8 +53,10 @@ def _rewrite_feed_keys(context: Context, plan: Plan) -> dict[ast.AST, str]:
                 continue
             if key is not None and (name := plan_names_key(plan, key)):
                 editor.replace(key, f'"{name}"')
-            elif key is not None and isinstance(item.key, Node) and item.key.name == "tf.placeholder":
-                named[item.key.expr] = plan.input_name(item.key)
+            elif key is not None and all(map(input_list_of, options_of(item.key))):
+                context.wrap(item.site.frame.module, key, "id({})")
+            elif key is not None and all(node.name == "tf.placeholder" for node in nodes_in(item.key)):
+                named |= {node.expr: plan.input_name(node) for node in nodes_in(item.key)}
                 editor.rewrites[key] = functools.partial(_name_of_spec, key)
             else:
                 message = "the keys of this feed dict are not written out"

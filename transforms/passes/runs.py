@@ -48,6 +48,11 @@ def rewrite_runs(context: Context, plan: Plan) -> None:
 
 
 def step_of(route: Route, render: Renderer) -> str:
+    if route.table:
+        keys = (", ".join(f'"{name}"' for name in key) for key in route.table)
+        rows = (f"({key})" if len(route.keys) > 1 else key for key in keys)
+        table = ", ".join(f"{row}: {step}" for row, step in zip(rows, route.table.values(), strict=True))
+        return f"{{{table}}}[{', '.join(map(render, route.keys))}]"
     return render.operand(route.carrier) if route.carrier else str(route.text)
 
 
@@ -79,6 +84,13 @@ def feed_arguments(
     if expr is None or not parameters:
         return []
     name_of = {node: name for name, node in parameters.items()}
+    alike = [
+        i.request
+        for r in plan.routes.values()
+        for i in r.invocations
+        if i.request.run.call is request.run.call
+    ]
+    alike = alike or [other for other in plan.requests if other.run.call is request.run.call]
     if isinstance(expr, ast.Dict) and all(expr.keys):
         values = dict(zip(expr.keys, expr.values, strict=True))
         order = {key: index for index, key in enumerate(expr.keys)}
@@ -86,16 +98,23 @@ def feed_arguments(
             (f for f in request.feeds if f.key in name_of), key=lambda f: order[f.items[-1].key_expr]
         )
         return [f"{name_of[feed.key]}={_argument(render, values[feed.items[-1].key_expr])}" for feed in feeds]
-    alike = [other for other in plan.requests if other.run.call is request.run.call]
     is_exact = all(
-        {plan.input_name(feed.key) for feed in other.feeds if feed.is_sure} == set(parameters)
+        {plan.input_name(f.key) for f in other.feeds if f.is_sure and not f.is_by_part} == set(parameters)
         and len(other.feeds) == len(parameters)
         for other in alike
     )
     if is_exact or not isinstance(expr, ast.Name | ast.Attribute):
         return [f"**{render.operand(expr)}"]
     by_name = {plan.input_name(feed.key): feed for other in alike for feed in other.feeds}
-    return [f"{name}={_entry(render(expr), name, by_name[name])}" for name in parameters]
+    always = [{plan.input_name(feed.key) for feed in other.feeds if feed.is_sure} for other in alike]
+    arguments = []
+    for name in parameters:
+        if specs := plan.input_lists.get((request.run.call, name)):
+            arguments.append(f"{name}=[{render(expr)}.get(id(spec)) for spec in {specs}]")
+        else:
+            is_sure = all(name in names for names in always)
+            arguments.append(f"{name}={_entry(render(expr), name, by_name[name], is_sure)}")
+    return arguments
 
 
 def _argument(render: Renderer, value: ast.expr) -> str:
@@ -103,11 +122,12 @@ def _argument(render: Renderer, value: ast.expr) -> str:
     return f"({text})" if isinstance(value, ast.NamedExpr) else text
 
 
-def _entry(feed_dict: str, name: str, feed: Feed) -> str:
+def _entry(feed_dict: str, name: str, feed: Feed, is_sure: bool) -> str:
     node = feed.nodes[-1]
-    if not feed.is_sure and node.name == WITH_DEFAULT and (default := literal_default(node.expr)):
-        return f'{feed_dict}.get("{name}", {default.value!r})'
-    return f'{feed_dict}["{name}"]'
+    if is_sure or node.role is not Role.INPUT:
+        return f'{feed_dict}["{name}"]'
+    default = literal_default(node.expr) if node.name == WITH_DEFAULT else None
+    return f'{feed_dict}.get("{name}", {default.value!r})' if default else f'{feed_dict}.get("{name}")'
 
 
 def _unpack(route: Route, render: Renderer) -> str:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import functools
+import sys
 
 from transforms.analysis.facts import Site
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Node, Role, Value, has_role, nodes_in, options_of, upstream
-from transforms.api import all_rows, structure
+from transforms.analysis.values import External, Node, Role, Value, has_role, nodes_in, options_of, upstream
+from transforms.api import all_rows, is_tensorflow, structure
 from transforms.editing import Editor
 from transforms.findings import Code
 from transforms.passes import blocks
@@ -137,6 +138,25 @@ def _mention(context: Context, editor: Editor, node: ast.AST) -> None:
             editor.replace(node, "tf2_support.current_store()")
     elif isinstance(node, ast.Name | ast.Attribute) and _goes_away(context, node):
         editor.replace(node, "None")
+        if context.is_always(node, Role.SESSION) and (call := _outside_call(context, editor.module, node)):
+            message = f"{ast.unparse(call.func)} is not part of the project, and is given a session"
+            context.report(editor.module, call, Code.UNSUPPORTED_API, message, "migrate that code too")
+
+
+def _outside_call(context: Context, module: Module, argument: ast.AST) -> ast.Call | None:
+    """The call of another package's function that the expression is an argument of."""
+    parent = module.parents[argument]
+    call = module.parents[parent] if isinstance(parent, ast.keyword) else parent
+    if not isinstance(call, ast.Call):
+        return None
+    packages = (
+        v.name.partition(".")[0] for v in context.facts.values_of(call.func) if isinstance(v, External)
+    )
+    return (
+        call
+        if any(name not in sys.stdlib_module_names and not is_tensorflow(name) for name in packages)
+        else None
+    )
 
 
 def _goes_away(context: Context, mention: ast.Name | ast.Attribute) -> bool:

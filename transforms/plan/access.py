@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from transforms import naming
 from transforms.analysis.facts import Frame, Site, Write
@@ -15,6 +15,7 @@ from transforms.analysis.values import (
     Container,
     Instance,
     Package,
+    Picks,
     Role,
     Value,
     has_role,
@@ -32,6 +33,7 @@ class Place:
     frame: Frame
     time: int
     site: Site  # to blame
+    picks: Picks = field(default_factory=dict)  # the ways that conditions are known to have gone
 
 
 @dataclass(eq=False)
@@ -57,12 +59,26 @@ class Access:
 
     def reach(self, place: Place, target: Value) -> str | None:
         """The shortest expression that has the value at this place."""
+        return self._reach_by_write(place, target) or self._reach_by_picks(place, target)
+
+    def _reach_by_picks(self, place: Place, target: Value) -> str | None:
+        """A name that holds the value when conditions go the known ways, and that the statement reads."""
+        for read in place.site.reads if place.picks else ():
+            if isinstance(read.expr, ast.Name) and isinstance(read.value, Choice):
+                for path, value in paths(read.value, place.time, picks=place.picks):
+                    if value is target:
+                        self.kept.update(write.target for write in read.writes)
+                        return read.expr.id + path
+        return None
+
+    def _reach_by_write(self, place: Place, target: Value) -> str | None:
         best: tuple[str, Write] | None = None
         for name, write in self._visible(place):
             if best and write.slot[0] is not best[1].slot[0]:  # a nearer scope has it
                 break
             is_merged = isinstance(target, Choice) and target.writes[-1:] == [write]
-            for path, value in paths(target if is_merged else write.value, place.time):
+            held = target if is_merged else write.value
+            for path, value in paths(held, place.time, picks=place.picks):
                 if (
                     value is target
                     and self._lasts(write.value, path, place)

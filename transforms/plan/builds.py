@@ -23,7 +23,7 @@ from transforms.analysis.values import (
 from transforms.plan.access import end_of
 from transforms.plan.links import Link
 from transforms.plan.liveness import needs_real_value
-from transforms.plan.needs import WITH_DEFAULT, Needs, Slicer
+from transforms.plan.needs import WITH_DEFAULT, Needs, Slicer, makes_state
 from transforms.plan.segments import Segment, Stop
 from transforms.plan.steps import Step
 from transforms.plan.units import Occurrence
@@ -101,7 +101,7 @@ def _exports(plan: Plan, stop: Stop, frame: Frame) -> dict[str, Link]:
         is_live = write.target in plan.liveness.live and write.target not in plan.router.carried
         if is_live and not plan.linker.is_pinned(write) and needs_real_value(layout, write, inspected):
             found[ast.unparse(write.target)] = plan.linker.with_fillers(
-                Link(write.value, [write]), FOREVER, None
+                Link(write.value, [write]), frame.sites[-1].end or FOREVER, None
             )
     return found
 
@@ -164,6 +164,10 @@ def _unbuilt(plan: Plan, stop: Stop, has_exports: bool) -> list[Segment]:
     """The segments that need a build, which comes before the steps: those up to the last one out of order."""
     stateful = [segment for segment in stop.segments if segment.needs_building]
     traced = [part.segment for step in plan.steps if step.stop is stop for part in step.body.parts]
+    # A build runs every update, and so creates the optimizers' variables in their places.
+    switched = (n for s in stateful for n in plan.interfaces.switched(s.nodes) if makes_state(n, s.nodes))
+    if any(switched):
+        return stateful
     for count in range(len(stateful) + 1):
         rest = stateful[count:]
         if _in_order(plan, rest, [segment for segment in dict.fromkeys(traced) if segment in rest]):

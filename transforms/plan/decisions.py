@@ -13,9 +13,14 @@ from transforms.findings import Code, Finding, finding_at
 class Decisions:
     """What earlier attempts have shown. Each set only grows, so planning ends."""
 
+    # Methods stay whole, and an object that only builds graph is made anew in each step.
+    keeps_methods_whole: bool = False
+    may_scatter: bool = False
     opened: set[ast.AST] = field(default_factory=set)  # functions and `if` statements to split up
     regions: set[ast.AST] = field(default_factory=set)  # `with` blocks that hold their own definitions
     gated: set[ast.AST] = field(default_factory=set)  # effects inside helpers that get a switch
+    own_switch: set[ast.AST] = field(default_factory=set)  # those that cannot share it with the others
+    if_used: set[ast.AST] = field(default_factory=set)  # batch norms that update only if their output is used
     replaced: set[ast.AST] = field(default_factory=set)  # tensors that a fed value may take the place of
     copied: set[ast.AST] = field(default_factory=set)  # plain statements that steps need too
     refused_runs: dict[ast.AST, Finding] = field(default_factory=dict)  # in functions that nothing calls
@@ -23,6 +28,10 @@ class Decisions:
 
 class Retry(Exception):
     """A decision was added, and the plan must be made again."""
+
+
+class Scattered(Exception):
+    """Several methods build up one object's state, and would be hard to follow if each were split."""
 
 
 class Refusal(Exception):

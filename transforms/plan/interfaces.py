@@ -24,7 +24,7 @@ class Interface:
     definition: Definition
     inputs: list[str] = field(default_factory=list)
     outputs: dict[str, Write] = field(default_factory=dict)
-    defaults: list[str] = field(default_factory=list)  # outer names to bind when the function is defined
+    defaults: dict[str, str] = field(default_factory=dict)  # outer values, bound when the function is defined
     spellings: dict[Unit, dict[ast.AST, str]] = field(default_factory=lambda: defaultdict(dict))
     captured: set[str] = field(default_factory=set)
 
@@ -33,6 +33,7 @@ class Interfaces:
     def __init__(self, linker: Linker, segmenter: Segmenter) -> None:
         self.linker, self.layout, self.segmenter = linker, linker.layout, segmenter
         self._locals: dict[Scope, dict[str, str]] = defaultdict(dict)
+        self._switches: dict[ast.AST, str] = {}
         self.used: set[ast.AST] = set()  # assignment targets whose value some code of the steps reads
         self.of = {
             segment: Interface(Definition("")) for segment in dict.fromkeys(segmenter.segment_of.values())
@@ -43,8 +44,7 @@ class Interfaces:
                     self._add_occurrence(segment, interface, occurrence)
             if any(node.takes_gradients for node in segment.nodes):
                 interface.inputs.append(TAPE)
-            if self.switched(segment.nodes):
-                interface.inputs.append(SWITCH)
+            interface.inputs += dict.fromkeys(self.switched(segment.nodes).values())
             interface.inputs += dict.fromkeys(self.replaced(segment.nodes).values())
             self._find_captures(segment, interface)
 
@@ -53,10 +53,23 @@ class Interfaces:
         found = (
             node for node in nodes if node.expr in self.layout.decisions.replaced and node in self.layout.fed
         )
-        return {node: f"fed_{naming.name_of(holder_of(self.layout, node).target)}" for node in found}
+        return {node: f"fed_{naming.name_of(holder_of(node).target)}" for node in found}
 
-    def switched(self, nodes: list[Node]) -> list[Node]:
-        return [node for node in nodes if node.is_effect and node.expr in self.layout.decisions.gated]
+    def switched(self, nodes: list[Node]) -> dict[Node, str]:
+        """The effects that only some steps run, and the parameter that says whether this one does."""
+        gated = (node for node in nodes if node.is_effect and node.expr in self.layout.decisions.gated)
+        return {node: self._switch_of(node) for node in gated}
+
+    def _switch_of(self, effect: Node) -> str:
+        if effect.expr not in self.layout.decisions.own_switch:
+            return SWITCH
+        if effect.expr not in self._switches:
+            statement = effect.site and effect.site.statement
+            target = statement.targets[0] if isinstance(statement, ast.Assign) else effect.expr
+            self._switches[effect.expr] = naming.fresh(
+                f"run_{naming.name_of(target)}", self._switches.values()
+            )
+        return self._switches[effect.expr]
 
     def local(self, scope: Scope, expr: ast.AST, is_foreign: bool = False) -> str:
         """`loss` for `loss` and for `self.loss`, unless the scope has a `loss` already."""
@@ -171,7 +184,18 @@ class Interfaces:
                 is_scope = any(w.site.statement in self.segmenter.blocks_around[unit] for w in read.writes)
                 is_bound = name in interface.inputs or name in interface.defaults
                 if (name in assigned or is_rebound) and not is_scope and not is_bound:
-                    interface.defaults.append(name)
+                    interface.defaults[name] = name
+            for read, name in self._starting_attributes(unit, interface):
+                interface.captured.add(name)
+                interface.defaults.setdefault(name, ast.unparse(read.expr))
+
+    def _starting_attributes(self, unit: Unit, interface: Interface) -> Iterator[tuple[Read, str]]:
+        """Attributes that become locals, but start from a plain value, as in `self.loss += ...`."""
+        for read in (read for occurrence in unit.occurrences for read in occurrence.reads):
+            name = interface.spellings[unit].get(read.expr)
+            is_plain = read.writes and not any(self.layout.step_occurrence(w.site) for w in read.writes)
+            if name and name not in interface.inputs and is_plain and isinstance(read.expr, ast.Attribute):
+                yield read, name
 
     def _outer_names(self, unit: Unit, interface: Interface) -> Iterator[tuple[Read, str, Frame]]:
         """The unit's own reads of variables that are set outside the steps, with name and frame."""

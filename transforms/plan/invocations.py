@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import dataclasses
 import itertools
+from collections.abc import Iterable, Iterator
 
 from transforms import naming
 from transforms.analysis import graphs, metrics
@@ -12,17 +13,20 @@ from transforms.analysis.facts import Run
 from transforms.analysis.values import (
     Choice,
     Node,
+    Picks,
     Role,
     Value,
+    contents,
     has_role,
     is_none,
     nodes_in,
+    picked,
 )
 from transforms.findings import Code
 from transforms.plan.decisions import Refusal
 from transforms.plan.links import Link, Linker
 from transforms.plan.needs import Slicer, check_effects
-from transforms.plan.requests import Request
+from transforms.plan.requests import Feed, Request, with_picks
 from transforms.plan.steps import (
     SUMMARIES,
     Invocation,
@@ -31,18 +35,13 @@ from transforms.plan.steps import (
 )
 from transforms.plan.units import Layout
 
-_MAX_VARIANTS = 16
+_MAX_VARIANTS = 64
 
 
 def variants_of(layout: Layout, request: Request) -> list[Request]:
     """One request for each way in which conditions outside the steps may have picked the fetches."""
-    ways = [
-        [dataclasses.replace(fetch, value=option) for option in fetch.value.options if not is_none(option)]
-        if isinstance(fetch.value, Choice) and not layout.step_occurrence(fetch.value.site)
-        else [fetch]
-        for fetch in request.fetches
-    ]
-    combinations = list(itertools.islice(itertools.product(*ways), _MAX_VARIANTS + 1))
+    fetched = [fetch.value for fetch in request.fetches]
+    combinations = list(itertools.islice(_ways(layout, fetched, {}), _MAX_VARIANTS + 1))
     if len(combinations) > _MAX_VARIANTS:
         raise Refusal(
             request.run.site,
@@ -50,13 +49,33 @@ def variants_of(layout: Layout, request: Request) -> list[Request]:
             "this call has too many possible sets of fetches",
             "split it",
         )
-    variants = [dataclasses.replace(request, fetches=list(fetches)) for fetches in combinations]
-    if optional := request.optional_feed():  # one step computes the tensor, and another takes it
-        rest = [feed for feed in request.feeds if feed is not optional]
-        with_it = [*rest, dataclasses.replace(optional, is_sure=True)]
-        fed = [dataclasses.replace(variant, feeds=with_it, feeds_optional=True) for variant in variants]
-        return [dataclasses.replace(variant, feeds=rest) for variant in variants] + fed
+    distinct = {tuple(picked(value, picks) for value in fetched): picks for picks in combinations}
+    variants = []
+    for variant in (with_picks(request, picks) if picks else request for picks in distinct.values()):
+        if optional := variant.optional_feed():  # one step computes the tensor, and another takes it
+            rest = [feed for feed in variant.feeds if feed is not optional]
+            with_it = [*rest, dataclasses.replace(optional, is_sure=True)]
+            variants.append(dataclasses.replace(variant, feeds=rest))
+            variants.append(dataclasses.replace(variant, feeds=with_it, feeds_optional=True))
+        else:
+            variants.append(variant)
     return variants
+
+
+def _ways(layout: Layout, fetched: list[Value], picks: Picks) -> Iterator[Picks]:
+    values = [picked(value, picks) for value in fetched]
+    choices = [
+        v for v in values if isinstance(v, Choice) and not layout.step_occurrence(v.decided_at or v.site)
+    ]
+    if any(map(is_none, values)) and picks:  # TF1 rejected None, so the program does not go this way
+        return
+    if any(choice.selector in picks for choice in choices):  # the name is not set this way
+        return
+    if not choices:
+        yield picks
+        return
+    for way in choices[0].cases:
+        yield from _ways(layout, fetched, {**picks, choices[0].selector: way})
 
 
 def invoke(linker: Linker, request: Request) -> Invocation:
@@ -74,6 +93,7 @@ def invoke(linker: Linker, request: Request) -> Invocation:
         else linker.by_value(value, run.time, run.site)
         for value in (*returned, *run.watched)
     }
+    _check_lists_are_whole(linker.layout, request, links.values())
     values = [*(fetch.value for fetch in tensors), *run.watched]
     needs = Slicer(linker, fed).slice(nodes_in(*values, time=run.time), links.values())
     for fetch in tensors:  # the statement that names a fetch is where its step goes
@@ -86,23 +106,29 @@ def invoke(linker: Linker, request: Request) -> Invocation:
     return Invocation(request, needs, links)
 
 
+def _check_lists_are_whole(layout: Layout, request: Request, links: Iterable[Link]) -> None:
+    """A step that returns a list must hold every statement that adds to it."""
+    run = request.run
+    for container in (inner for link in links if link.writes for inner in contents(link.value, run.time)):
+        changes = (site for site, _ in layout.mutators.get(container, ()) if site.time < run.time)
+        if layout.step_occurrence(container.site) and not all(map(layout.step_occurrence, changes)):
+            message = "the fetches of this call are put together while the program runs"
+            raise Refusal(run.site, Code.UNRESOLVED_FETCH, message, "write one call for each set of fetches")
+
+
 def is_merged_summary(value: Value) -> bool:
     return isinstance(value, Node) and value.site is None and value.name == SUMMARIES
 
 
 def choose_parameters(layout: Layout, invocations: list[Invocation]) -> None:
     """A step takes the fed values that it needs, and those that the call cannot leave out."""
-    needed = {
-        input_name(layout, f.key)
-        for i in invocations
-        for f in i.request.feeds
-        if i.needs.inputs.intersection(f.nodes)
-    }
+    names = _parameter_names(layout, [feed for i in invocations for feed in i.request.feeds], invocations[0])
+    needed = {names[f] for i in invocations for f in i.request.feeds if i.needs.inputs.intersection(f.nodes)}
     for invocation in invocations:
         run = invocation.request.run
         taken: set[str] = set()
         for feed in sorted(invocation.request.feeds, key=lambda feed: feed.key.time):
-            name = input_name(layout, feed.key)
+            name = names[feed]
             is_literal = isinstance(run.feed_expr, ast.Dict)
             if name in needed or not _can_leave_out(run, [item.key_expr for item in feed.items]):
                 if name in taken and not is_literal:
@@ -130,6 +156,17 @@ def choose_parameters(layout: Layout, invocations: list[Invocation]) -> None:
                 "this call feeds different inputs at different times",
                 "write one call for each",
             )
+
+
+def _parameter_names(layout: Layout, feeds: list[Feed], invocation: Invocation) -> dict[Feed, str]:
+    """A key in the call that stands for now one input, now another, gives its own name to both."""
+    names = {feed: input_name(layout, feed.key) for feed in feeds}
+    literal = invocation.request.run.feed_expr
+    for key in literal.keys if isinstance(literal, ast.Dict) else ():
+        alike = [feed for feed in feeds if any(item.key_expr is key for item in feed.items)]
+        if len({names[feed] for feed in alike}) > 1:
+            names |= dict.fromkeys(alike, naming.name_of(key, "inputs"))
+    return names
 
 
 def _can_leave_out(run: Run, keys: list[ast.expr | None]) -> bool:

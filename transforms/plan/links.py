@@ -18,15 +18,20 @@ from transforms.analysis.values import (
     Container,
     Instance,
     Node,
+    Picks,
     Role,
     Value,
     contents,
     has_role,
+    is_conditional,
+    is_excluded,
+    is_none,
     items_of,
     nodes_in,
     options_of,
+    picked,
 )
-from transforms.plan.decisions import decide, unsupported_shape
+from transforms.plan.decisions import Refusal, decide, unsupported_shape
 from transforms.plan.units import Layout, Occurrence
 
 _MAX_PATH = 4
@@ -61,9 +66,14 @@ class Use:
     in_helper: bool
 
 
-def paths(value: Value, time: int, depth: int = _MAX_PATH) -> Iterator[tuple[str, Value]]:
+def paths(
+    value: Value, time: int, depth: int = _MAX_PATH, picks: Picks | None = None
+) -> Iterator[tuple[str, Value]]:
     """The value and its definite parts, each with the text that leads to it."""
     yield "", value
+    if picks and picked(value, picks) is not value:
+        value = picked(value, picks)
+        yield "", value
     if not depth:
         return
     steps: list[tuple[str, Value]] = []
@@ -85,7 +95,7 @@ def paths(value: Value, time: int, depth: int = _MAX_PATH) -> Iterator[tuple[str
         steps = [(f".{name}", binding.value) for name, binding in bound if binding]
     for step, part in steps:
         if not isinstance(part, Const):
-            yield from ((step + rest, inner) for rest, inner in paths(part, time, depth - 1))
+            yield from ((step + rest, inner) for rest, inner in paths(part, time, depth - 1, picks))
 
 
 def _as_of(binding: Binding | None, time: int) -> Binding | None:
@@ -104,7 +114,7 @@ def leaves_no_value(value: Value) -> bool:
     return has_role(value, Role.OPERATION)
 
 
-def holder_of(layout: Layout, node: Node, is_in_open_function: bool = False) -> Write:
+def holder_of(node: Node) -> Write:
     """The assignment that first names the node."""
     assert node.site
     for site in node.site.stack():
@@ -113,13 +123,25 @@ def holder_of(layout: Layout, node: Node, is_in_open_function: bool = False) -> 
             for write in site.writes
             if node in options_of(write.value) and not isinstance(write.target, ast.arg)
         ]
-        if (
-            writes
-            and isinstance(site.statement, ast.Assign)
-            and (layout.is_open(site.frame) or not is_in_open_function)
-        ):
+        if writes and isinstance(site.statement, ast.Assign):
             return writes[0]
-    raise unsupported_shape(node.site, "this input has no name of its own", "assign it to a variable first")
+    raise _unnamed(node.site)
+
+
+def _unnamed(site: Site) -> Refusal:
+    return unsupported_shape(site, "this input has no name of its own", "assign it to a variable first")
+
+
+def link_to_input(layout: Layout, node: Node) -> Link:
+    """The assignment in an open function that first holds a placeholder, perhaps inside a dict or list."""
+    assert node.site
+    for site in node.site.stack():
+        if layout.is_open(site.frame) and isinstance(site.statement, ast.Assign):
+            for write in site.writes:
+                for path, part in paths(write.value, site.end):
+                    if node in options_of(part) and not isinstance(write.target, ast.arg):
+                        return Link(node, [write], path)
+    raise _unnamed(node.site)
 
 
 class Linker:
@@ -262,13 +284,16 @@ class Linker:
 
     @functools.cached_property
     def _providers(self) -> dict[Value, list[tuple[Write, str]]]:
-        found = defaultdict(list)
+        found, called_until = defaultdict(list), self.layout.facts.called_until
         for unit in self.layout.units.values():
             for occurrence in unit.occurrences if unit.in_steps else ():
                 for write in occurrence.writes:
                     if self._outlasts(write, occurrence):
-                        for path, part in paths(write.value, END):
-                            found[part].append((write, path))
+                        is_picked_here = self.layout.occurrence(write.value.site) is occurrence
+                        for held in {write.value, *(options_of(write.value) if is_picked_here else ())}:
+                            for path, part in paths(held, called_until if write.time < called_until else END):
+                                if path or held is write.value:
+                                    found[part].append((write, path))
         return found
 
     def _outlasts(self, write: Write, occurrence: Occurrence) -> bool:
@@ -288,6 +313,7 @@ class Linker:
         return any(
             w.slot == write.slot and write.time < w.time < time and self.layout.step_occurrence(w.site)
             for w in later
+            if not is_excluded(w.site.guards, write.site.guards)
         )
 
     def by_value(self, value: Value, time: int, user: Site, outer: Read | None = None) -> Link:
@@ -300,7 +326,14 @@ class Linker:
             if write.time < time and not self._is_overwritten(write, time)
         ]
         if candidates:
-            write, path = min(candidates, key=lambda pair: (pair[0].time, len(pair[1])))
+            write, path = min(
+                candidates,
+                key=lambda pair: (
+                    is_conditional(pair[0].site.guards, user.guards),
+                    pair[0].time,
+                    len(pair[1]),
+                ),
+            )
             link = self.with_fillers(Link(value, [write], path), time, outer)
             filler = self.layout.step_occurrence(value.site)
             if filler and path:
@@ -309,6 +342,11 @@ class Linker:
                 holding = (item for item in items_of(container) if value in contents(item.value, time))
                 link.fillers += filter(None, (self.layout.step_occurrence(item.site) for item in holding))
             return link
+        if isinstance(value, Choice) and self.layout.step_occurrence(value.decided_at):
+            links = [self.by_value(case, time, user) for case in value.cases.values() if not is_none(case)]
+            writes = sorted({write for link in links for write in link.writes}, key=lambda write: write.time)
+            if len({(write.slot, link.path) for link in links for write in link.writes}) == 1:
+                return Link(value, writes, links[0].path, fillers=[f for link in links for f in link.fillers])
         if isinstance(value, Choice) and self.layout.step_occurrence(value.site):
             merged = [write for write in value.writes if self.layout.step_occurrence(write.site)]
             if merged and not self._is_overwritten(merged[-1], time):

@@ -6,8 +6,8 @@ import ast
 from collections.abc import Iterable
 
 from transforms.analysis.facts import Site, Write
-from transforms.analysis.values import Creates, Node, Role, has_role, nodes_in, upstream
-from transforms.plan.decisions import decide, unsupported_shape
+from transforms.analysis.values import Creates, Node, Role, has_role, input_list_of, nodes_in, upstream
+from transforms.plan.decisions import Scattered, decide, unsupported_shape
 from transforms.plan.units import Layout, Occurrence, Unit, has_jump
 
 _NEVER_IN_A_STEP = (Role.INPUT, Role.SESSION, Role.INITIALIZER, Role.CHECKPOINT, Role.GRAPH, Role.SUPERVISOR)
@@ -133,6 +133,10 @@ def _pull_in_containers(layout: Layout, unit: Unit) -> None:
 def _move_or_open(layout: Layout, site: Site, needed_by: Occurrence) -> None:
     occurrence = layout.occurrence(site)
     is_helper_method = site.frame.receiver and not layout.is_open(site.frame)
+    decisions = layout.decisions
+    is_elsewhere = site.frame is not needed_by.frame and site.frame.receiver is needed_by.frame.receiver
+    if site.frame.receiver and is_elsewhere and not (decisions.may_scatter or decisions.keeps_methods_whole):
+        raise Scattered
     if occurrence and is_helper_method and isinstance(site.frame.node, ast.FunctionDef):
         decide(layout.decisions.opened, site.frame.node)
     if occurrence is None or not _is_plain(layout, occurrence.unit):
@@ -146,8 +150,5 @@ def _move_or_open(layout: Layout, site: Site, needed_by: Occurrence) -> None:
 
 def _is_input_part(node: Node) -> bool:
     """An unknown one of several placeholders, as a loop that fills a feed dict takes them."""
-    return (
-        node.whole is not None
-        and not isinstance(node.whole, Node)
-        and all(i.role is Role.INPUT for i in node.inputs)
-    )
+    is_of_container = node.whole is not None and not isinstance(node.whole, Node)
+    return bool(input_list_of(node)) or (is_of_container and all(i.role is Role.INPUT for i in node.inputs))

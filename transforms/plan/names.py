@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import ast
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from transforms import naming
 from transforms.analysis.facts import Frame, Style
+from transforms.analysis.project import Module
 from transforms.analysis.values import Instance, Role, has_role
 from transforms.plan.segments import Segment, Stop
 from transforms.plan.steps import Step, name_given_to
@@ -21,27 +22,25 @@ class _Namer:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._given: dict[Hashable, set[str]] = defaultdict(set)
-        self._in_use = {
-            module: self._surviving(module.tree) for module in plan.layout.facts.project.modules.values()
-        }
+        self._in_use = functools.cache(self._surviving)
 
-    def _surviving(self, tree: ast.AST) -> set[str]:
+    def _surviving(self, module: Module) -> set[str]:
         """The module's names, less those of ops: an op's name is free for the step that runs it."""
-        writes = defaultdict(list)
-        for site in self.plan.layout.facts.sites:
-            for write in site.writes:
-                writes[write.slot[1]].append(write)
-        ops = {
-            name
-            for name, found in writes.items()
-            if all(has_role(w.value, Role.OPERATION) and self.plan.layout.is_moved(w.site) for w in found)
+        return naming.identifiers(module.tree) - self._names_of_ops
+
+    @functools.cached_property
+    def _names_of_ops(self) -> set[object]:
+        layout = self.plan.layout
+        writes = [write for site in layout.facts.sites for write in site.writes]
+        others = {
+            w.slot[1] for w in writes if not (has_role(w.value, Role.OPERATION) and layout.is_moved(w.site))
         }
-        return naming.identifiers(tree) - ops
+        return {write.slot[1] for write in writes} - others
 
     def give(self, wanted: list[str], stop: Stop, frame: Frame) -> str:
         receiver = frame.receiver
         own = receiver.cls.lineage()[-1] if isinstance(receiver, Instance) else stop.scope
-        taken = self._in_use[stop.module] | self._given[own] | self._given[stop.module.tree]
+        taken = self._in_use(stop.module) | self._given[own] | self._given[stop.module.tree]
         if own is stop.module.tree:
             taken |= {name for given in self._given.values() for name in given}
         name = next((name for name in wanted if name not in taken), None) or naming.fresh(wanted[-1], taken)
@@ -102,6 +101,7 @@ def _segment_names(plan: Plan, segment: Segment) -> list[str]:
     writes = [
         w for unit in segment.units for o in unit.occurrences[:1] for w in o.writes if w.site.frame is o.frame
     ]
+    writes = [write for write in writes if naming.name_of(write.target).strip("_")]
     results = plan.interfaces.results(segment)
     last = naming.name_of(writes[-1].target) if writes else ""
     has_effects = any(plan.segmenter.footprint(unit).has_effects for unit in segment.units)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from transforms.analysis import metrics
-from transforms.analysis.facts import Frame, Site
+from transforms.analysis.facts import Frame, Graph, Site
 from transforms.analysis.values import (
     Choice,
     Container,
@@ -21,11 +22,13 @@ from transforms.analysis.values import (
     upstream,
 )
 from transforms.findings import Code
-from transforms.plan.decisions import Refusal, Retry, decide
+from transforms.plan.decisions import Decisions, Refusal, Retry, decide
 from transforms.plan.links import Link, Linker
 from transforms.plan.units import Occurrence
 
 WITH_DEFAULT = "tf.placeholder_with_default"
+# One of these too many changes no result.
+_ONLY_CHECKS = re.compile(r"assert|print|check_numerics", re.IGNORECASE)
 
 
 @dataclass(eq=False)
@@ -47,6 +50,7 @@ class Slicer:
         self.needs = Needs(fed or [])
         self._waiting: list[Occurrence] = []
         self._visited: set[Node] = set()
+        self._lacking: dict[Graph, set[Node]] = {}
 
     def slice(
         self, nodes: Iterable[Node], links: Iterable[Link], occurrences: Iterable[Occurrence] = ()
@@ -79,16 +83,20 @@ class Slicer:
                 for m in node.members
                 if not (self.frame and m.site and is_other_instance(m.site.frame, self.frame))
             ]
-        fed = self.needs.fed
+        return [member for member in node.members if member not in self._lacking_input(member.graph)]
 
-        def can_run(member: Node) -> bool:
-            sources = upstream([member], stop=fed)
-            lacks_input = any(
-                n.role is Role.INPUT and n.name != WITH_DEFAULT and n not in fed for n in sources
-            )
-            return not lacks_input
-
-        return [member for member in node.members if can_run(member)]
+    def _lacking_input(self, graph: Graph) -> set[Node]:
+        """The nodes that need a placeholder which is not fed."""
+        if graph not in self._lacking:
+            lacking = self._lacking[graph] = set()
+            fed = set(self.needs.fed)
+            for node in graph.nodes * 2:  # a list may gain a later node
+                is_required = (
+                    node.role is Role.INPUT and node.name != WITH_DEFAULT and not node.may_be_computed
+                )
+                if node not in fed and (is_required or not lacking.isdisjoint((*node.inputs, *node.members))):
+                    lacking.add(node)
+        return self._lacking[graph]
 
     def _reach(self, nodes: list[Node]) -> set[Node]:
         found, waiting = set(nodes), list(nodes)
@@ -166,14 +174,17 @@ def check_effects(linker: Linker, needs: Needs, fetched: list[Value], site: Site
     built = sorted(
         (node for occurrence in needs.occurrences for node in occurrence.nodes), key=lambda n: n.time
     )
-    unasked = [
-        n for n in built if n.is_effect and n not in needs.reached and n.expr not in layout.decisions.gated
-    ]
+    settled = layout.decisions.gated | layout.decisions.if_used
+    unasked = [n for n in built if n.is_effect and n not in needs.reached and n.expr not in settled]
     if unasked:
         _separate(linker, needs, unasked, built, site)
     certain = frozenset().union(*map(certain_effects, fetched))
     effects = sorted((node for node in needs.reached if node.is_effect), key=lambda node: node.time)
     doubtful = [node for node in effects if node not in certain and node not in needs.fed]
+    doubtful = [
+        n for n in doubtful if n.expr not in layout.decisions.if_used and not _ONLY_CHECKS.search(n.name)
+    ]
+    _leave_to_the_trace(layout.decisions, doubtful)
     parts = sorted((node for node in needs.reached if _picks_an_op(linker, node)), key=lambda n: n.time)
     if doubtful or parts:
         for value in (inner for fetch in fetched for inner in contents(fetch)):
@@ -186,6 +197,13 @@ def check_effects(linker: Linker, needs: Needs, fetched: list[Value], site: Site
             f"whether this runs the op of line {line} is decided while the program runs",
             "create that op inside the condition that uses it, or fetch it in a call of its own",
         )
+
+
+def _leave_to_the_trace(decisions: Decisions, effects: list[Node]) -> None:
+    """Whether the output of a batch norm is used can be seen once the step has been traced."""
+    if found := {n.expr for n in effects if n.name.endswith("batch_norm") and isinstance(n.expr, ast.Call)}:
+        decisions.if_used |= found
+        raise Retry
 
 
 def _picks_an_op(linker: Linker, node: Node) -> bool:
@@ -204,6 +222,11 @@ def _separate(linker: Linker, needs: Needs, unasked: list[Node], built: list[Nod
         if node not in needs.reached and (node in unasked or not upstream([node]).isdisjoint(unasked))
         if (occurrence := layout.occurrence(node.site)) and not needs.reached.isdisjoint(occurrence.nodes)
     ]
+    if decisions.keeps_methods_whole:
+        _leave_to_the_trace(decisions, unasked)
+        if all(_can_be_switched_off(node, built, may_make_state=True) for node in unasked):
+            decisions.gated.update(node.expr for node in unasked)
+            raise Retry
     outer_helpers = []
     for node in mixed or unasked:
         occurrence = layout.occurrence(node.site)
@@ -222,6 +245,7 @@ def _separate(linker: Linker, needs: Needs, unasked: list[Node], built: list[Nod
     if all(_can_be_switched_off(node, built) or (reads_metric and _reads_batch(node)) for node in unasked):
         decisions.gated.update(node.expr for node in unasked)
         raise Retry
+    _leave_to_the_trace(decisions, unasked)
     for helper in outer_helpers:
         decide(decisions.opened, helper)
     raise Refusal(
@@ -237,18 +261,24 @@ def _reads_batch(effect: Node) -> bool:
     return effect.name == "get_next" and isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)
 
 
-def _can_be_switched_off(effect: Node, built: list[Node]) -> bool:
-    """It may be skipped if it creates nothing, and nothing computes with its value."""
+def makes_state(effect: Node, built: list[Node]) -> bool:
     inside = set(ast.walk(effect.expr))
-    makes_state = any(
+    return any(
         node.creates and node.expr in inside and node.name not in ("apply", "tf.get_collection")
         for node in built
     )
+
+
+def _can_be_switched_off(effect: Node, built: list[Node], may_make_state: bool = False) -> bool:
+    """It may be skipped if nothing computes with its value."""
+    is_in_the_way = makes_state(effect, built) and not may_make_state
     is_operand = any(
         effect in node.inputs and effect not in node.controls and node.role is not Role.OPERATION
         for node in built
     )
-    return isinstance(effect.expr, ast.Call) and effect.name != "get_next" and not (makes_state or is_operand)
+    return (
+        isinstance(effect.expr, ast.Call) and effect.name != "get_next" and not (is_in_the_way or is_operand)
+    )
 
 
 def _line(node: Value | None) -> int:

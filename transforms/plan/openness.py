@@ -17,7 +17,9 @@ def find_open_code(facts: Facts, decisions: Decisions) -> tuple[set[ast.AST], se
     """The open modules and functions, and the syntax that holds a root or a call of an open function."""
     opened: set[ast.AST] = {module.tree for module in facts.project.modules.values()}
     opened |= {node for node in decisions.opened if isinstance(node, ast.FunctionDef)}
-    opened |= {frame.node for frame in facts.frames if not frame.traced and _keeps_train_op(frame)}
+    splits_methods = not decisions.keeps_methods_whole
+    if splits_methods:
+        opened |= {frame.node for frame in facts.frames if not frame.traced and _keeps_train_op(frame)}
     holds_root: set[ast.AST] = set()
     roots = [site for site in facts.sites if site.is_root and not (site.frame.detached or site.frame.traced)]
     size = -1
@@ -28,10 +30,10 @@ def find_open_code(facts: Facts, decisions: Decisions) -> tuple[set[ast.AST], se
             if outer.statement is not outer.frame.node and not isinstance(outer.statement, ast.FunctionDef):
                 holds_root.update((outer.statement, *outer.frame.module.ancestors(outer.statement)))
             opened.add(outer.frame.node)
-        opened |= _build_methods(facts, opened, holds_root)
+        opened |= _build_methods(facts, opened, holds_root) if splits_methods else set()
         open_calls = {frame.call for frame in facts.frames if frame.call and frame.node in opened}
         opened |= {frame.node for frame in facts.frames if frame.call in open_calls}
-        opened |= _lasting_constructors(facts, opened)
+        opened |= _lasting_constructors(facts, opened) if splits_methods else set()
     return opened, holds_root
 
 

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from transforms import naming
 from transforms.analysis.facts import Facts, Style
-from transforms.analysis.graphs import holds_updates
+from transforms.analysis.graphs import holds_updates, identity
 from transforms.analysis.values import (
     Node,
     Role,
     Value,
     contents,
     has_role,
+    input_list_of,
     is_conditional,
     is_none,
     nodes_in,
@@ -23,10 +25,10 @@ from transforms.analysis.values import (
 from transforms.findings import Code
 from transforms.plan import builds, names
 from transforms.plan.access import Access, Definition, Place
-from transforms.plan.decisions import Decisions, Refusal, Retry
+from transforms.plan.decisions import Decisions, Refusal, Retry, Scattered
 from transforms.plan.interfaces import Interfaces
 from transforms.plan.invocations import choose_parameters, input_name, invoke, is_merged_summary, variants_of
-from transforms.plan.links import Link, Linker, holder_of
+from transforms.plan.links import Link, Linker, link_to_input
 from transforms.plan.liveness import Liveness
 from transforms.plan.moving import find_moved_units
 from transforms.plan.requests import Fetch, Form, Request, made_in_call, read_requests, runs_eagerly
@@ -64,6 +66,7 @@ class Plan:
     routes: dict[RunKey, Route] = field(default_factory=dict)
     # Second names for inputs.
     specs: dict[tuple[ast.AST, str], tuple[Link, Definition]] = field(default_factory=dict)
+    input_lists: dict[tuple[ast.Call, str], str] = field(default_factory=dict)  # how a run names their specs
     builds: dict[Stop, builds.Build] = field(default_factory=dict)
     liveness: Liveness = field(init=False)
 
@@ -82,7 +85,7 @@ class Plan:
             return f"{found} or ()" if any(map(is_none, options_of(fed))) else found  # () takes no value
         node = nodes_in(fed)[-1]
         if is_placeholder:
-            link = Link(node, [holder_of(self.layout, node, is_in_open_function=True)])
+            link = link_to_input(self.layout, node)
             self.access.kept.add(link.writes[0].target)
         else:  # its spec is what a build finds
             link = self.linker.by_value(
@@ -117,16 +120,34 @@ def _end_of_unit(layout: Layout, node: Node) -> int:
 
 
 def make_plan(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Plan:
+    """Splitting methods gives the plainer steps. Keeping them whole is the more general way."""
+    try:
+        return _settle(facts, dissolved, decisions)
+    except Scattered:
+        if plan := make_general_plan(facts, dissolved):
+            return plan
+        decisions.may_scatter = True
+        return _settle(facts, dissolved, decisions)
+
+
+def make_general_plan(facts: Facts, dissolved: set[ast.AST]) -> Plan | None:
+    with contextlib.suppress(Refusal):
+        return _settle(facts, dissolved, Decisions(keeps_methods_whole=True))
+    return None
+
+
+def _settle(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Plan:
     while True:
         try:
             return _attempt(facts, dissolved, decisions)
         except Retry:
             continue
         except Refusal as refusal:
-            # A function that nothing calls need not hold up the program.
+            # An export, or a function that nothing calls, need not hold up the program.
             calls = {run.call for run in facts.runs if run.site.statement is refusal.site.statement}
-            is_uncalled = any(site.frame.node in facts.uncalled for site in refusal.site.stack())
-            if not is_uncalled or calls <= decisions.refused_runs.keys():
+            alike = [run for run in facts.runs if run.call in calls]
+            is_needed = not all(run.is_optional or facts.uncalled_root(run.site) for run in alike)
+            if is_needed or calls <= decisions.refused_runs.keys():
                 raise
             decisions.refused_runs |= dict.fromkeys(calls, refusal.finding)
 
@@ -168,14 +189,17 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
         by_call[run.call, style].append(invocation)
     for group in by_call.values():
         choose_parameters(layout, group)
+        choose_outputs(group)
     for invocation in invocations:
-        choose_outputs(invocation)
         find_host(linker, segmenter, invocation)
     plan.steps = group_into_steps(layout, invocations)
     names.name_definitions(plan)
     for step in plan.steps:
         _wire(plan, step)
     plan.routes = {key: plan.router.route(group) for key, group in by_call.items()}
+    for request, feed in ((i.request, f) for i in invocations for f in i.request.feeds if f.is_by_part):
+        place = Place(request.run.site.frame, request.run.time, request.run.site, request.picks)
+        plan.input_lists[request.run.call, plan.input_name(feed.key)] = plan.spec_of(place, feed.key)
     builds.add_builds(plan, lambda: _find_liveness(plan))
     names.choose_inlined(plan)
     return plan
@@ -218,6 +242,8 @@ def _finish(plan: Plan, wiring: Wiring, invocation: Invocation) -> None:
             return "None"
         if found := plan.access.reach(invocation.place, fetch.value):
             return found
+        if isinstance(fetch.value, Node) and identity(fetch.value) is not fetch.value:
+            return "tf2_support.get_global_step()"
         raise Refusal(
             request.run.site,
             Code.UNRESOLVED_FETCH,
@@ -233,7 +259,7 @@ def _finish(plan: Plan, wiring: Wiring, invocation: Invocation) -> None:
     if request.form is Form.WHOLE and request.run.style == Style.SESSION:
         result = spell_structure(request, leaf)
     else:
-        result = ", ".join(text(fetch.value) for fetch in invocation.outputs) or "None"
+        result = ", ".join(map(leaf, invocation.outputs)) or "None"
     if request.run.watched:
         pairs = (
             f'"{watched_name(plan.layout, node)}": {text(node)}'
@@ -256,7 +282,9 @@ def _find_liveness(plan: Plan) -> None:
         for invocation in route.invocations:
             request = invocation.request
             exprs = [
-                fetch.expr for fetch in request.fetches if not (is_read_in_place(fetch) and fetch.target)
+                fetch.expr
+                for fetch in request.fetches
+                if not (is_read_in_place(fetch) and fetch.target) and fetch.expr not in route.keys
             ]
             if request.run.style == Style.DATASET:
                 exprs.append(request.run.call.func)
@@ -282,6 +310,8 @@ def _find_liveness(plan: Plan) -> None:
 def plan_names_key(plan: Plan, key: ast.expr | None) -> str | None:
     """The parameter name that a key of a feed dict always stands for."""
     values = plan.layout.facts.values_of(key) if key else []
+    if any(input_list_of(option) for value in values for option in options_of(value)):
+        return None
     found = {
         plan.input_name(option) for value in values for option in options_of(value) if not is_none(option)
     }

@@ -6,7 +6,7 @@ import ast
 import enum
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from transforms.analysis import containers
 from transforms.analysis.facts import Facts, Run, Style
@@ -17,15 +17,18 @@ from transforms.analysis.values import (
     Creates,
     Item,
     Node,
+    Picks,
     Role,
     Value,
     contents,
     has_role,
+    input_list_of,
     is_conditional,
     is_excluded,
     is_none,
     nodes_in,
     options_of,
+    picked,
     text_in,
     upstream,
 )
@@ -55,6 +58,7 @@ class Feed:
     key: Value  # a node, or a choice among nodes
     items: list[Item]
     is_sure: bool
+    is_by_part: bool = False  # the key is a list of placeholders, and each of them has an entry
 
     @property
     def nodes(self) -> list[Node]:
@@ -68,6 +72,7 @@ class Request:
     fetches: list[Fetch]
     feeds: list[Feed] = field(default_factory=list)
     feeds_optional: bool = False
+    picks: Picks = field(default_factory=dict)
 
     def optional_feed(self) -> Feed | None:
         """A tensor that is computed on some runs and fed on others, such as an RNN's initial state."""
@@ -136,7 +141,7 @@ def _read_request(facts: Facts, run: Run) -> Request:
         _check_fetch(run, fetch)
     if run.style in Style.EXPLICIT:
         _find_form(facts, request)
-        request.feeds = _feeds(run)
+        request.feeds = _feeds(run, request.nodes, {})
     if run.style == Style.DATASET:
         inputs = sorted(
             (n for n in upstream(nodes_in(run.fetch)) if n.role is Role.INPUT), key=lambda n: n.time
@@ -197,17 +202,34 @@ def _is_blank(target: ast.expr, value: Value, loaded: set[str]) -> bool:
     return not target.id.strip("_") or has_role(value, Role.OPERATION)
 
 
-def _feeds(run: Run) -> list[Feed]:
+def with_picks(request: Request, picks: Picks) -> Request:
+    """The request as it is if conditions went these ways."""
+    fetches = [replace(fetch, value=picked(fetch.value, picks)) for fetch in request.fetches]
+    variant = replace(request, fetches=fetches, picks=picks)
+    keys = (item.key for feed in request.feeds for item in feed.items)
+    if any(isinstance(key, Choice) for key in keys):
+        unsure = {node for feed in request.feeds if not feed.is_sure for node in feed.nodes}
+        feeds = _feeds(request.run, variant.nodes, picks)
+        variant.feeds = [replace(f, is_sure=f.is_sure and unsure.isdisjoint(f.nodes)) for f in feeds]
+        variant.feeds += [feed for feed in request.feeds if not feed.items]
+    return variant
+
+
+def _feeds(run: Run, fetched: list[Node], picks: Picks) -> list[Feed]:
     if run.feed is None or is_none(run.feed):
         return []
     found: dict[Value, list[tuple[Item, bool]]] = {}
+    by_part: set[Value] = set()
     options = [option for option in options_of(run.feed) if not _is_other_branch(option, run)]
-    for option in options:
+    for option in (option for option in options if not is_none(option)):
         if not isinstance(option, Container) or option.kind != "dict":
             raise _unresolved_feed(run, "the feed dict is built in a way that could not be followed")
         for key, items in containers.entries(option, run.time).items():
             items = [item for item in items if not is_excluded(item.guards, run.site.guards)]
-            key = _fed_option(run, key) if isinstance(key, Choice) else key
+            key = picked(key, picks) if isinstance(key, Choice) else key
+            key = _fed_option(fetched, key) if isinstance(key, Choice) else key
+            if isinstance(key, Node) and (whole := input_list_of(key)):
+                by_part.add(key := whole)
             if not isinstance(key, Value) or not all(
                 _can_be_fed(o) for o in options_of(key) if not is_none(o)
             ):
@@ -220,16 +242,20 @@ def _feeds(run: Run) -> list[Feed]:
             node,
             [item for item, _ in pairs],
             sum(sure for _, sure in pairs) >= len(options) or _both_ways(pairs),
+            node in by_part,
         )
         for node, pairs in found.items()
     ]
 
 
-def _fed_option(run: Run, key: Choice) -> Value:
+def _fed_option(fetched: list[Node], key: Choice) -> Value:
     """Of the inputs that conditions may have put under one name, the one that the fetches use."""
     options = [option for option in key.options if not is_none(option)]
-    sources = upstream(nodes_in(run.fetch))
+    sources = upstream(fetched)
     used = [option for option in options if option in sources]
+    declared = [option for option in used or options if has_role(option, Role.INPUT)]
+    if len(declared) == 1 < len(options):  # if it is computed instead, the step rejects a value for it
+        return declared[0]
     return key if len(used) > 1 or len(options) == 1 else (used or options)[-1]
 
 

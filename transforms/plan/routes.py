@@ -6,12 +6,15 @@ import ast
 from dataclasses import dataclass, field
 
 from transforms.analysis.facts import Site
-from transforms.analysis.values import Choice, Container, Value, items_of
+from transforms.analysis.named_graphs import is_found_by_name
+from transforms.analysis.values import Choice, Container, Node, Value, items_of, picked
 from transforms.findings import Code
 from transforms.plan.access import Access, Place
 from transforms.plan.decisions import Refusal
-from transforms.plan.steps import Invocation, Step
+from transforms.plan.requests import Fetch
+from transforms.plan.steps import Invocation, Step, name_given_to
 from transforms.plan.units import Layout
+from transforms.syntax import has_calls
 
 
 @dataclass(eq=False)
@@ -21,6 +24,9 @@ class Route:
     invocations: list[Invocation]
     text: str | None = None
     carrier: ast.expr | None = None
+    # Or it is looked up: these fetches now hold the names of their tensors, and the table has the steps.
+    keys: list[ast.expr] = field(default_factory=list)
+    table: dict[tuple[str, ...], str] = field(default_factory=dict)
 
 
 @dataclass
@@ -31,23 +37,55 @@ class Router:
     substituted: dict[ast.AST, tuple[Site, str]] = field(
         default_factory=dict
     )  # lists of fetches, and their steps
+    named: set[Value] = field(default_factory=set)  # tensors whose names pick a step
 
     def route(self, invocations: list[Invocation]) -> Route:
         """`invocations` are all those of one call."""
+        names = {invocation.step.definition.name for invocation in invocations}
         has_one_step = len({invocation.step for invocation in invocations}) == 1
-        if has_one_step and (text := self._agreed([self._nearby(invocation) for invocation in invocations])):
+        is_method = all(invocation.place.frame.receiver for invocation in invocations) and len(names) == 1
+        if (has_one_step or is_method) and (text := self._agreed(list(map(self._nearby, invocations)))):
             return Route(invocations, text)
         if carrier := self._carry(invocations) or self._substitute(invocations):
             return Route(invocations, carrier=carrier)
         texts = [self.access.anywhere(_place(i), i.place.frame, i.step.definition) for i in invocations]
         if text := self._agreed(list(texts)):
             return Route(invocations, text)
+        if route := self._look_up(invocations, texts):
+            return route
         raise Refusal(
             invocations[0].request.run.site,
             Code.UNRESOLVED_FETCH,
             "this call runs different parts of the graph at different times",
             "write one call for each set of fetches",
         )
+
+    def _look_up(self, invocations: list[Invocation], texts: list[str]) -> Route | None:
+        columns = list(zip(*(invocation.request.fetches for invocation in invocations), strict=True))
+        varying = [column for column in columns if len({fetch.value for fetch in column}) > 1]
+        named = [c for c in varying if all(self._gets_a_name(fetch) for fetch in c)]
+        route = Route(invocations, keys=[column[0].expr for column in named if column[0].expr])
+        for fetches, text in zip(zip(*named, strict=True), texts, strict=False):
+            key = tuple(name_given_to(self.layout, fetch.value, "value") for fetch in fetches)
+            if route.table.setdefault(key, text) != text:
+                return None
+        for fetch in (fetch for column in named for fetch in column):
+            self.named.add(fetch.value)
+        for invocation in invocations:
+            for key_expr in route.keys:
+                self._keep_reads(invocation, key_expr)
+        return route if named else None
+
+    def _gets_a_name(self, fetch: Fetch) -> bool:
+        """Whether the tensor reaches the call through plain names, the first of which a step's code set."""
+        value = fetch.value
+        if not isinstance(value, Node) or fetch.expr is None or has_calls(fetch.expr):
+            return False
+        occurrence = self.layout.step_occurrence(value.site)
+        if not occurrence or not occurrence.unit.moved:
+            return False
+        holders = [w for w in occurrence.writes if w.value is value and w.site.frame is occurrence.frame]
+        return bool(holders) and not any(value in site.inspected for site in self.layout.facts.sites)
 
     @staticmethod
     def _agreed(texts: list[str | None]) -> str | None:
@@ -60,7 +98,8 @@ class Router:
             owner = fetch.expr
             while host.receiver and isinstance(owner, ast.Attribute | ast.Subscript) and not hint:
                 owner = owner.value
-                if self.layout.facts.value_at(owner, run.site) is host.receiver:
+                found = self.layout.facts.value_at(owner, run.site)
+                if found and picked(found, invocation.request.picks) is host.receiver:
                     hint = ast.unparse(owner)
                     self._keep_reads(invocation, owner)
         return self.access.nearby(_place(invocation), host, invocation.step.definition, hint)
@@ -75,7 +114,7 @@ class Router:
         wanted: dict[ast.AST, Step] = {}
         for invocation in invocations:
             targets = self._targets(invocation, invocation.anchor.value)
-            if not targets or len(carriers) > 1:
+            if not targets or len(carriers) > 1 or is_found_by_name(invocation.anchor.value):
                 return None
             for target in targets:
                 if (self.carried | wanted).get(target, invocation.step) is not invocation.step:
@@ -154,4 +193,4 @@ class Router:
 
 def _place(invocation: Invocation) -> Place:
     run = invocation.request.run
-    return Place(run.site.frame, run.time, run.site)
+    return Place(run.site.frame, run.time, run.site, invocation.request.picks)

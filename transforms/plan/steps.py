@@ -125,8 +125,10 @@ def _can_host(linker: Linker, frame: Frame, invocation: Invocation) -> bool:
     needs = invocation.needs
     own = [occurrence for occurrence in needs.occurrences if belongs(occurrence.frame)]
     upstream = Slicer(linker, needs.fed).slice([], [], own)
+    held = [*frame.attributes.values(), *(frame.receiver.attributes.values() if frame.receiver else ())]
+    known = upstream.inputs.union(nodes_in(*(binding.value for binding in held), time=frame.sites[-1].end))
     inputs_are_known = all(
-        n in upstream.inputs or (n.site and belongs(n.site.frame)) for n in nodes_in(*invocation.parameters)
+        n in known or (n.site and belongs(n.site.frame)) for n in nodes_in(*invocation.parameters)
     )
     needs_twin = any(
         occurrence.frame.node is frame.node and occurrence.frame is not frame
@@ -135,17 +137,23 @@ def _can_host(linker: Linker, frame: Frame, invocation: Invocation) -> bool:
     return needs.occurrences <= upstream.occurrences and inputs_are_known and not needs_twin
 
 
-def choose_outputs(invocation: Invocation) -> None:
-    request = invocation.request
-    wanted = [
-        fetch
-        for fetch in request.fetches
-        if fetch.is_wanted and not is_read_in_place(fetch) and not leaves_no_value(fetch.value)
-        if not has_role(fetch.value, Role.UPDATE)
+def choose_outputs(invocations: list[Invocation]) -> None:
+    """The steps that one call may reach all return the same fetches, in the same order."""
+    first = invocations[0].request
+    positions = [
+        position
+        for position, column in enumerate(zip(*(i.request.fetches for i in invocations), strict=True))
+        if any(map(_is_returned, column))
     ]
-    invocation.outputs = (
-        wanted if request.form is Form.WHOLE else sorted(wanted, key=lambda fetch: fetch.value.time)
-    )
+    if first.form is not Form.WHOLE:
+        positions.sort(key=lambda position: first.fetches[position].value.time)
+    for invocation in invocations:
+        invocation.outputs = [invocation.request.fetches[position] for position in positions]
+
+
+def _is_returned(fetch: Fetch) -> bool:
+    has_value = not leaves_no_value(fetch.value) and not has_role(fetch.value, Role.UPDATE)
+    return fetch.is_wanted and has_value and not is_read_in_place(fetch)
 
 
 def group_into_steps(layout: Layout, invocations: list[Invocation]) -> list[Step]:
@@ -163,7 +171,7 @@ def group_into_steps(layout: Layout, invocations: list[Invocation]) -> list[Step
         similar = steps[invocation.stop, code, inputs, applied, switches, watched]
         outputs = (
             _structure(invocation),
-            tuple(_origin(links[fetch.value], host) for fetch in invocation.outputs),
+            tuple(_origin(links.get(f.value) or Link(f.value), host) for f in invocation.outputs),
         )
         fits_any = request.form is Form.DISCARDED and similar
         invocation.step = (

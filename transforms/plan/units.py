@@ -165,7 +165,8 @@ class Layout:
         for site in self.facts.sites:
             if not self.is_open(site.frame) or isinstance(site.frame.node, ast.ClassDef):
                 occurrence = self.occurrence(site.frame.caller)
-                if site.is_root and isinstance(site.frame.node, ast.ClassDef):
+                is_default = isinstance(site.statement, ast.FunctionDef)  # such as `session=tf.Session()`
+                if site.is_root and isinstance(site.frame.node, ast.ClassDef) and not is_default:
                     raise unsupported_shape(
                         site, "the graph is built in a class body", "move it into __init__"
                     )

@@ -24,8 +24,8 @@ from transforms.analysis.values import (
 )
 from transforms.findings import Code
 from transforms.plan.access import Access, Place
-from transforms.plan.decisions import Refusal, unsupported_shape
-from transforms.plan.interfaces import SWITCH, TAPE, Interfaces
+from transforms.plan.decisions import Refusal, Retry, unsupported_shape
+from transforms.plan.interfaces import TAPE, Interfaces
 from transforms.plan.links import Link
 from transforms.plan.needs import WITH_DEFAULT, Needs
 from transforms.plan.segments import Segment
@@ -53,6 +53,7 @@ class Part:
 class Body:
     parameters: dict[str, str] = field(default_factory=dict)  # each with its spec
     saved: dict[str, str] = field(default_factory=dict)  # second names for parameters
+    fallbacks: dict[str, str] = field(default_factory=dict)  # what a variable holds if no branch computes it
     parts: list[Part] = field(default_factory=list)
     taped: int = 0  # how many of the parts run under the tape
     is_persistent: bool = False
@@ -81,6 +82,7 @@ def merged(bodies: list[Body], place: Place) -> Body:
                 "give each use its own function",
             )
         body.mentioned |= other.mentioned
+        body.fallbacks |= other.fallbacks
     return body
 
 
@@ -174,15 +176,7 @@ class Wiring:
                             f"{spelled} stands for several different tensors in one statement",
                             "pass each one to this function as an argument",
                         )
-        switched = {node in self.needs.reached for node in interfaces.switched(part.nodes)}
-        if len(switched) > 1:
-            raise Refusal(
-                part.occurrences[0].site,
-                Code.ENTANGLED_EFFECT,
-                "a step runs some of the ops that this statement makes, but not others",
-                "make them in separate statements",
-            )
-        fixed = {TAPE: TAPE, SWITCH: str(switched != {False})}
+        fixed = {TAPE: TAPE} | self._switches(part)
         for node, name in interfaces.replaced(part.nodes).items():
             if node in self._parameters:
                 fixed[name] = self.text_of(Link(node))
@@ -199,6 +193,22 @@ class Wiring:
                         )
                     part.results[name] = self._variables[write.slot]
                     self._replaced.add(part.results[name])
+
+    def _switches(self, part: Part) -> dict[str, str]:
+        switched, found = self.interfaces.switched(part.nodes), {}
+        for node, name in switched.items():
+            if found.setdefault(name, str(node in self.needs.reached)) != str(node in self.needs.reached):
+                own = self.interfaces.layout.decisions.own_switch
+                if not own.issuperset(node.expr for node in switched):
+                    own.update(node.expr for node in switched)
+                    raise Retry
+                raise Refusal(
+                    part.occurrences[0].site,
+                    Code.ENTANGLED_EFFECT,
+                    "a step runs some of the ops that this statement makes, but not others",
+                    "make them in separate statements",
+                )
+        return dict.fromkeys(self.interfaces.switched(part.segment.nodes).values(), "True") | found
 
     def _fresh(self, name: str, part: Part) -> str:
         owner = part.function.rpartition(".")[0]
@@ -217,16 +227,8 @@ class Wiring:
                     self.body.saved[name] = naming.fresh(f"{name}_input", self._taken)
                 return self.body.saved[name]
             return name
-        if (
-            isinstance(value, Choice)
-            and link.writes
-            and any(self._is_set_elsewhere(write) for write in value.writes)
-        ):
-            raise unsupported_shape(
-                link.writes[0].site,
-                "this name is a placeholder on one side of a condition, and a computed tensor on the other",
-                "build the two variants in separate functions",
-            )
+        if isinstance(value, Choice) and link.writes:
+            self._fall_back_on_input(value, link)
         for write in link.writes:
             if self.interfaces.linker.is_pinned(write):
                 owner = write.slot[0]
@@ -261,6 +263,21 @@ class Wiring:
                 return f"tf.constant({default.value!r})"
             return f"tf2_support.unfed({self._spec_of(self.place, value)})"
         return "None"
+
+    def _fall_back_on_input(self, value: Choice, link: Link) -> None:
+        """For a name that is a placeholder on one side of a condition, and computed on the other."""
+        elsewhere = [write for write in value.writes if self._is_set_elsewhere(write)]
+        if not elsewhere:
+            return
+        inputs, slot = {write.value for write in elsewhere}, link.writes[0].slot
+        if len(inputs) > 1 or not has_role(elsewhere[0].value, Role.INPUT) or slot not in self._variables:
+            raise unsupported_shape(
+                link.writes[0].site,
+                "this name is a computed tensor on one side of a condition, and something else on the other",
+                "build the two variants in separate functions",
+            )
+        fed = elsewhere[0].value
+        self.body.fallbacks[self._variables[slot]] = self._parameters.get(fed) or self.text_of(Link(fed))
 
     def _is_set_elsewhere(self, write: Write) -> bool:
         """Set in one branch of an `if` that stays where it is."""

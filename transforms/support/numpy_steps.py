@@ -61,25 +61,38 @@ def _array_feeder(spec: tf.TensorSpec, name: str) -> Callable[[Any], Any]:
     return feed
 
 
-def _feeder(spec: Any, name: str) -> Callable[[Any], Any]:
-    """A function that converts a value to what `spec` describes."""
-    if isinstance(spec, tuple) and not spec:  # an input that this model was built without
-        return lambda _: ()
-    if isinstance(spec, tf.TensorSpec):
-        return _array_feeder(spec, name)
-    if isinstance(spec, tf.SparseTensorSpec):
-        rank = spec.shape.rank
-        parts = [([None, rank], tf.int64), ([None], spec.dtype), ([rank], tf.int64)]
-        feed_parts = _feeder([tf.TensorSpec(*part) for part in parts], name)
-        return lambda value: (
-            value if isinstance(value, tf.SparseTensor) else tf.SparseTensor(*feed_parts(value))
-        )
+def _sparse_feeder(spec: tf.SparseTensorSpec, name: str) -> Callable[[Any], Any]:
+    rank = spec.shape.rank
+    parts = [([None, rank], tf.int64), ([None], spec.dtype), ([rank], tf.int64)]
+    feed_parts = _feeder([tf.TensorSpec(*part) for part in parts], name)
+    return lambda value: value if isinstance(value, tf.SparseTensor) else tf.SparseTensor(*feed_parts(value))
+
+
+def _for_unused_input(spec: Any, name: str, tensor: Any) -> Any:
+    """As in TF1, an input needs no value if nothing is computed from it."""
+    if tensor is None or any(map(_has_consequences, tf.nest.flatten(tensor, expand_composites=True))):
+        raise ValueError(f"This step needs a value for {name}.")
+    shape = [1 if size is None else size for size in spec.shape] if spec.shape.rank is not None else [1]
+    zeros = tf.zeros(shape, spec.dtype)
+    return zeros if isinstance(spec, tf.TensorSpec) else tf.sparse.from_dense(zeros)
+
+
+def _feeder(spec: Any, name: str, tensor: Any = None) -> Callable[[Any], Any]:
+    """A function that converts a value to what `spec` describes. `tensor` is the input in the trace."""
+    if isinstance(spec, tf.TensorSpec | tf.SparseTensorSpec):
+        convert = _array_feeder(spec, name) if isinstance(spec, tf.TensorSpec) else _sparse_feeder(spec, name)
+        stand_in = functools.cache(lambda: _for_unused_input(spec, name, tensor))
+        return lambda value: stand_in() if value is None else convert(value)
     if not isinstance(spec, dict | list | tuple):
         return lambda value: value
     keys = list(spec) if isinstance(spec, dict) else range(len(spec))
-    feeders = [_feeder(spec[key], f"{name}[{key!r}]") for key in keys]
+    feeders = [_feeder(spec[key], f"{name}[{key!r}]", tensor and tensor[key]) for key in keys]
 
     def feed(value: Any) -> Any:
+        if value is None:
+            value = dict.fromkeys(keys)
+        elif isinstance(spec, tuple) and not spec:
+            raise ValueError(f"{name} cannot be fed: this model was built without that input.")
         if len(value) != len(spec):
             raise ValueError(f"{name} has {len(spec)} parts, but the value for it has {len(value)}.")
         parts = [feeder(value[key]) for feeder, key in zip(feeders, keys, strict=True)]
@@ -97,18 +110,22 @@ def _leaves_of(value: Any) -> list[Any]:
     return [value]
 
 
-def _returning_none_for_effects(function: Any, texts: dict[int, str]) -> Any:
+def _returning_none_for_effects(function: Any, texts: dict[int, str], inputs: list[Any]) -> Any:
     """The same tf.function, but one that may return operations such as tf.no_op(). They become None.
 
     `texts` receives the strs in the result, by position, since tf.function turns them into tensors.
+    `inputs` receives the arguments of the trace.
     """
 
     @functools.wraps(function.python_function)
     def step(*args: Any, **kwargs: Any) -> Any:
+        inputs[:] = args
         result = function.python_function(*args, **kwargs)
         for trace in _open_traces()[:1]:
             if give_out := _trace_notes(trace).get("give out metrics"):
                 result = give_out(trace, result)
+            if finish := _trace_notes(trace).get("finish"):
+                finish(trace, result)
         texts.update({i: leaf for i, leaf in enumerate(_leaves_of(result)) if isinstance(leaf, str)})
         return _map_leaves(lambda value: None if isinstance(value, tf.Operation) else value, result)
 
@@ -120,20 +137,20 @@ def _returning_none_for_effects(function: Any, texts: dict[int, str]) -> Any:
     )
 
 
-def _missing_input(trace: Any) -> str | None:
-    """The name of an `unfed` input from which a result or a variable's new value is computed."""
-    results = {tensor.op for tensor in trace.outputs}
-    for stand_in in _trace_notes(trace).get("unfed", ()):
-        seen, waiting = set(), [stand_in.op]
-        while waiting:
-            op = waiting.pop()
-            if op in results or op.type.startswith(("Assign", "ResourceApply", "ResourceS")):
-                return stand_in.op.name
-            # Only some outputs of a branch or loop may depend on it, so the search stops there.
-            if op not in seen and not any(attribute.type == "func" for attribute in op.op_def.attr):
-                seen.add(op)
-                waiting += [user for tensor in op.outputs for user in tensor.consumers()]
-    return None
+def _has_consequences(tensor: tf.Tensor, through_branches: bool = True) -> bool:
+    """Whether a result of its trace, or a variable's new value, is computed from the tensor."""
+    results = {output.op for output in tensor.graph.outputs}
+    seen, waiting = set(), [tensor.op]
+    while waiting:
+        op = waiting.pop()
+        changes_state = op.type.startswith(("Assign", "ResourceApply", "ResourceS"))
+        if op in results or changes_state or (through_branches and op.type in ("If", "While", "Case")):
+            return True
+        # Perhaps only some outputs of a branch or loop depend on it.
+        if op not in seen and (through_branches or not any(a.type == "func" for a in op.op_def.attr)):
+            seen.add(op)
+            waiting += [user for output in op.outputs for user in output.consumers()]
+    return False
 
 
 def _runner(concrete: Any, signature: Any) -> Callable[[list[Any]], list[Any]]:
@@ -163,18 +180,21 @@ class NumpyStep:
             raise TypeError("numpy_step needs a tf.function with an input_signature, which may be empty.")
         functools.update_wrapper(self, function.python_function, updated=())
         self._texts: dict[int, str] = {}
-        self.function = _returning_none_for_effects(function, self._texts)
         self._store = current_store()  # a trace holds its variables only weakly
         self._signature = inspect.signature(function.python_function)
         names = list(self._signature.parameters)
-        self._feeders = [
-            _feeder(spec, names[i] if i < len(names) else f"argument {i}")
-            for i, spec in enumerate(function.input_signature)
-        ]
+        traced: list[Any] = []
+        self.function = _returning_none_for_effects(function, self._texts, traced)
         with _new_trace():
             concrete = self.function.get_concrete_function()
+        self._feeders = [
+            _feeder(spec, names[i] if i < len(names) else f"argument {i}", tensor)
+            for i, (spec, tensor) in enumerate(zip(function.input_signature, traced, strict=False))
+        ]
         self.outputs = concrete.structured_outputs
-        self._missing = _missing_input(concrete.graph)
+        self._store.collections.setdefault("steps", []).append(self)  # what graph_def() describes
+        stand_ins = _trace_notes(concrete.graph).get("unfed", ())
+        self._missing = next((x.op.name for x in stand_ins if _has_consequences(x, False)), None)
         self._run = _runner(concrete, function.input_signature)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

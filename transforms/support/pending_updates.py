@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import ValuesView
+from collections.abc import Callable, ValuesView
 from typing import Any
 
 import tensorflow as tf
@@ -66,7 +66,10 @@ class PendingUpdate(TraceValue):
 
     def apply(self) -> None:
         """Updates the average now."""
-        if tf.is_tensor(self.when):
+        traces = _open_traces()
+        if len(traces) == 1 and (held_back := _trace_notes(traces[0]).get("held back")) is not None:
+            held_back.append(self)
+        elif tf.is_tensor(self.when):
             tf.cond(tf.convert_to_tensor(self.when), self._move, lambda: None)
         elif self.when:
             self._move()
@@ -96,6 +99,41 @@ def apply_updates(*things: Any) -> Any:
             if done:
                 done[0].add(thing.origin)
     return tf.no_op()
+
+
+def if_used(layer_call: Callable[[], tf.Tensor]) -> tf.Tensor:
+    """For batch norm that updates its own averages: it does so only if the step uses its output.
+
+    TF1 computed only what a run needed, while a tf.function runs every assignment in it.
+    """
+    traces = _open_traces()
+    if len(traces) != 1:
+        return layer_call()
+    notes = _trace_notes(traces[0])
+    notes["held back"] = []
+    try:
+        output = layer_call()
+    finally:
+        updates = notes.pop("held back")
+    notes.setdefault("if used", []).append((output, updates))
+    notes["finish"] = _apply_used_updates
+    return output
+
+
+def _apply_used_updates(trace: Any, result: Any) -> None:
+    leaves = tf.nest.flatten(result, expand_composites=True)
+    waiting = [leaf.op for leaf in leaves if tf.is_symbolic_tensor(leaf)]
+    waiting += [
+        op for op in trace.get_operations() if op.type.startswith(("Assign", "ResourceApply", "ResourceS"))
+    ]
+    used = set(waiting)
+    while waiting:
+        sources = {tensor.op for tensor in waiting.pop().inputs} - used
+        used |= sources
+        waiting += sources
+    for output, updates in _trace_notes(trace)["if used"]:
+        for update in updates if output.op in used else ():
+            update.apply()
 
 
 def assign_moving_average(

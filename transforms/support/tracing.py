@@ -59,6 +59,17 @@ def once(function: Callable[..., _Returned], /, *args: Any, **kwargs: Any) -> _R
     return recorded("a value computed once", call)
 
 
+def only_if(is_wanted: bool, update: Callable[[], Any]) -> Any:
+    """Runs an update that creates state, such as `minimize`, in only some calls of a shared function."""
+    record = recorded("an update that some steps run", lambda: _Record("an update"))
+    if not is_wanted:
+        return tf.no_op()
+    with _following_record(record):
+        result = update()
+    record.complete = True
+    return result
+
+
 @contextlib.contextmanager
 def _new_trace() -> Iterator[None]:
     """Makes the next trace a separate one, even if another is in progress."""

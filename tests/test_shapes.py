@@ -1,0 +1,291 @@
+"""Programs that pick fetches, feeds or models while they run. Real TF 1.15 gives the expected results."""
+
+from textwrap import dedent
+
+import pytest
+
+from tests.harness import assert_migrates
+from tests.running import runner
+from tests.trees import write_tree
+from transforms.engine import migrate
+
+START = """\
+import sys
+
+import numpy as np
+import tensorflow as tf
+
+data = np.random.RandomState(0).randn(6, 2).astype(np.float32)
+yes, no = len(sys.argv) == 1, len(sys.argv) > 1  # unknown to the analysis
+"""
+
+PROGRAMS = {
+    "train_op_picked_for_each_epoch": """
+        x = tf.placeholder(tf.float32, [None, 2])
+        a, b = tf.Variable(1.0), tf.Variable(2.0)
+        loss = tf.reduce_sum((x * a - b) ** 2)
+        warm_up = tf.train.AdamOptimizer(0.1).minimize(loss, var_list=[a])
+        full = tf.train.AdamOptimizer(0.1).minimize(loss)
+        summary = tf.summary.scalar("loss", loss)
+        doubled = loss * 2
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for epoch in range(6):
+                if epoch < 3:
+                    train_op = warm_up
+                else:
+                    train_op = full
+                _, value = sess.run([train_op, doubled], {x: data})
+                print("RESULT", value)
+        """,
+    "fetches_and_feeds_picked_together": """
+        left, right = tf.placeholder(tf.float32, [2]), tf.placeholder(tf.float32, [2])
+        w = tf.Variable([1.0, 2.0])
+        forward, backward = left * w, right / w
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(forward + backward))
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(train, {left: data[0], right: data[1]})
+            for turn in range(6):
+                output, given = (forward, left) if turn % 2 else (backward, right)
+                print("RESULT", *sess.run(output, {given: data[turn]}))
+        """,
+    "fetch_list_grows_under_conditions_with_calls": """
+        x = tf.placeholder(tf.float32, [None, 2])
+        w = tf.Variable(1.0)
+        losses = [tf.reduce_sum((x * w - shift) ** 2) for shift in range(6)]
+        train = tf.train.GradientDescentOptimizer(0.01).minimize(tf.add_n(losses))
+        size = tf.reduce_sum(x)
+        turns = iter([True, False, True])
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for _ in range(3):
+                fetches = [train]
+                if next(turns):
+                    fetches.extend([size])
+                print("RESULT", *sess.run(fetches, {x: data})[1:])
+                fetches = [size]
+                print("RESULT", *sess.run(fetches + [size], {x: data}), sess.run(w))
+        """,
+    "placeholder_or_iterator": """
+        class Model:
+            def __init__(self, reads):
+                if reads:
+                    batches = tf.data.Dataset.from_tensor_slices(data).batch(2)
+                    self.inputs = batches.make_one_shot_iterator().get_next()
+                else:
+                    self.inputs = tf.placeholder(tf.float32, [None, 2])
+                self.scale = tf.placeholder(tf.float32, [])
+                self.loss = tf.reduce_sum((self.inputs * tf.Variable(1.0) - self.scale) ** 2)
+                self.train = tf.train.GradientDescentOptimizer(0.01).minimize(self.loss)
+
+        def fit(reads):
+            tf.reset_default_graph()
+            model = Model(reads)
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                for _ in range(3):
+                    feed = {model.scale: 2.0}
+                    if not reads:
+                        feed[model.inputs] = data
+                    print("RESULT", sess.run([model.loss, model.train], feed)[0])
+
+        fit(yes)
+        fit(no)
+        """,
+    "placeholders_made_in_a_loop": """
+        inputs, weights = [], []
+        for index in range(len(data)):
+            inputs.append(tf.placeholder(tf.float32, [2], name="input%d" % index))
+            weights.append(tf.placeholder(tf.float32, []))
+        w = tf.Variable([1.0, 2.0])
+        first = tf.reduce_sum(inputs[0] * w)
+        loss = tf.add_n([tf.reduce_sum(x * w) ** 2 * weight for x, weight in zip(inputs, weights)])
+        train = tf.train.GradientDescentOptimizer(0.01).minimize(loss)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for _ in range(2):
+                feed = dict(zip(inputs, data))
+                for index in range(len(data)):
+                    feed[weights[index]] = index
+                print("RESULT", sess.run([loss, train], feed)[0])
+            print("RESULT", sess.run(first, {inputs[0]: data[3]}))
+        """,
+    "one_of_two_model_classes": """
+        class Linear:
+            def __init__(self):
+                self.x = tf.placeholder(tf.float32, [None, 2])
+                self.loss = tf.reduce_sum((self.x * tf.Variable(1.0) - 1) ** 2)
+                self.size = tf.reduce_sum(self.x)
+                self.train = tf.train.GradientDescentOptimizer(0.01).minimize(self.loss)
+
+        class Squashed:
+            def __init__(self):
+                self.x = tf.placeholder(tf.float32, [None, 2])
+                self.loss = tf.reduce_sum((tf.tanh(self.x * tf.Variable(1.0)) - 1) ** 2)
+                self.size = tf.reduce_max(self.x)
+                self.train = tf.train.AdamOptimizer(0.01).minimize(self.loss)
+
+        def fit(is_linear):
+            tf.reset_default_graph()
+            if is_linear:
+                model = Linear()
+            else:
+                model = Squashed()
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                for _ in range(2):
+                    _, loss, size = sess.run([model.train, model.loss, model.size], {model.x: data})
+                    print("RESULT", loss, size)
+
+        fit(yes)
+        fit(no)
+        """,
+    "layers_numbered_by_a_global": """
+        COUNTS = {}
+
+        def number(kind):
+            COUNTS[kind] = COUNTS.get(kind, 0) + 1
+            return COUNTS[kind]
+
+        def layer(x):
+            return x * tf.get_variable("scale_%d" % number("scale"), initializer=2.0)
+
+        x = tf.placeholder(tf.float32, [None, 2])
+        loss = tf.reduce_sum(layer(layer(x)) ** 2)
+        train = tf.train.GradientDescentOptimizer(0.001).minimize(loss)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(train, {x: data})
+            print("RESULT", sess.run(loss, {x: data}), COUNTS["scale"])
+            print("RESULT", *[v.name for v in tf.global_variables()])
+        """,
+    "batch_norm_whose_output_a_setting_drops": """
+        x = tf.placeholder(tf.float32, [None, 2])
+        used = tf.contrib.layers.batch_norm(x, decay=0.5, updates_collections=None)
+        dropped = tf.contrib.layers.batch_norm(x * 2, decay=0.5, updates_collections=None)
+        if yes:
+            output = used
+        else:
+            output = dropped
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(output ** 3))
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(train, {x: data})
+            print("RESULT", *[value.sum() for value in sess.run(tf.global_variables())])
+        """,
+    "attribute_summed_from_a_plain_start": """
+        class Model:
+            def __init__(self):
+                self.x = tf.placeholder(tf.float32, [None, 2])
+                self.loss = 0
+                for start in data[:, 0]:
+                    self.loss += tf.reduce_sum((self.x * tf.Variable(start) - 1) ** 2)
+                self.train = tf.train.GradientDescentOptimizer(0.01).minimize(self.loss)
+
+        model = Model()
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(model.train, {model.x: data})
+            print("RESULT", sess.run(model.loss, {model.x: data}))
+        """,
+    "methods_fill_one_object_that_has_two_train_ops": """
+        class Base:
+            def __init__(self):
+                self.outputs, self.loss = [], 0
+
+            def build(self, x):
+                self.outputs.append(x)
+                for _ in range(len(data) // 3):
+                    self.add_layer()
+                self.loss += tf.reduce_sum(self.outputs[-1] ** 2)
+                self.descend = tf.train.MomentumOptimizer(0.01, 0.5).minimize(self.loss)
+                self.ascend = tf.train.AdamOptimizer(0.1).minimize(-self.loss)
+
+        class Model(Base):
+            def __init__(self, x):
+                super().__init__()
+                self.build(x)
+
+            def add_layer(self):
+                self.outputs.append(self.outputs[-1] * tf.Variable(0.9))
+
+        x = tf.placeholder(tf.float32, [None, 2])
+        model = Model(x)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for _ in range(2):
+                print("RESULT", sess.run(model.loss, {x: data}))
+                sess.run(model.descend, {x: data})
+                print("RESULT", sess.run([model.loss, model.ascend], {x: data})[0])
+            print("RESULT", *[v.name for v in tf.global_variables()])
+        """,
+    "initializer_among_the_fetches": """
+        iterator = tf.data.Dataset.from_tensor_slices(data).make_initializable_iterator()
+        w = tf.Variable(1.0)
+        loss = tf.reduce_sum(iterator.get_next() * w) ** 2
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+        doubled = w * 2
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for _ in range(2):
+                _, value = sess.run([iterator.initializer, doubled])
+                print("RESULT", value, sess.run([loss, train])[0])
+        """,
+}
+
+NETWORK = """\
+import tensorflow as tf
+
+def inputs():
+    return tf.placeholder(tf.float32, [None, 2])
+
+def loss(x):
+    return tf.reduce_sum({}(x * tf.Variable(1.0)) ** 2)
+"""
+
+
+def assert_same_as_tf1(folder, tf1_python):
+    assert_migrates(folder, runner(tf1_python).run(folder).results())
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_migration_prints_what_tf1_printed(name, tmp_path, tf1_python):
+    (tmp_path / "train.py").write_text(START + dedent(PROGRAMS[name]))
+    assert_same_as_tf1(tmp_path, tf1_python)
+
+
+def test_a_network_is_imported_by_name(tmp_path, tf1_python):
+    script = """
+        import importlib
+
+        network = importlib.import_module("nets." + ("soft" if yes else "hard"))
+        x = network.inputs()
+        loss = network.loss(x)
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            print("RESULT", *[sess.run([loss, train], {x: data})[0] for _ in range(2)])
+        """
+    networks = {"nets/hard.py": NETWORK.format("tf.nn.relu"), "nets/soft.py": NETWORK.format("tf.tanh")}
+    write_tree(tmp_path, {"train.py": START + dedent(script), "nets/__init__.py": "", **networks})
+    assert_same_as_tf1(tmp_path, tf1_python)
+
+
+def test_an_uncalled_function_does_not_hold_up_the_training():
+    script = """
+        def show(sess, tensors):
+            print(sess.run(tensors["loss"]))
+
+        def show_other(sess, tensors):
+            show(sess, tensors)
+
+        loss = tf.Variable(1.0) ** 2
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+        with tf.Session() as sess:
+            sess.run(train)
+            show(sess, {"loss": loss})
+        """
+    migration = migrate({"train.py": START + dedent(script)})
+    assert "GradientTape" in migration.outputs["train.py"]
+    assert ["nothing here calls show_other()" in finding.message for finding in migration.findings] == [True]

@@ -1,0 +1,85 @@
+"""Prepares feeds for planning: placeholders made in a loop become one list, and every key is written out."""
+
+from __future__ import annotations
+
+import ast
+
+from transforms import naming
+from transforms.analysis.facts import Site
+from transforms.analysis.values import Container, Role, Value, items_of, nodes_in, options_of
+from transforms.editing import Editor
+from transforms.passes.context import Context
+from transforms.syntax import has_calls
+
+_PLACEHOLDERS = ("tf.placeholder", "tf.sparse_placeholder")
+
+
+def gather_placeholders(context: Context) -> None:
+    """`for ...: inputs.append(tf.placeholder(...))` becomes a list comprehension."""
+    for module, call in context.calls_of(*_PLACEHOLDERS):
+        statement, editor = module.statement_of(call), context.editors[module]
+        loop = module.parents[statement]
+        match statement:
+            case ast.Expr(ast.Call(ast.Attribute(holder, "append"), [given])) if given is call:
+                pass
+            case _:
+                continue
+        if not isinstance(loop, ast.For) or not _can_leave_loop(loop, statement, holder, call):
+            continue
+        if all(_starts_empty(site, held, statement) for site, held in context.facts.values[holder]):
+            made = editor.dedented(editor.source(call), statement)
+            turns = f"for {editor.source(loop.target)} in {editor.source(loop.iter)}"
+            editor.insert_before(loop, f"{editor.source(holder)} = [{made} {turns}]\n")
+            editor.delete(statement)
+            if all(inner in editor.rewrites for inner in loop.body):
+                editor.replace(loop, editor.comment_lines(loop))
+
+
+def _starts_empty(site: Site, held: Value, statement: ast.stmt) -> bool:
+    """Whether the same function made the list, and only this statement fills it."""
+    is_new = isinstance(held, Container) and held.literal and held.site and held.site.frame is site.frame
+    return bool(is_new) and all(item.site.statement is statement for item in items_of(held))
+
+
+def _can_leave_loop(loop: ast.For, statement: ast.stmt, holder: ast.expr, call: ast.Call) -> bool:
+    others = [node for inner in loop.body if inner is not statement for node in ast.walk(inner)]
+    assigned = {n.id for n in others if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    is_range = isinstance(loop.iter, ast.Call) and ast.unparse(loop.iter.func) in ("range", "xrange")
+    return (
+        statement in loop.body
+        and not loop.orelse
+        and (is_range or not has_calls(loop.iter))
+        and assigned.isdisjoint(naming.variables(call) | naming.variables(holder))
+        and naming.variables(loop.target).isdisjoint(naming.variables(holder))
+        and not any(isinstance(node, ast.Break | ast.Continue | ast.Return) for node in others)
+        and not any(isinstance(n, ast.expr) and ast.unparse(n) == ast.unparse(holder) for n in others)
+    )
+
+
+def write_keys_out(context: Context) -> None:
+    """`dict(zip(inputs, values))` and `feed.update(zip(...))` take a dict comprehension instead."""
+    for module in context.modules:
+        for node in ast.walk(module.tree):
+            match node:
+                case ast.Call(ast.Name("dict"), [ast.Call(ast.Name("zip"), [keys, _]) as pairs], []):
+                    replaced: ast.expr = node
+                case ast.Call(
+                    ast.Attribute(_, "update"), [ast.Call(ast.Name("zip"), [keys, _]) as pairs], []
+                ):
+                    replaced = pairs
+                case _:
+                    continue
+            if _holds_inputs(context, keys):
+                _replace_by_comprehension(context.editors[module], replaced, pairs)
+
+
+def _holds_inputs(context: Context, keys: ast.expr) -> bool:
+    values = [option for value in context.facts.values_of(keys) for option in options_of(value)]
+    nodes = nodes_in(*values)
+    is_flat = all(nodes_in(item.value) == [item.value] for value in values for item in items_of(value))
+    return bool(nodes) and is_flat and all(node.role is Role.INPUT for node in nodes)
+
+
+def _replace_by_comprehension(editor: Editor, replaced: ast.expr, pairs: ast.Call) -> None:
+    key, value = (naming.fresh(name, naming.variables(pairs)) for name in ("key", "value"))
+    editor.replace(replaced, f"{{{key}: {value} for {key}, {value} in {editor.source(pairs)}}}")
