@@ -110,7 +110,6 @@ _GRAPH_CODE = {
         "scaled_softplus": "write alpha * tf.nn.softplus(x / alpha)",
     },
     "training": {
-        "bucket bucket_by_sequence_length": "call tf.data.Dataset.bucket_by_sequence_length",
         "NextQueuedSequenceBatch SequenceQueueingStateSaver batch_sequences_with_states": (
             "cut the sequences into windows with tf.data, and feed each step the state that the last one gave"
         ),

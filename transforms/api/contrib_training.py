@@ -7,6 +7,9 @@ from transforms.api.rows import Call, Kind, Row, Unsupported
 
 TRAIN = "tf.contrib.training.train"
 SCIPY = "tf.contrib.opt.ScipyOptimizerInterface"
+ADD_DECAY = "tf.contrib.opt.extend_with_decoupled_weight_decay"
+EXPERIMENT = "tf.contrib.learn.Experiment"
+RUN_EXPERIMENT = "tf.contrib.learn.learn_runner.run"
 QUANTIZERS = tuple(
     f"tf.contrib.quantize.{prefix}create_{mode}_graph"
     for prefix in ("", "experimental_")

@@ -7,15 +7,25 @@ import re
 
 from transforms import api, naming
 from transforms.analysis.project import Module
-from transforms.analysis.values import Const, Container, Role, has_role, options_of
+from transforms.analysis.values import Const, Role, has_role
 from transforms.api.contrib_sequences import LOG_LIKELIHOOD
-from transforms.api.contrib_training import QUANTIZERS, SCIPY, TRAIN
+from transforms.api.contrib_training import ADD_DECAY, QUANTIZERS, SCIPY, TRAIN
 from transforms.editing import Editor
+from transforms.findings import Code, Finding, finding_at
 from transforms.passes.context import Context
+from transforms.passes.contrib_edits import (
+    Reference,
+    add_import,
+    argument_text,
+    named_arguments,
+    replace_statement,
+    tensorflow_name,
+)
+from transforms.passes.experiments import use_specs
+from transforms.passes.scipy_optimizer import fetch_objective
 from transforms.rendering import constant
 
-_Reference = ast.Name | ast.Attribute
-_MINIMIZE = ("session", "feed_dict", "fetches", "step_callback", "loss_callback")
+_ASSIGNERS = ("tf.contrib.framework.assign_from_checkpoint", "tf.contrib.framework.assign_from_values")
 
 
 def prepare_contrib(context: Context) -> None:
@@ -24,46 +34,22 @@ def prepare_contrib(context: Context) -> None:
     for module, call in context.calls_of(TRAIN):
         _write_loop_out(context.editors[module], call)
     for module, call in context.calls_of(SCIPY):
-        _fetch_objective(context, module, call)
-    for module, statement in switched_quantizers(context):
+        fetch_objective(context, module, call)
+    for module, call in context.calls_of(ADD_DECAY):
+        _use_decaying_class(context, module, call)
+    for module, call in context.calls_of(*_ASSIGNERS):
+        _use_assigning_function(context.editors[module], call)
+    use_specs(context)
+    for module, statement in _switched_quantizers(context):
         editor = context.editors[module]
         refusal = 'raise NotImplementedError("TensorFlow 2 cannot add quantization to a built graph.")\n'
         editor.replace(statement, editor.comment_lines(statement) + refusal)
 
 
-def _arguments(call: ast.Call, params: tuple[str, ...]) -> dict[str, ast.expr] | None:
-    """The arguments by name, if all are in view."""
-    if any(isinstance(arg, ast.Starred) for arg in call.args) or not all(k.arg for k in call.keywords):
-        return None
-    return dict(zip(params, call.args, strict=False)) | {str(k.arg): k.value for k in call.keywords}
-
-
-def _tensorflow(editor: Editor) -> str:
-    """The module's name for TensorFlow. If it imports only parts, it gets one."""
-    body = editor.module.tree.body
-    for alias in (
-        alias for statement in body if isinstance(statement, ast.Import) for alias in statement.names
-    ):
-        if alias.name in ("tensorflow", "tensorflow.compat.v1"):
-            return alias.asname or alias.name
-    imports = (
-        s for s in body if isinstance(s, ast.Import | ast.ImportFrom) and "__future__" not in ast.unparse(s)
-    )
-    if not editor.before[first := next(imports, body[0])]:
-        editor.insert_before(first, "import tensorflow as tf\n")
-    return "tf"
-
-
-def _text(editor: Editor, expr: ast.expr) -> str:
-    """The source of an argument, fit to stand in a statement of its own."""
-    text = editor.dedented(editor.source(expr), editor.module.statement_of(expr))
-    return f"({text})" if "\n" in text and not isinstance(expr, ast.Call | ast.List | ast.Dict) else text
-
-
 def _name_transitions(context: Context, module: Module, call: ast.Call) -> None:
     """The transitions come back beside the likelihood, but decoding them must not need the true tags."""
     editor, statement = context.editors[module], module.parents[call]
-    given = _arguments(call, api.all_rows()[LOG_LIKELIHOOD].params)
+    given = named_arguments(call, api.all_rows()[LOG_LIKELIHOOD].params)
     match statement:
         case ast.Assign([ast.Tuple([_, target]) | ast.List([_, target])]) if given and "inputs" in given:
             name = editor.source(target)
@@ -73,14 +59,14 @@ def _name_transitions(context: Context, module: Module, call: ast.Call) -> None:
         return
     passed = given.get("transition_params")
     if passed is None or (isinstance(passed, ast.Constant) and passed.value is None):
-        scores = _text(editor, given["inputs"])
-        if not isinstance(given["inputs"], _Reference):
+        scores = argument_text(editor, given["inputs"])
+        if not isinstance(given["inputs"], Reference):
             hoisted = naming.fresh("tag_scores", naming.identifiers(editor.scope_of(statement)))
             editor.insert_before(statement, f"{hoisted} = {scores}\n")
             editor.replace(given["inputs"], scores := hoisted)
-        value = f'{_tensorflow(editor)}.get_variable("transitions", [{scores}.shape[2]] * 2)'
+        value = f'{tensorflow_name(editor)}.get_variable("transitions", [{scores}.shape[2]] * 2)'
     elif all(has_role(v, Role.VARIABLE, Role.TENSOR) for v in context.facts.values_of(passed)):
-        value = _text(editor, passed)
+        value = argument_text(editor, passed)
     else:
         return
     if value != name:
@@ -94,7 +80,7 @@ def _name_transitions(context: Context, module: Module, call: ast.Call) -> None:
 
 def _write_loop_out(editor: Editor, call: ast.Call) -> None:
     """`contrib.training.train` is a loop on a MonitoredTrainingSession."""
-    statement, given = editor.module.parents[call], _arguments(call, api.all_rows()[TRAIN].params)
+    statement, given = editor.module.parents[call], named_arguments(call, api.all_rows()[TRAIN].params)
     if not given or "run_metadata" in given or not given.keys() >= {"train_op", "logdir"}:
         return
     taken = naming.identifiers(editor.scope_of(call))
@@ -109,103 +95,75 @@ def _write_loop_out(editor: Editor, call: ast.Call) -> None:
             return
     if not editor.owns_lines(statement):
         return
-    lines, train_op = [], _text(editor, given["train_op"])
-    if not isinstance(given["train_op"], _Reference) or train_op == result:
+    lines, train_op = [], argument_text(editor, given["train_op"])
+    if not isinstance(given["train_op"], Reference) or train_op == result:
         lines.append(f"{naming.fresh('train_op', taken)} = {train_op}")
         train_op = naming.fresh("train_op", taken)
     settings = ", ".join(
-        f"{'checkpoint_dir' if name == 'logdir' else name}={_text(editor, value)}"
+        f"{'checkpoint_dir' if name == 'logdir' else name}={argument_text(editor, value)}"
         for name, value in given.items()
         if name != "train_op"
     )
     session, unit = naming.fresh("session", taken), editor.indent_unit
     lines += [f"{result} = None"] if result else []
     lines += [
-        f"with {_tensorflow(editor)}.train.MonitoredTrainingSession({settings}) as {session}:",
+        f"with {tensorflow_name(editor)}.train.MonitoredTrainingSession({settings}) as {session}:",
         f"{unit}while not {session}.should_stop():",
         f"{unit * 2}{result and f'{result} = '}{session}.run({train_op})",
     ]
     lines += [f"return {result}"] if isinstance(statement, ast.Return) else []
-    editor.replace(statement, editor.comment_lines(statement) + "".join(f"{line}\n" for line in lines))
+    replace_statement(editor, statement, lines)
 
 
-def _minimize_calls(context: Context, target: _Reference) -> list[tuple[Module, ast.Call, ast.expr]] | None:
-    """The calls of `minimize` on SciPy optimizers of that name, or None if some go by another."""
-    made = {
-        naming.name_of(parent.targets[0])
-        for module, call in context.calls_of(SCIPY)
-        if isinstance(parent := module.parents[call], ast.Assign)
-    }
-    found = []
-    for module in context.modules:
-        for node in ast.walk(module.tree):
-            match node:
-                case ast.Call(ast.Attribute(owner, "minimize")) if any(
-                    isinstance(option, Container) and option.origin == SCIPY
-                    for value in context.facts.values_of(owner)
-                    for option in options_of(value)
-                ):
-                    if not isinstance(owner, _Reference) or naming.name_of(owner) not in made:
-                        return None
-                    if naming.name_of(owner) == naming.name_of(target) and type(owner) is type(target):
-                        found.append((module, node, owner))
-    return found
+def _use_decaying_class(context: Context, module: Module, call: ast.Call) -> None:
+    """Adam and Momentum with decoupled weight decay exist already, but name their slots differently."""
+    editor, base = context.editors[module], context.symbol(call.args[0]) if call.args else None
+    if base in ("tf.train.AdamOptimizer", "tf.train.MomentumOptimizer"):
+        name = base.removeprefix("tf.train.").removesuffix("Optimizer")
+        add_import(editor, "import functools")
+        decaying = f"{tensorflow_name(editor)}.contrib.opt.{name}WOptimizer"
+        editor.replace(call, f'functools.partial({decaying}, name="{name}")')
 
 
-def _fetch_objective(context: Context, module: Module, call: ast.Call) -> None:
-    """In place of a session, `minimize` gets a function that runs the loss and its gradients."""
-    editor, statement, given = (
-        context.editors[module],
-        module.parents[call],
-        _arguments(call, ("loss", "var_list")),
+def _use_assigning_function(editor: Editor, call: ast.Call) -> None:
+    """An op and its feed, if they are only run together, are what the function's `_fn` form gives."""
+    module = editor.module
+    match module.parents[call], call.func:
+        case ast.Assign([ast.Tuple([ast.Name(op), ast.Name(feed)]) as target]), ast.Attribute():
+            pass
+        case _:
+            return
+    runs = {}
+    for node in ast.walk(editor.scope_of(call)):
+        if isinstance(node, ast.Name) and node.id in (op, feed) and node not in target.elts:
+            run = next((outer for outer in module.ancestors(node) if isinstance(outer, ast.Call)), call)
+            given = named_arguments(run, ("fetches", "feed_dict")) or {}
+            is_pair = {key: ast.unparse(value) for key, value in given.items()} == {
+                "fetches": op,
+                "feed_dict": feed,
+            }
+            if not (is_pair and isinstance(run.func, ast.Attribute) and run.func.attr == "run"):
+                return
+            runs[run] = editor.source(run.func.value)
+    if runs:
+        editor.replace(target, op)
+        editor.replace(call.func, f"{editor.source(call.func)}_fn")
+    for run, session in runs.items():
+        editor.replace(run, f"{op}({session})")
+
+
+def find_mistakes(context: Context) -> list[Finding]:
+    message = (
+        "this adds quantization to the graph if a setting asks for it, and the migration raises an error here"
     )
-    if not (isinstance(statement, ast.Assign) and isinstance(target := statement.targets[0], _Reference)):
-        return
-    if (
-        not given
-        or "loss" not in given
-        or given.keys() & {"equalities", "inequalities"}
-        or len(call.args) > 2
-    ):
-        return
-    uses = _minimize_calls(context, target)
-    if uses is None or not all(
-        isinstance(where.parents[use], ast.Expr) and set(_arguments(use, _MINIMIZE) or "?") <= set(_MINIMIZE)
-        for where, use, _ in uses
-        if use.args or use.keywords
-    ):
-        return
-    name, tf = editor.source(target), _tensorflow(editor)
-    chosen = given.get("var_list")
-    is_all = chosen is None or all(isinstance(v, Const) for v in context.facts.values_of(chosen))
-    variables = f"{tf}.trainable_variables()" if chosen is None or is_all else _text(editor, chosen)
-    settings = [f"{key}={_text(editor, given[key])}" for key in given if key not in ("loss", "var_list")]
-    lines = [
-        f"{name}_loss = {_text(editor, given['loss'])}",
-        f"{name}_gradients = {tf}.gradients({name}_loss, {variables})",
-        f"{name} = {editor.source(call.func)}({', '.join([f'variables={variables}', *settings])})",
+    advice = "leave the setting off, or quantize with tf.lite or tensorflow_model_optimization"
+    return [
+        finding_at(module.path, statement, Code.QUANTIZE_SWITCH, message, advice)
+        for module, statement in _switched_quantizers(context)
     ]
-    editor.replace(statement, editor.comment_lines(statement) + "".join(f"{line}\n" for line in lines))
-    for where, use, owner in uses:
-        _run_objective(context.editors[where], use, owner)
 
 
-def _run_objective(editor: Editor, call: ast.Call, owner: ast.expr) -> None:
-    statement, name = editor.module.statement_of(call), editor.source(owner)
-    given = {key: _text(editor, value) for key, value in (_arguments(call, _MINIMIZE) or {}).items()}
-    session = given.pop("session", None) or f"{_tensorflow(editor)}.get_default_session()"
-    fetches = ", ".join([f"{name}_loss", f"{name}_gradients", *filter(None, [given.pop("fetches", None)])])
-    feed = f", feed_dict={given.pop('feed_dict')}" if "feed_dict" in given else ""
-    function = naming.fresh("evaluate", naming.variables(editor.module.tree))
-    arguments = ", ".join([function, *(f"{key}={text}" for key, text in given.items())])
-    editor.replace(
-        statement,
-        f"def {function}():\n{editor.indent_unit}return {session}.run([{fetches}]{feed})\n\n"
-        f"{editor.comment_lines(statement)}{name}.minimize({arguments})\n",
-    )
-
-
-def switched_quantizers(context: Context) -> list[tuple[Module, ast.Expr]]:
+def _switched_quantizers(context: Context) -> list[tuple[Module, ast.Expr]]:
     """Calls that add quantization only if a setting asks for it, as most of slim's scripts have."""
     found = []
     for module, call in context.calls_of(*QUANTIZERS):

@@ -66,7 +66,7 @@ class RNNCell(ScopedLayer):
     def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         # Cells often make their parts on first use. A cell that outlives a trace must do so in each.
         own = vars(self)
-        for key in recorded("a cell's unset parts", lambda: [key for key in own if own[key] is None]):
+        for key in recorded("a cell's unset parts", lambda: [name for name in own if own[name] is None]):
             if own.get(key) is not None and key != "_dtype":
                 own[key], self.built = None, False
         return super().__call__(inputs, state, scope=scope)
