@@ -44,7 +44,9 @@ class Outcome:
 
     @property
     def summary(self) -> str:
-        return self.detail.partition("\n")[0]
+        lines = self.detail.splitlines() or [""]
+        # T111 only says that another finding holds a file up.
+        return next((line for line in lines if " T111 " not in line), lines[0])
 
     @property
     def kind(self) -> tuple[str, str]:
