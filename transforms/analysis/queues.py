@@ -6,7 +6,7 @@ import ast
 
 from transforms.analysis import graphs, tensors
 from transforms.analysis.machine import Arguments, Machine
-from transforms.analysis.values import Container, Node, Role, Value, nodes_in, options_of
+from transforms.analysis.values import Container, Node, Role, Value, nodes_in, options_of, upstream
 from transforms.api import queues as api
 from transforms.api.rows import Row
 
@@ -29,7 +29,15 @@ READS = ("read", "read_up_to")
 _DATASETS = frozenset(
     [
         *("epochs_of", "epochs_of_slices", "shared_dataset", "examples_from", "map_with_summaries", "joined"),
-        *("with_shapes", "kept", "batched", "unfilled_dataset", "parallel_records", "read_records"),
+        *(
+            "bucketed",
+            "with_shapes",
+            "kept",
+            "batched",
+            "unfilled_dataset",
+            "parallel_records",
+            "read_records",
+        ),
     ]
 )
 _OPS = ("as_example", "decode_items", "decoded_items")
@@ -60,6 +68,8 @@ def call_method(machine: Machine, node: Node, name: str, arguments: Arguments, e
     """None for what is no matter of queues."""
     if node.role is Role.ITERATOR and name == "string_handle":
         return machine.op(expr, [], name)
+    if node.name == ITERATOR and node.varies and name == "get_next":
+        return machine.effect(expr, [node], name)
     if any(source.name == FEEDABLE for source in node.inputs) and node.name == "get_next":
         return machine.effect(expr, [node], "get_fed_next")
     if node.name == api.PROVIDER:
@@ -104,8 +114,10 @@ def _call_support(machine: Machine, name: str, arguments: Arguments, expr: ast.A
     if name in _OPS:
         return machine.op(expr, [value for value in values if not graphs.callbacks([value])], full)
     if full in (ITERATOR, FILL):
-        result = machine.node(Role.ITERATOR, expr, name=full)
-        result.whole = values[0] if full == ITERATOR else machine.opaque(values)
+        # An assertion about the data has to be reached by whatever reads it.
+        checks = [node for node in upstream(nodes_in(*values)) if node.is_effect]
+        result = machine.node(Role.ITERATOR, expr, sorted(checks, key=lambda node: node.time), full)
+        result.whole = machine.opaque(values) if full == FILL else None
     elif full in (NEXT_OF, NEXT_BATCH):
         result = machine.effect(expr, values[1:], full)
     else:

@@ -33,6 +33,13 @@ BATCHERS = {
     "tf.train.maybe_shuffle_batch_join": f"""tensors_list {_SHUFFLED} keep_input seed enqueue_many shapes
         {_REST}""",
 }
+_BUCKETING = """num_threads capacity bucket_capacities shapes dynamic_pad allow_smaller_final_batch keep_input
+    shared_name name"""
+BUCKETS = {
+    "tf.contrib.training.bucket": f"tensors which_bucket batch_size num_buckets {_BUCKETING}",
+    "tf.contrib.training.bucket_by_sequence_length": f"""input_length tensors batch_size bucket_boundaries
+        {_BUCKETING}""",
+}
 READERS = {
     "tf.TFRecordReader": "name options",
     "tf.TextLineReader": "skip_header_lines name",
@@ -59,6 +66,7 @@ DECODER = f"tf.{_SLIM}.tfexample_decoder.TFExampleDecoder"
 _REWRITTEN = {
     **PRODUCERS,
     **BATCHERS,
+    **BUCKETS,
     SLICE_PRODUCER: "tensor_list num_epochs shuffle seed capacity shared_name name",
     RUNNER: "queue enqueue_ops close_op cancel_op queue_closed_exception_types",
     ADD_RUNNER: "qr collection",

@@ -9,6 +9,7 @@ from transforms import api, naming
 from transforms.analysis import queues
 from transforms.analysis.values import Node
 from transforms.lines import SPACE
+from transforms.passes.eager_datasets import spaced
 from transforms.passes.example_regions import SOURCES, Crossing, Region, element_of
 from transforms.passes.example_routes import give
 from transforms.passes.queue_edits import ANY, ONE, TUPLE, Round, is_nested
@@ -170,10 +171,7 @@ def _define(round_: Round, region: Region, source: _Input | None, body: list[ast
     rebound = {str(r.slot[1]) for r in outer_reads if r.slot and r.slot[0] in region.frames} & bound
     parameters += [f"{name}={name}" for name in sorted(rebound - set(region.settings))]
     lines = [_declaration(region, rebound)] if region.settings else []
-    for statement in body:
-        top = editor.line_span(statement)[0]
-        follows_gap = not editor.text[editor.line_start(top - 1) : top].strip()
-        lines.append("\n" * (follows_gap and statement is not body[0]) + render.statement(statement))
+    lines.append(spaced(render, body))
     returned = ast.parse(f"({result}\n)", mode="eval").body
     is_bare = isinstance(returned, ast.Tuple) and len(returned.elts) > 1 and "\n" not in result
     lines.append(f"return {result[1:-1] if is_bare and result.startswith('(') else result}\n")

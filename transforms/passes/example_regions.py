@@ -74,6 +74,8 @@ def form_of(values: Iterable[Value]) -> str:
     def form(value: Value) -> str:
         if isinstance(value, Container):
             return {"dict": ONE, "opaque": ANY}.get(value.kind, TUPLE)
+        if isinstance(value, Node) and value.name == queues.NEXT_OF and isinstance(value.expr, ast.Call):
+            return str(ast.literal_eval(value.expr.args[1]))
         return ANY if not isinstance(value, Node) or value.name.endswith(_MAY_BE_LISTS) else ONE
 
     forms = {form(option) for value in values for option in options_of(value)}
@@ -155,11 +157,19 @@ class Region:
     def _select(self) -> list[ast.stmt]:
         block = self.editor.block_of(self.anchor)
         before = block[: block.index(self.anchor)]
-        touching = [statement for statement in before if self.touches(statement)]
-        if fixed := [statement for statement in touching if not self._can_move(statement)]:
+        touching = {statement for statement in before if self.touches(statement)}
+        while True:
+            chosen = self._with_companions(before, touching.intersection(before))
+            fixed = [
+                statement for statement in before if statement in chosen and not self._can_move(statement)
+            ]
+            if not fixed:
+                return [statement for statement in before if statement in chosen]
             self.barrier = fixed[-1]
             before = before[before.index(self.barrier) + 1 :]
-        chosen = {statement for statement in touching if statement in before}
+
+    def _with_companions(self, before: list[ast.stmt], chosen: set[ast.stmt]) -> set[ast.stmt]:
+        """Adds what makes the lists that they fill, and what has to follow them."""
         size = 0
         while size != len(chosen):
             size = len(chosen)
@@ -173,9 +183,7 @@ class Region:
             }
             chosen.update(s for s in before if not makers.isdisjoint(ast.walk(s)))
             chosen.update(self._followers(before, chosen))
-        if stuck := [statement for statement in chosen if not self._can_move(statement)]:
-            raise self.refusal(f"line {stuck[0].lineno} comes between the statements that compute an example")
-        return [statement for statement in before if statement in chosen]
+        return chosen
 
     def _followers(self, before: list[ast.stmt], chosen: set[ast.stmt]) -> Iterator[ast.stmt]:
         """Statements that must keep their place after chosen ones."""
@@ -244,8 +252,8 @@ class Region:
             and self.holds_example(read.value, read.time)
         ]
         known = upstream(nodes_in(*(read.value for read in reads))) | set(self.nodes)
-        if fed := [node for node in self.wanted if node.role is Role.INPUT]:
-            message = f"the examples depend on the placeholder of line {fed[0].line}, which no runner fed"
+        if any(node.role is Role.INPUT for node in self.wanted):
+            message = "the examples depend on a placeholder, which a runner's threads could not feed"
             raise self.refusal(message, "compute them from constants")
         if not self.wanted <= known:
             raise self.refusal("tflift cannot follow the tensors of one example to this place")

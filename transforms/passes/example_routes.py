@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 from collections import defaultdict
 
 from transforms import naming
 from transforms.analysis import queues
 from transforms.analysis.facts import Frame, Write
+from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Choice, Creates, Role, nodes_in, upstream
+from transforms.analysis.values import Bound, Creates, Role, nodes_in, upstream
+from transforms.editing import Editor
 from transforms.passes.example_regions import SOURCES, Crossing, Region, element_of, form_of, is_element
+from transforms.passes.queue_batches import entries_of
 from transforms.passes.queue_edits import ANY, Round
 from transforms.plan.folding import is_elif, own_nodes
 from transforms.rendering import Renderer, Rewrite, constant
@@ -45,7 +49,7 @@ def _can_return_dataset(round_: Round, frames: list[Frame]) -> bool:
     if form_of(value for frame in frames for value in frame.returned) == ANY:
         return False
     for frame in frames:
-        if frame.call is None or isinstance(round_.facts.values_of(frame.call.func)[0], Choice):
+        if not _is_called_plainly(round_, frame):
             return False
         sites = list(frame.all_sites())
         made = {node for site in sites for node in site.nodes}
@@ -93,6 +97,71 @@ def _bracketed(value: ast.expr, text: str) -> str:
     return f"({text})" if is_bare else text
 
 
+def return_batches(round_: Round) -> bool:
+    """A function that ends by returning the next element returns the dataset. Tells whether any did."""
+    changed = False
+    for module, call in round_.support_calls(queues.NEXT_OF):
+        editor = round_.context.editors[module]
+        function, statement = editor.scope_of(call), module.statement_of(call)
+        frames = [frame for frame in round_.facts.frames if frame.node is function]
+        ending = _ending(editor, call)
+        if not (ending and isinstance(function, ast.FunctionDef)) or function.decorator_list:
+            continue
+        returns = [n for inner in function.body for n in own_nodes(inner) if isinstance(n, ast.Return)]
+        nodes = (node for frame in frames for site in frame.all_sites() for node in site.nodes)
+        is_all = all(node.site and node.site.statement is statement for node in nodes if node.varies)
+        is_called = all(_is_called_plainly(round_, frame) and not frame.detached for frame in frames)
+        if not (is_all and is_called and returns == [ending] and _is_last(module, ending, function)):
+            continue
+        dataset, form = call.args[0], ast.literal_eval(call.args[1])
+        editor.delete(statement)
+        block = editor.block_of(statement)
+        match block[block.index(statement) - 1]:
+            case ast.Assign([ast.Name(name)], value) as naming_it if name == ast.unparse(dataset):
+                editor.delete(naming_it)
+                dataset = value
+        editor.replace(ending, f"return {Renderer(editor).expression(dataset, statement)}\n")
+        for use, owner in {f.call: f.caller.frame.module for f in frames if f.caller and f.call}.items():
+            round_.take_next(owner, use, functools.partial(_unchanged, use), form, _batches_name(owner, use))
+        changed = True
+    return changed
+
+
+def _ending(editor: Editor, call: ast.Call) -> ast.Return | None:
+    """The statement that returns what the call gave, at once."""
+    statement = editor.module.statement_of(call)
+    block = editor.block_of(statement)
+    match block[block.index(statement) :]:
+        case [ast.Return(value) as ending] if value is call:
+            return ending
+        case [ast.Assign([target], value), ast.Return(result) as ending] if value is call and result:
+            names = [ast.unparse(node).strip("()[]") for node in (target, result)]
+            is_local = not any(isinstance(n, ast.Attribute | ast.Subscript) for n in ast.walk(target))
+            return ending if names[0] == names[1] and is_local else None
+    return None
+
+
+def _is_last(module: Module, statement: ast.stmt, function: ast.FunctionDef) -> bool:
+    outer = itertools.takewhile(lambda node: node is not function, module.ancestors(statement))
+    return all(isinstance(node, ast.With) for node in outer)
+
+
+def _is_called_plainly(round_: Round, frame: Frame) -> bool:
+    """By a call that is written out, and that calls nothing else."""
+    callees = round_.options(frame.call.func) if frame.call else []
+    functions = [callee.function if isinstance(callee, Bound) else callee for callee in callees]
+    return bool(functions) and all(getattr(function, "node", None) is frame.node for function in functions)
+
+
+def _batches_name(module: Module, call: ast.Call) -> str:
+    """`test_batches` for `test_images, test_labels = ...`."""
+    match module.parents[call]:
+        case ast.Assign([ast.Tuple(parts)]):
+            words = [set(naming.name_of(part).split("_")) - {"batch", ""} for part in parts]
+            return "_".join([*sorted(set.intersection(*words)), "batches"])
+    return "batches"
+
+
 def pass_datasets(round_: Round, regions: list[Region]) -> bool:
     """Regions that take tensors from elsewhere take a dataset of them. Tells whether any did."""
     groups: dict[tuple[ast.AST, str], list[Region]] = defaultdict(list)
@@ -106,13 +175,47 @@ def pass_datasets(round_: Round, regions: list[Region]) -> bool:
         if first.scope in busy:
             continue
         busy.add(first.scope)
-        if isinstance(place, ast.stmt) and place is not first.scope:
+        if loop := _loop_over_examples(first):
+            _iterate_datasets(round_, first, loop)
+        elif isinstance(place, ast.stmt) and place is not first.scope:
             _pass_inward(round_, place, group)
         elif all(_is_parameter(region, c) for region in group for c in region.entering):
             _pass_as_parameter(round_, group)
         else:
             _pass_from_afar(round_, [r for r in group if _names(r.entering) == _names(first.entering)])
     return bool(groups)
+
+
+def _loop_over_examples(region: Region) -> ast.For | None:
+    """The loop around the region that takes its tensors from a list, with an example for each thread."""
+    sources = {write.site.statement for crossing in region.entering for write in _writes(crossing)}
+    loops = (node for node in region.module.ancestors(region.call) if isinstance(node, ast.For))
+    return next((loop for loop in loops if loop in sources), None)
+
+
+def _iterate_datasets(round_: Round, region: Region, loop: ast.For) -> None:
+    lists = set(round_.options(loop.iter))
+    users = {site.statement for site in round_.facts.sites if not lists.isdisjoint(site.inspected)}
+    if users - {loop}:
+        raise region.refusal("the list of examples has other uses than this loop")
+    forms = set()
+    for module, entry in entries_of(round_, region.module, loop.iter):
+        forms.add(form_of(round_.facts.values_of(entry)))
+        round_.context.editors[module].rewrites[entry] = functools.partial(_entry_examples, round_, entry)
+    name = round_.fresh(region.module, loop, "examples")
+    form = forms.pop() if len(forms) == 1 else ANY
+    target = region.editor.source(loop.target)
+    region.editor.replace(loop.target, name)
+    region.editor.insert_before(loop.body[0], f"{target} = {queues.NEXT_OF}({name}, {form!r})\n")
+
+
+def _entry_examples(round_: Round, entry: ast.expr, render: Renderer) -> str:
+    text = render.unchanged(entry)
+    if isinstance(entry, ast.List):
+        text = f"({text[1:-1]}{',' * (len(entry.elts) == 1)})"
+    elif any(getattr(value, "kind", "") == "list" for value in round_.options(entry)):
+        text = f"tuple({text})"
+    return f"{queues.EXAMPLES_OF}({text})"
 
 
 def _names(crossings: list[Crossing]) -> str:
@@ -179,7 +282,7 @@ def _pass_inward(round_: Round, place: ast.stmt, group: list[Region]) -> None:
     first = group[0]
     within = set(first.sites_of([place])) - set(first.sites)
     if any(write.site in within for crossing in first.entering for write in _writes(crossing)):
-        raise first.refusal(f"line {place.lineno} computes part of an example, and does more besides")
+        raise first.refusal("a statement that computes part of an example also makes state or runs the graph")
     name = round_.fresh(first.module, place, "examples")
     element = element_of(first.entering)[0]
     first.editor.insert_before(
@@ -211,7 +314,9 @@ def _pass_as_parameter(round_: Round, group: list[Region]) -> None:
         positional = [p.arg for p in (*spec.posonlyargs, *spec.args)][frame.receiver is not None :]
         given = {c.text: expr for c in crossings if (expr := argument(call, positional, c.text))}
         if len(given) < len(crossings):
-            raise first.refusal(f"line {call.lineno} does not pass each tensor of the example by itself")
+            raise first.refusal(
+                f"a call of {function.name} does not pass each tensor of the example by itself"
+            )
         caller = round_.context.editors[frame.caller.frame.module]
         kept, keywords = given[parameters[0].arg], {keyword.value: keyword for keyword in call.keywords}
         threads = _threads(round_, first, frame.caller.frame)
@@ -257,7 +362,7 @@ def _pass_from_afar(round_: Round, group: list[Region]) -> None:
     prefixes = {_owner_text(write.target) for write in writes}
     own_prefixes = {crossing.text.rpartition(".")[0] for crossing in first.entering}
     is_plain = all(isinstance(write.target, ast.Name | ast.Attribute) for write in writes)
-    is_together = all(write.site.frame.node is frame.node for write in writes)
+    is_together = all(write.site.frame.node is frame.node for write in writes) and frame not in first.frames
     if not (is_plain and is_together and len(prefixes) == len(own_prefixes) == 1) or frame.outer_names:
         raise first.refusal("the tensors of one example come here from several places")
     prefix, own_prefix = (f"{text}." if text else "" for text in (*prefixes, *own_prefixes))

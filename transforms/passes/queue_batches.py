@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from transforms.analysis import queues
 from transforms.analysis.project import Module
-from transforms.analysis.values import Container, Node, Value, nodes_in
+from transforms.analysis.values import Container, External, Node, Value, is_none, nodes_in
 from transforms.api import queues as api
 from transforms.passes.queue_edits import ANY, ONE, TUPLE, Given, Round, is_literal
 from transforms.passes.queue_sources import is_fed
@@ -21,6 +21,8 @@ def rewrite_batches(round_: Round) -> None:
     context = round_.context
     for module, call in context.calls_of(*api.BATCHERS):
         _batcher(round_, Given(round_, module, call))
+    for module, call in context.calls_of(*api.BUCKETS):
+        _buckets(round_, Given(round_, module, call))
     methods = [
         (module, call, method, [receiver for receiver in receivers if isinstance(receiver, Node)])
         for module, call, method, receivers in context.method_calls()
@@ -120,6 +122,23 @@ def _batcher(round_: Round, given: Given) -> None:
         _keep_a_list(round_, given, parent)
 
 
+def _buckets(round_: Round, given: Given) -> None:
+    """An element is (key, example, keep), and a batch is (key, examples)."""
+    example, _ = _example(round_, given["tensors"])
+    key = given["input_length" if "input_length" in given else "which_bucket"]
+    settings = "bucket_boundaries shapes dynamic_pad allow_smaller_final_batch"
+
+    def batches(render: Renderer) -> str:
+        keep = render(given["keep_input"]) if "keep_input" in given else "True"
+        element = given.spelled(render, [f"({render(key)}, {example(render)}, {keep})"], "num_threads")
+        first = [f"{queues.EXAMPLES_OF}({element})", render(given["batch_size"])]
+        return f"tf2_support.bucketed({given.spelled(render, first, settings)}).prefetch({_BATCHES_AHEAD})"
+
+    if any(node.varies for node in nodes_in(*round_.options(given["batch_size"]))):
+        raise round_.refusal(given.call, "the size of a bucket's batches varies", "make it a constant")
+    round_.take_next(given.module, given.call, batches, TUPLE, "batches")
+
+
 def _keep_a_list(round_: Round, given: Given, statement: ast.Assign) -> None:
     """TF1 gave a list where a dataset gives a tuple, which shows only if it is changed or added to."""
     writes = [write for site in round_.sites(given.call) for write in site.writes]
@@ -171,7 +190,7 @@ def _joined(round_: Round, given: Given) -> tuple[Rewrite, str]:
     """Each entry of the list becomes a dataset, where it is written."""
     entries = given["tensors_list"]
     forms = set()
-    for module, entry in _entries(round_, given.module, entries):
+    for module, entry in entries_of(round_, given.module, entries):
         if "keep_input" in given and entry not in ast.walk(entries):
             message = "the examples are listed apart from keep_input"
             raise round_.refusal(given.call, message, "write the list in the call itself")
@@ -187,7 +206,8 @@ def _around(expr: ast.expr, outer: Rewrite, round_: Round, module: Module) -> Re
     return lambda render: outer(Renderer(render.editor, {**render.overrides, expr: inner}))
 
 
-def _entries(round_: Round, module: Module, entries: ast.expr) -> list[tuple[Module, ast.expr]]:
+def entries_of(round_: Round, module: Module, entries: ast.expr) -> list[tuple[Module, ast.expr]]:
+    """The expressions that give the list its items."""
     if (written := _written_entries(entries)) is not None:
         return [(module, entry) for entry in written]
     lists = round_.options(entries)
@@ -286,7 +306,8 @@ def _method(round_: Round, module: Module, call: ast.Call, method: ast.Attribute
     """A method of a queue that is now a dataset."""
     context, name = round_.context, method.attr
     dataset = filled("{}", method.value)
-    form = ONE if all(queue.name in api.PRODUCERS for queue in found) else ANY
+    forms = {_form_of_queue(queue) for queue in found}
+    form = forms.pop() if len(forms) == 1 else ANY
     statement = module.statement_of(call)
     if name == "dequeue":
         round_.take_next(module, call, dataset, form)
@@ -304,6 +325,19 @@ def _method(round_: Round, module: Module, call: ast.Call, method: ast.Attribute
     else:
         message = f"this queue becomes a dataset, which has no {name}"
         raise round_.refusal(call, message, "delete the call")
+
+
+def _form_of_queue(queue: Node) -> str:
+    types = queue.arguments.get("dtypes") or queue.arguments.get("tensors")
+    if (
+        queue.name in api.PRODUCERS
+        or not is_none(queue.arguments.get("names"))
+        or isinstance(types, External)
+    ):
+        return ONE
+    if not (isinstance(types, Container) and types.is_exact()):
+        return ANY
+    return ONE if types.kind == "dict" or len(types.items) == 1 else TUPLE
 
 
 def _is_summary(round_: Round, statement: ast.Expr, method: str) -> bool:

@@ -17,6 +17,7 @@ from transforms.analysis.values import Node, Value, is_excluded, options_of
 from transforms.findings import Code
 from transforms.passes.context import Context
 from transforms.plan.decisions import Refusal
+from transforms.plan.folding import binds, own_nodes
 from transforms.rendering import Renderer, Rewrite
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -64,7 +65,7 @@ class Round:
         """A name that the function around the node does not use."""
         scope = self.context.editors[module].scope_of(near)
         if scope not in self._taken:
-            self._taken[scope] = naming.identifiers(scope)
+            self._taken[scope] = _names_in(scope)
         name = naming.fresh(name, self._taken[scope])
         self._taken[scope].add(name)
         return name
@@ -131,6 +132,21 @@ class Given:
         pairs = (word.partition("=") for word in keywords.split())
         rest = [f"{new or old}={render(self[old])}" for old, _, new in pairs if old in self]
         return ", ".join([*first, *rest])
+
+
+def _names_in(scope: ast.FunctionDef | ast.Module) -> set[str]:
+    """A new variable of the scope must have none of these. Those local to its functions do no harm."""
+    own = [node for statement in scope.body for node in own_nodes(statement)]
+    found = {node.id for node in own if isinstance(node, ast.Name)}
+    found.update(name for statement in scope.body for name in binds(statement))
+    for node in own:
+        if isinstance(node, ast.FunctionDef):
+            declares = any(isinstance(inner, ast.Global | ast.Nonlocal) for inner in ast.walk(node))
+            local = set() if declares else {name for statement in node.body for name in binds(statement)}
+            found |= naming.variables(node) - local - naming.parameters(node.args)
+        elif isinstance(node, ast.Lambda | ast.ClassDef):
+            found |= naming.variables(node)
+    return found | (naming.parameters(scope.args) if isinstance(scope, ast.FunctionDef) else set())
 
 
 def is_literal(expr: ast.AST, value: object) -> bool:

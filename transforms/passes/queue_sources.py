@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from transforms import naming
 from transforms.analysis import queues
 from transforms.analysis.project import Module
-from transforms.analysis.values import Container, Node, Role, Value, nodes_in
+from transforms.analysis.values import Container, Node, Value, nodes_in, upstream
+from transforms.api import all_rows
 from transforms.api import queues as api
+from transforms.api.rows import Kind
 from transforms.passes.queue_edits import ONE, TUPLE, Given, Round, has_several, is_nested
 from transforms.rendering import Renderer, Rewrite, filled
 
@@ -36,7 +38,7 @@ def rewrite_sources(round_: Round) -> None:
 def _producer(round_: Round, given: Given) -> None:
     module, call = given.module, given.call
     rows = next(iter(given.exprs.values()))
-    if any(node.varies and node.role is not Role.VARIABLE for node in nodes_in(*round_.options(rows))):
+    if any(map(_changes, upstream(nodes_in(*round_.options(rows))))):
         message = "this producer's input is computed anew as the program runs"
         raise round_.refusal(call, message, "pass it constants, and let its own `shuffle` reorder them")
     template = f"{round_.tf(module)}.range({{}})" if "limit" in given else "{}"
@@ -48,6 +50,14 @@ def _producer(round_: Round, given: Given) -> None:
         round_.take_next(module, call, epochs("epochs_of_slices"), TUPLE, "rows")
     else:
         round_.context.take(module, call, epochs("epochs_of"))
+
+
+def _changes(node: Node) -> bool:
+    """A variable is read as each row is; an assertion only checks."""
+    row = all_rows().get(node.name)
+    is_check = node.is_effect and "assert" in node.name.lower()
+    is_source = node.is_effect or (row and row.kind is Kind.RANDOM) or not any(i.varies for i in node.inputs)
+    return node.varies and bool(is_source) and not is_check
 
 
 def _parallel_read(round_: Round, given: Given) -> None:

@@ -9,14 +9,16 @@ from collections.abc import Iterator
 
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Role, has_role
+from transforms.analysis.values import Node, Role, has_role
 from transforms.api import queues as api
+from transforms.api.structure import SESSIONS
 from transforms.editing import Editor
 from transforms.lines import dedent
 from transforms.passes.context import Context
+from transforms.passes.queue_edits import has_several
 from transforms.rendering import Renderer, filled
-from transforms.syntax import blocks_of
 
+_RESTART = "tf2_support.restart_input()\n"
 _EMPTY_FINALLY = re.compile(r"^finally:[ \t]*\n((?:[ \t]*(?:#.*|\x01)?\n)*)[ \t]+pass\n?\Z", re.MULTILINE)
 
 
@@ -53,6 +55,21 @@ def remove_threads(context: Context) -> None:
         editor.delete(statement)
         if isinstance(outer, ast.Try) and outer.finalbody and all(s in deleted for s in outer.finalbody):
             editor.rewrites[outer] = functools.partial(_without_finally, outer)
+
+
+def restart_for_later_sessions(context: Context, consumers: list[Node]) -> None:
+    """Queues belonged to a session, so each new one read from the start."""
+    restarts: dict[ast.stmt, Editor] = {}
+    for graph, consumer in {consumer.graph: consumer for consumer in consumers}.items():
+        sessions = [node for node in graph.nodes if node.role is Role.SESSION and node.name in SESSIONS]
+        for index, session in enumerate(sessions):
+            if session.site and has_several(sessions[: index + 1], consumer):
+                restarts[session.site.statement] = context.editor(session.site)
+    for statement, editor in restarts.items():
+        if isinstance(statement, ast.With):
+            editor.insert_before(statement.body[0], _RESTART)
+        else:
+            editor.insert_before(statement, _RESTART)
 
 
 def _starts(context: Context) -> Iterator[tuple[Module, ast.Call]]:
@@ -166,10 +183,9 @@ def _never_true(editor: Editor, test: ast.Call) -> list[ast.stmt]:
     is_negated = isinstance(parents[test], ast.UnaryOp)
     condition = parents[test] if is_negated else test
     outer = parents[condition]
-    if isinstance(outer, ast.If) and not is_negated and len(blocks_of(outer)) == 1:
-        if len(outer.body) == 1 and isinstance(outer.body[0], ast.Break | ast.Return | ast.Expr):
-            if editor.source(outer).startswith("if"):
-                return [outer]
+    is_plain_if = isinstance(outer, ast.If) and not outer.orelse and editor.source(outer).startswith("if")
+    if isinstance(outer, ast.If) and is_plain_if and not is_negated:
+        return [outer]
     if isinstance(outer, ast.BoolOp) and isinstance(outer.op, ast.And if is_negated else ast.Or):
         rest = [operand for operand in outer.values if operand is not condition]
         if len(rest) == 1 and not isinstance(rest[0], ast.BoolOp | ast.IfExp):

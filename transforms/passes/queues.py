@@ -3,7 +3,8 @@
 1. Every queue becomes a dataset. What was put into one is marked `examples_of`, and what was taken `next_of`.
 2. Functions pass datasets where they passed the tensors of one example.
 3. The statements before each `examples_of` become a function.
-4. A dataset with several consumers is shared, and each `next_of` gets its iterator.
+4. A function that only returned the next batch returns the dataset, so that it runs outside the steps.
+5. A dataset with several consumers is shared, and each `next_of` gets its iterator.
 """
 
 from __future__ import annotations
@@ -13,10 +14,12 @@ import functools
 from collections import defaultdict
 
 from transforms.analysis import queues
-from transforms.analysis.values import Node, Role, nodes_in, upstream
+from transforms.analysis.values import Node, Role, nodes_in
 from transforms.api import queues as api
+from transforms.api.rows import Kind
 from transforms.passes import (
     branch_merges,
+    eager_datasets,
     example_functions,
     example_routes,
     queue_batches,
@@ -28,23 +31,30 @@ from transforms.passes.example_regions import Region
 from transforms.passes.queue_edits import Round, has_several
 from transforms.plan.planner import Plan
 from transforms.rendering import Renderer, filled
+from transforms.syntax import receiver_of
 
+_NAMES = frozenset(row.name for row in api.ROWS if row.kind is Kind.QUEUE)
 _CONSUMERS = (queues.NEXT_OF, queues.NEXT_BATCH, queues.ITERATOR, queues.FILL)
 
 
 def prepare_queues(context: Context) -> None:
     round_ = Round(context)
     branch_merges.rewrite_merges(round_)
-    queue_sources.rewrite_sources(round_)
-    queue_batches.rewrite_batches(round_)
-    queue_threads.remove_threads(context)
+    if any(name in _NAMES for _, _, name in context.calls):
+        queue_sources.rewrite_sources(round_)
+        queue_batches.rewrite_batches(round_)
+    if any(
+        word in module.text for module in context.modules for word in ("ueue_runner", "Runner", "RUNNERS")
+    ):
+        queue_threads.remove_threads(context)
     if context.editors.results():
         return
     regions = [Region(round_, module, call) for module, call in round_.support_calls(queues.EXAMPLES_OF)]
     ready = [region for region in regions if not region.waits]
     if not regions:
-        _share_datasets(round_)
-        _make_iterators(round_)
+        if not example_routes.return_batches(round_):
+            _share_datasets(round_)
+            _make_iterators(round_)
     elif not ready:
         raise regions[0].refusal("this pipeline is part of itself")
     elif not (example_routes.return_datasets(round_, ready) or example_routes.pass_datasets(round_, ready)):
@@ -97,25 +107,10 @@ def _make_iterators(round_: Round) -> None:
 
 def rewrite_queues(context: Context, plan: Plan) -> None:
     round_ = Round(context)
-    for module, call, method, _ in context.method_calls():
-        if method.attr == "string_handle" and any(node.name == method.attr for node in round_.nodes(call)):
-            context.take(module, call, filled("tf2_support.string_handle({})", method.value))
-    _build_datasets_once(round_, plan)
-
-
-def _build_datasets_once(round_: Round, plan: Plan) -> None:
-    """Datasets last across calls, so those in a function of one example, or for a step, are made eagerly."""
-    consumers = [node for node in _consumers(round_) if node.site]
-    eager = {}
-    for consumer in consumers:
-        assert consumer.site
-        if not consumer.site.frame.detached and consumer.name != queues.NEXT_BATCH:
-            continue  # the plan sees to these
-        for node in upstream(nodes_in(consumer.arguments["dataset"])):
-            if node.site and isinstance(node.expr, ast.Call | ast.BinOp | ast.Subscript):
-                frame = node.site.frame
-                if frame.detached or frame.traced or plan.layout.step_occurrence(node.site):
-                    eager[node.expr] = frame.module
-    for expr, module in eager.items():
-        if not any(outer in eager for outer in module.ancestors(expr)):
-            round_.context.wrap(module, expr, "tf2_support.once(lambda: {})")
+    for node in context.nodes:
+        if node.name == "string_handle" and node.site and isinstance(node.expr, ast.Call):
+            handle = filled("tf2_support.string_handle({})", receiver_of(node.expr) or node.expr)
+            context.take(node.site.frame.module, node.expr, handle)
+    if consumers := [node for node in _consumers(round_) if node.name != queues.FILL]:
+        eager_datasets.make_eager(context, plan.layout, consumers)
+        queue_threads.restart_for_later_sessions(context, consumers)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from .collections_ import add_to_collection
@@ -45,7 +46,7 @@ def batched(
     examples: tf.data.Dataset, batch_size: Any, drop_remainder: Any = True, dynamic_pad: Any = False
 ) -> tf.data.Dataset:
     """`Dataset.batch`, or with `dynamic_pad` a `padded_batch` that also takes sparse tensors."""
-    batch_size = tf.cast(batch_size, tf.int64)
+    batch_size = tf.cast(batch_size, tf.int64) if tf.is_tensor(batch_size) else batch_size
     if not dynamic_pad:
         return examples.batch(batch_size, bool(drop_remainder))
     specs = examples.element_spec
@@ -69,6 +70,41 @@ def next_batch(
 ) -> Any:
     """The next batch of a `shared_dataset`, for a size that may differ from one step to the next."""
     return iter(batched(examples, batch_size, drop_remainder, dynamic_pad).take(1)).get_next()
+
+
+def bucketed(
+    triples: tf.data.Dataset,
+    batch_size: Any,
+    bucket_boundaries: Any = None,
+    shapes: Any = None,
+    dynamic_pad: Any = False,
+    allow_smaller_final_batch: Any = False,
+) -> tf.data.Dataset:
+    """Batches of like examples, from (key, example, keep) triples.
+
+    With boundaries, the keys are lengths, and come with each batch. Otherwise a key is the number of a
+    bucket, and a batch comes with that one number.
+    """
+    examples = kept(triples.map(lambda key, example, keep: ((tf.cast(key, tf.int32), example), keep)))
+    examples = with_shapes(examples, None if shapes is None else [(), *shapes])
+    sizes = tf.cast(batch_size, tf.int64)
+
+    def bucket_of(key: tf.Tensor, example: Any) -> tf.Tensor:
+        if bucket_boundaries is None:
+            return tf.cast(key, tf.int64)
+        return tf.math.count_nonzero(key >= tf.constant(list(bucket_boundaries)))
+
+    def size_of(bucket: tf.Tensor) -> Any:
+        return sizes[bucket] if sizes.shape.rank else np.int64(batch_size)
+
+    batches = examples.group_by_window(
+        _as_written(bucket_of),
+        _as_written(
+            lambda n, window: batched(window, size_of(n), not allow_smaller_final_batch, dynamic_pad)
+        ),
+        window_size_func=_as_written(size_of),
+    )
+    return batches.map(lambda keys, batch: (keys[0], batch)) if bucket_boundaries is None else batches
 
 
 def unfilled_dataset(

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import abc
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import tensorflow as tf
 
 
-class DataDecoder(abc.ABC):
+class DataDecoder(ABC):
     """Turns one record into items."""
 
-    @abc.abstractmethod
+    @abstractmethod
     def list_items(self) -> list[str]: ...
 
-    @abc.abstractmethod
+    @abstractmethod
     def decode(self, data: tf.Tensor, items: Iterable[str]) -> list[Any]: ...
 
 

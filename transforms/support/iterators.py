@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .collections_ import add_to_collection
+from .collections_ import add_to_collection, get_collection
 from .tracing import once
 
 
@@ -86,6 +86,12 @@ class Iterator:
 
     def get_next(self, name: str | None = None) -> Any:
         return self._state.iterator.get_next()
+
+
+def restart_input() -> None:
+    """Sends every `Iterator` back to its start, before those that it reads from."""
+    for restart in reversed(get_collection("iterator_restarts")):
+        restart()
 
 
 def string_handle(iterator: Iterator | tf.data.Iterator) -> tf.Tensor:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import abc
+from abc import ABC, abstractmethod
 from typing import Any
 
 import tensorflow as tf
@@ -10,12 +10,12 @@ import tensorflow as tf
 from .examples import _as_written, shared_dataset
 
 
-class FileReader(abc.ABC):
+class FileReader(ABC):
     """Unlike tf.data's readers, gives each record with a key, and can be chosen apart from the files."""
 
     _first_number = 0
 
-    @abc.abstractmethod
+    @abstractmethod
     def values(self, filename: tf.Tensor) -> tf.data.Dataset:
         """The records of one file."""
 
