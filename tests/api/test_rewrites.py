@@ -2,8 +2,7 @@
 
 import pytest
 
-from tests.api.tables import rewrite
-from transforms.api.rows import Unsupported
+from tests.api.tables import rewrite_all
 
 
 @pytest.mark.parametrize(
@@ -34,18 +33,27 @@ from transforms.api.rows import Unsupported
         ("tf.logging.set_verbosity(tf.logging.INFO)", "absl.logging.set_verbosity(absl.logging.INFO)"),
         ("tf.logging.set_verbosity(20)", "tf2_support.set_verbosity(20)"),
         ("tf.gfile.Walk(top, in_order=False)", "tf.io.gfile.walk(top, topdown=False)"),
+        ("tf.concat(1, [a, b])", "tf.concat([a, b], 1)"),
+        ("tf.concat(parts, 1)", "tf.concat(parts, 1)"),
+        ("tf.split(1, 4, x)", "tf.split(x, 4, 1)"),
+        ("tf.cond(c, lambda: x, lambda: y)", "tf.cond(c, lambda: x, lambda: y)"),
+        ("tf.cond(c, lambda: [x], lambda: [y])", "tf2_support.cond(c, lambda: [x], lambda: [y])"),
+        ("tf.while_loop(c, b, [i, x])", "tf.while_loop(c, b, [i, x])"),
+        ("tf.while_loop(c, b, [i])", "tf2_support.while_loop(c, b, [i])"),
+        ("tf.reduce_sum(x, **options)", "tf.reduce_sum(x, **options)"),
+        ("map(tf.transpose, xs)", "map(tf.transpose, xs)"),
         ("tf.mul(a, b)", "tf.multiply(a, b)"),
     ],
 )
 def test_a_call_is_rewritten_once(before, after):
-    assert rewrite(before) == after
-    assert rewrite(after) == after
+    assert rewrite_all([before, after]) == ([after, after], [])
 
 
 @pytest.mark.parametrize(
     ("source", "reason"),
     [
-        ("tf.nn.in_top_k(*arguments)", "hides them"),
+        ("tf.fixed_size_partitioner(2)", "several shards"),
+        ("tf.distributions.Normal(0.0, 1.0, True)", "validate_args"),
         ("tf.nn.softmax_cross_entropy_with_logits(**arguments)", "hides them"),
         ("tf.nn.softmax_cross_entropy_with_logits(logits, labels)", "order changed"),
         ("tf.nn.sigmoid_cross_entropy_with_logits(logits, labels)", "order changed"),
@@ -53,5 +61,5 @@ def test_a_call_is_rewritten_once(before, after):
     ],
 )
 def test_a_call_whose_meaning_is_in_doubt_is_refused(source, reason):
-    with pytest.raises(Unsupported, match=reason):
-        rewrite(source)
+    [finding] = rewrite_all([source])[1]
+    assert reason in finding

@@ -1,51 +1,11 @@
-"""Checks the tables against both real TensorFlow versions, with one TF1 process for all of it."""
+"""Checks the tables against both real TensorFlow versions."""
 
 import ast
 import collections
 import inspect
-import json
-import pickle
-import subprocess
-from pathlib import Path
 
-import numpy as np
-import pytest
-
-from tests.api.inputs import inputs, plain
-from tests.api.tables import (
-    ALL_ROWS,
-    BY_NAME,
-    EXPRESSIONS,
-    PLAIN_ROWS,
-    TABLES,
-    migrated_namespace,
-    private_names,
-    rewrite,
-    rows_called,
-)
-from tests.support.tf1_process import tf1_environment
+from tests.api.tables import ALL_ROWS, BY_NAME, PLAIN_ROWS, TABLES, migrated_namespace, spellings
 from transforms.api.rows import Call, Kind
-
-
-def spellings(name):
-    """A helper of contrib may exist only under one of its aliases."""
-    aliases = (pair for table in TABLES.values() for pair in getattr(table, "ALIASES", {}).items())
-    others = (old + name[len(new) :] for old, new in aliases if f"{name}.".startswith(f"{new}."))
-    return [name, *others] if name.startswith("tf.contrib.") else [name]
-
-
-@pytest.fixture(scope="module")
-def tf1(tf1_python, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tf1")
-    names = sorted({spelling for name in BY_NAME for spelling in spellings(name)})
-    questions = {"parameters": names, "called_alike": private_names(), "values": EXPRESSIONS}
-    (folder / "questions").write_text(json.dumps(questions))
-    command = [tf1_python, "-B", "-m", "tests.api.tf1_side", folder / "questions", folder / "answers"]
-    result = subprocess.run(
-        command, cwd=Path(__file__).parents[2], env=tf1_environment(), capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr[-3000:]
-    return pickle.loads((folder / "answers").read_bytes())
 
 
 def resolve(text):
@@ -81,7 +41,7 @@ def test_every_target_exists():
 
 
 def test_every_name_exists_in_tf_1_15(tf1):
-    removed = {row.name for row in TABLES["before_1_0"].ROWS}
+    removed = {row.name for table in ("before_1_0", "since_1_15") for row in TABLES[table].ROWS}
     exists = {name: parameters is not None for name, parameters in tf1["parameters"].items()}
     absent = {name for name in BY_NAME if not any(map(exists.get, spellings(name)))}
     assert sorted(absent - removed - TABLES["utilities"].MNIST_SIZES.keys()) == []  # 1.15.5 ships no mnist.py
@@ -135,44 +95,3 @@ def test_a_rewrite_passes_only_keywords_that_its_target_takes():
 def test_private_functions_are_called_like_their_public_aliases(tf1):
     assert [pair for pair, same in tf1["called_alike"].items() if same is False] == []
     assert tf1["called_alike"]["tf.python.ops.array_ops.where", "tf.where"]
-
-
-def test_every_change_of_arguments_or_meaning_has_an_expression():
-    def shape(row):
-        return row.params, row.name.rpartition(".")[2].removeprefix("sparse_"), row.target
-
-    tried = {shape(BY_NAME[name]) for expression in EXPRESSIONS for name in rows_called(expression)}
-    changed = (row for row in PLAIN_ROWS if row.rewrite or row.renames or "tf2_support" in (row.target or ""))
-    tensors = (row for row in changed if row.kind not in (Kind.PYTHON, Kind.SCOPE))
-    twins = {(params, target) for params, _, target in tried if target} | {shape[:2] for shape in tried}
-    assert [row.name for row in tensors if not {shape(row)[:2], shape(row)[::2]} & twins] == []
-
-
-@pytest.mark.parametrize("expression", EXPRESSIONS)
-def test_the_rewritten_expression_gives_what_tf1_gave(tf1, expression):
-    namespace = migrated_namespace()
-    tf = namespace["tf"]
-    # Gradients are taken by a pass of their own, so they have no row to apply here.
-    code = rewrite(expression.replace("tf.gradients", "gradients"))
-
-    @tf.function(autograph=False)
-    def step():
-        result = eval(code, {**namespace, **inputs(tf), "gradients": tf.gradients})
-        results = result if isinstance(result, list) else [result]
-        assert all(value is not None for value in results)
-        return [value for value in results if not isinstance(value, tf.Operation)]
-
-    expected = tf1["values"][expression]
-    if isinstance(expected, str):
-        assert expected.startswith("InvalidArgumentError"), expected
-        assert any(BY_NAME[name].kind is Kind.EFFECT for name in rows_called(expression))
-        with pytest.raises(tf.errors.InvalidArgumentError):
-            step()
-        return
-    actual = plain(step())
-    assert [leaf[:2] for leaf in actual] == [leaf[:2] for leaf in expected]
-    for (dtype, _, got), (_, _, want) in zip(actual, expected, strict=True):
-        if dtype.startswith("float"):
-            np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-6)
-        else:
-            assert got == want

@@ -5,12 +5,17 @@ from __future__ import annotations
 import functools
 import importlib
 import pkgutil
+import re
 from dataclasses import replace
 
-from transforms.api import namesakes
+from transforms.api import before_1_0, namesakes, raw_ops, since_1_15
 from transforms.api.rows import Kind, Row
 
-_ROOTS = ("tensorflow.compat.v1", "tensorflow_core", "tensorflow_estimator", "tensorflow")
+_ROOTS = ("tensorflow", "tensorflow_core", "tensorflow_estimator", "tf_slim")
+_COMPAT = re.compile(r"^tf(\.compat\.v[12]\b)+")
+# Only a part of what lies below these has rows.
+_PARTLY_KNOWN = ("tf.contrib.", "tf.core", "tf.examples", "tf.python", "tf.pywrap_tensorflow", "tf.tools")
+_OF_OTHER_VERSIONS = frozenset(row.name for row in (*before_1_0.ROWS, *since_1_15.ROWS))
 _MAX_ALIAS_HOPS = 8
 
 
@@ -41,12 +46,17 @@ def is_tensorflow(name: str) -> bool:
     return name.partition(".")[0] in _ROOTS
 
 
+def spelled(name: str) -> str:
+    """An import path as TF 1.15 code that imports `tensorflow as tf` would write it."""
+    root = name.partition(".")[0]
+    return _COMPAT.sub("tf", ("tf.contrib.slim" if root == "tf_slim" else "tf") + name.removeprefix(root))
+
+
 @functools.cache
 def canonical(name: str) -> str:
     """Turns an import path below `tensorflow` into the name that its row has."""
     rows, aliases = _tables()
-    root = next(root for root in _ROOTS if root in _prefixes(name))
-    name = "tf" + name.removeprefix(root)
+    name = spelled(name)
     for _ in range(_MAX_ALIAS_HOPS):
         prefix = next((p for p in _prefixes(name) if p in rows or p in aliases), None)
         if prefix is None or prefix not in aliases or name in rows:
@@ -63,10 +73,14 @@ def find(name: str) -> Row | None:
     prefix = next((p for p in _prefixes(name) if p in rows), None)
     if prefix is None or prefix == name:
         return rows.get(name)
+    if prefix == raw_ops.MODULE:
+        return raw_ops.row_of(name)
     parent = rows[prefix]
     target = parent.target and parent.target + name.removeprefix(prefix)
     kind = parent.kind if parent.kind in (Kind.OP, Kind.DATASET) else Kind.PYTHON
-    return replace(parent, name=name, kind=kind, target=target, params=(), renames={}, rewrite=None)
+    return replace(
+        parent, name=name, kind=kind, target=target, params=(), renames={}, rewrite=None, stand_in=None
+    )
 
 
 @functools.cache
@@ -79,8 +93,18 @@ def names_in_tf2() -> frozenset[str]:
 def is_namespace(name: str) -> bool:
     """Whether an import path is that of a module with rows below it."""
     rows, aliases = _tables()
-    prefixes = (canonical(name) + ".", f"tf.{name.partition('.')[2]}".rstrip(".") + ".")
+    prefixes = (canonical(name) + ".", spelled(name) + ".")
     return any(other.startswith(prefixes) for other in (*rows, *aliases))
+
+
+def is_in_tf1(name: str) -> bool | None:
+    """Whether TF 1.15 has something at this import path; None if the tables cannot tell."""
+    if canonical(name) in _OF_OTHER_VERSIONS:
+        return False
+    if has_own_row(name) or is_namespace(name):
+        return True
+    is_listed = is_namespace(name.rpartition(".")[0]) and not spelled(name).startswith(_PARTLY_KNOWN)
+    return False if is_listed and find(name) is None and "._" not in name else None
 
 
 def has_own_row(name: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import string
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from transforms.api.rows import Call, Kind, Row, Unsupported
 
@@ -54,12 +55,14 @@ def adapted(
     rows = []
     for name in names.split():
         new_name = _full(target or name)
+        settings = "".join(f", {key}={text}" for key, text in (defaults or {}).items())
+        stand_in = f'tf2_support.with_parameters({new_name}, "{" ".join(words)}"{settings})'
         if in_order == len(params) and all(renames.values()) and not defaults:
-            rows.append(Row(_full(name), kind, new_name, params, renames))
+            rows.append(Row(_full(name), kind, new_name, params, renames, stand_in=stand_in))
             continue
         rewrite = _adapter(new_name, in_order, renames, defaults or {})
-        stands_in = as_value and in_order > 0 and not defaults
-        rows.append(Row(_full(name), kind, new_name if stands_in else None, params, rewrite=rewrite))
+        value = new_name if as_value and in_order > 0 and not defaults else None
+        rows.append(Row(_full(name), kind, value, params, rewrite=rewrite, stand_in=stand_in))
     return rows
 
 
@@ -84,7 +87,11 @@ def spelled_out(names: str, params: str, template: str, kind: Kind = Kind.OP) ->
         text = template.format(**values)
         return f"{text[:-1]}, name={call.arguments['name']})" if "name" in call.arguments else text
 
-    return rewritten(names, params, rewrite, kind)
+    parameters = ", ".join(name if name in fields else f"{name}=None" for name in params.split())
+    stand_in = f"(lambda {parameters}: {template.format(**{field: field for field in fields})})"
+    is_valid = fields == set(params.split()[: len(fields)])  # those with a default come last
+    rows = rewritten(names, params, rewrite, kind)
+    return [replace(row, stand_in=stand_in) for row in rows] if is_valid else rows
 
 
 def spell(target: str, call: Call, in_order: int = 99, renames: Mapping[str, str] | None = None) -> str:

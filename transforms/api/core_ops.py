@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import ast
+
 from transforms.api.builders import (
     adapted,
+    expression,
     moved,
     operand,
     refused,
     renamed,
+    replaced,
     require,
     rewritten,
     same,
@@ -23,6 +27,27 @@ def _where(call: Call) -> str:
     """With three arguments, TF1 matches a vector condition to rows and TF2 to columns."""
     only_condition = not call.extra and call.arguments.keys() <= {"condition", "name"}
     return spell("tf.where" if only_condition else "tf2_support.where", call)
+
+
+def _is_whole_number(text: str) -> bool:
+    node = expression(text)
+    return isinstance(node, ast.Constant) and isinstance(node.value, int)
+
+
+def _concat(call: Call) -> str:
+    """Before TF 1.0 the axis came first."""
+    values, axis = (call.arguments.get(name) for name in ("values", "axis"))
+    if call.positional > 1 and values and axis:
+        if _is_whole_number(values) or isinstance(expression(axis), ast.List | ast.ListComp):
+            call = replaced(call, values=axis, axis=values)
+    return spell("tf.concat", call, renames={"concat_dim": "axis"})
+
+
+def _split(call: Call) -> str:
+    """Before TF 1.0 the order was axis, count, value."""
+    if call.positional > 2 and _is_whole_number(call.arguments["value"]):
+        call = replaced(call, value=call.arguments["axis"], axis=call.arguments["value"])
+    return spell("tf.split", call, renames={"split_dim": "axis", "num_split": "num_or_size_splits"})
 
 
 def _dimension(call: Call) -> str:
@@ -78,11 +103,11 @@ _ARRAYS = [
     *same(
         OP,
         "",
-        """IndexedSlices TensorArray argsort bitcast broadcast_dynamic_shape broadcast_to cast concat
+        """IndexedSlices TensorArray argsort bitcast broadcast_dynamic_shape broadcast_to cast
         dynamic_partition dynamic_stitch edit_distance ensure_shape extract_volume_patches eye fill
         fingerprint foldl foldr guarantee_const identity identity_n linspace map_fn meshgrid one_hot ones
-        parallel_stack range rank raw_ops repeat required_space_to_batch_paddings reshape reverse roll
-        saturate_cast scan scatter_nd searchsorted sequence_mask shape_n slice sort space_to_batch_nd split
+        parallel_stack range rank repeat required_space_to_batch_paddings reshape reverse roll
+        saturate_cast scan scatter_nd searchsorted sequence_mask shape_n slice sort space_to_batch_nd
         stack stop_gradient strided_slice tensor_scatter_nd_add tensor_scatter_nd_sub
         tensor_scatter_nd_update tile unique unique_with_counts unravel_index unstack vectorized_map zeros""",
     ),
@@ -100,6 +125,8 @@ _ARRAYS = [
         },
     ),
     *rewritten("where", "condition x y name", _where, target="tf2_support.where"),
+    *rewritten("concat", "values axis name", _concat, target="concat"),
+    *rewritten("split", "value num_or_size_splits axis num name", _split, target="split"),
     *adapted("boolean_mask", None, "tensor mask | name axis"),
     *adapted("constant", None, "value dtype shape name | verify_shape="),
     *adapted("convert_to_tensor", None, "value dtype | name preferred_dtype=dtype_hint dtype_hint"),

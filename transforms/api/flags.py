@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from transforms.api.builders import adapted, expression, moved, renamed, require, rewritten, spell
+from transforms.api.builders import adapted, expression, moved, refused, renamed, require, rewritten, spell
 from transforms.api.rows import Call, Kind, Row
 
 PYTHON = Kind.PYTHON
@@ -40,6 +40,7 @@ ROWS: list[Row] = [
     ),
     # absl's `fatal` ends the process; TF1's only logged.
     *renamed(PYTHON, {"logging.fatal": "absl.logging.error", "logging.warn": "absl.logging.warning"}),
+    *refused("logging.TaskLevelStatusMessage", "call absl.logging.error", PYTHON),
     *rewritten("logging.set_verbosity", "v", _set_verbosity, PYTHON, target="tf2_support.set_verbosity"),
 ]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from transforms.api.builders import literal, require, spell
 from transforms.api.rows import Call, Kind, Row, Unsupported
@@ -70,7 +71,9 @@ def _class(name: str, layer: str, params: str, leading: int, adds_to: tuple[str,
         )
 
     advice = "call the class directly, or subclass tf2_support.ScopedLayer"
-    return Row(f"tf.layers.{name}", Kind.CELL, None, names, rewrite=rewrite, adds_to=adds_to, advice=advice)
+    row = Row(f"tf.layers.{name}", Kind.CELL, None, names, rewrite=rewrite, adds_to=adds_to, advice=advice)
+    made = f"functools.partial(tf2_support.KeptLayer, {layer})"
+    return replace(row, stand_in=f'tf2_support.with_parameters({made}, "{" ".join(names)}")')
 
 
 def _weighted(function: str, class_name: str, params: str, leading: int) -> Iterator[Row]:
@@ -125,7 +128,12 @@ def _rows() -> Iterator[Row]:
 
 ROWS: list[Row] = list(_rows())
 
+_MODULES = ("base", "convolutional", "core", "layers", "normalization", "pooling")
+_CONVOLUTIONS = ("1D", "2D", "3D", "2DTranspose", "3DTranspose")
+
 ALIASES = {
-    f"tf.python.layers.{module}": "tf.layers"
-    for module in ("base", "convolutional", "core", "layers", "normalization", "pooling")
+    **{f"tf.python.layers.{module}": "tf.layers" for module in _MODULES},
+    **{f"tf.python.layers.convolutional.Convolution{end}": f"tf.layers.Conv{end}" for end in _CONVOLUTIONS},
+    "tf.python.layers.convolutional.SeparableConvolution2D": "tf.layers.SeparableConv2D",
+    "tf.layers.InputSpec": "tf.keras.layers.InputSpec",
 }

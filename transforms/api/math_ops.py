@@ -127,6 +127,7 @@ _SIGNALS = [
     *moved(OP, "", "signal", _TRANSFORMS),
     *moved(OP, "spectral", "signal", f"{_TRANSFORMS} dct idct irfft irfft2d irfft3d rfft rfft2d rfft3d"),
     *same(OP, "quantization", f"{_FAKE_QUANTIZATION} dequantize quantize quantized_concat"),
+    *same(OP, "quantization", "quantize_and_dequantize"),
     *moved(OP, "", "quantization", f"{_FAKE_QUANTIZATION} dequantize quantize quantized_concat"),
 ]
 

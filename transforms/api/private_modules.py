@@ -48,7 +48,8 @@ _MODULES = {
     "tf": """framework.constant_op framework.ops framework.sparse_tensor framework.tensor_shape ops.array_ops
         ops.check_ops ops.clip_ops ops.control_flow_ops ops.data_flow_ops ops.functional_ops ops.linalg_ops
         ops.logging_ops ops.map_fn ops.math_ops ops.parsing_ops ops.random_ops ops.script_ops ops.sparse_ops
-        ops.special_math_ops ops.standard_ops ops.tensor_array_ops""",
+        ops.special_math_ops ops.standard_ops ops.tensor_array_ops ops.custom_gradient ops.gradients
+        ops.gradients_impl ops.histogram_ops ops.io_ops ops.numerics ops.sort_ops ops.string_ops""",
     "tf.app": "platform.app",
     "tf.compat": "util.compat",
     "tf.dtypes": "framework.dtypes",
@@ -57,8 +58,10 @@ _MODULES = {
     "tf.gfile": "platform.gfile",
     "tf.image": "ops.image_ops ops.image_ops_impl",
     "tf.logging": "platform.tf_logging",
+    "tf.math": "ops.confusion_matrix",
     "tf.nest": "util.nest",
     "tf.nn": "ops.embedding_ops ops.nn ops.nn_impl ops.nn_ops",
+    "tf.train": "training.coordinator",
     "tf.python_io": "lib.io.python_io lib.io.tf_record",
 }
 
@@ -72,6 +75,12 @@ _FUNCTIONS = {
     "lib.io.file_io.delete_recursively": "gfile.DeleteRecursively",
     "lib.io.file_io.file_exists": "gfile.Exists",
     "lib.io.file_io.get_matching_files": "gfile.Glob",
+    "lib.io.file_io.copy": "gfile.Copy",
+    "lib.io.file_io.create_dir": "gfile.MkDir",
+    "lib.io.file_io.delete_file": "gfile.Remove",
+    "lib.io.file_io.is_directory": "gfile.IsDirectory",
+    "lib.io.file_io.list_directory": "gfile.ListDirectory",
+    "lib.io.file_io.rename": "gfile.Rename",
     "lib.io.file_io.recursive_create_dir": "gfile.MakeDirs",
     "ops.math_ops.reduce_std": "math.reduce_std",
     "ops.math_ops.reduce_variance": "math.reduce_variance",
@@ -81,5 +90,9 @@ _FUNCTIONS = {
 ALIASES = {
     **{f"tf.python.{module}": public for public, modules in _MODULES.items() for module in modules.split()},
     **{f"tf.python.{private}": f"tf.{public}" for private, public in _FUNCTIONS.items()},
+    # The tf_slim package has these modules one level higher than contrib had them.
+    "tf.contrib.slim.ops.variables": "tf.contrib.framework",
+    "tf.contrib.slim.data": "tf.contrib.slim",
+    "tf.contrib.slim.training.training": "tf.contrib.training",
     "tf.contrib.framework.nest.is_sequence": "tf.nest.is_nested",
 }

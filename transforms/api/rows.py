@@ -66,7 +66,8 @@ class Row:
 
     With only `target`, the name is replaced and the arguments are kept, apart from `renames`.
     `rewrite` replaces a whole call; `target` then serves where the symbol is passed as a value, and
-    must take TF1's arguments. With neither, the symbol is refused with `advice`.
+    must take TF1's arguments. With neither, the symbol is refused with `advice`. `stand_in` is a
+    callable that takes all of TF1's arguments, for where they are out of view and `target` would not.
     """
 
     name: str
@@ -78,3 +79,4 @@ class Row:
     adds_to: tuple[str, ...] = ()  # collections of tensors, by key: "losses", "update_ops", "summaries"
     reads: tuple[str, ...] = ()
     advice: str = ""
+    stand_in: str | None = None

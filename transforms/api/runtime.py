@@ -9,12 +9,21 @@ PYTHON = Kind.PYTHON
 
 ROWS: list[Row] = [
     *same(PYTHON, "", "__file__ __git_version__ __version__ config errors get_logger sysconfig version"),
-    *moved(PYTHON, "", "version", "COMPILER_VERSION GIT_VERSION GRAPH_DEF_VERSION VERSION"),
+    *moved(
+        PYTHON,
+        "",
+        "version",
+        """COMPILER_VERSION GIT_VERSION GRAPH_DEF_VERSION GRAPH_DEF_VERSION_MIN_CONSUMER
+        GRAPH_DEF_VERSION_MIN_PRODUCER VERSION""",
+    ),
+    *moved(PYTHON, "", "sysconfig", "CXX11_ABI_FLAG MONOLITHIC_BUILD"),
+    *same(PYTHON, "autograph", "experimental.do_not_convert set_verbosity"),
     *same(
         PYTHON,
         "compat",
         """as_bytes as_str as_str_any as_text bytes_or_text_types complex_types dimension_at_index
-        dimension_value integral_types path_to_str real_types""",
+        dimension_value forward_compatibility_horizon forward_compatible integral_types
+        path_to_str real_types""",
     ),
     *same(
         PYTHON,

@@ -64,6 +64,21 @@ ROWS: list[Row] = [
         )
         for name, params in _SLIM_SUMMARIES.items()
     ),
+    Row(
+        "tf.summary.tensor_summary",
+        Kind.LAYER,
+        "tf2_support.tensor_summary",
+        (
+            "name",
+            "tensor",
+            "summary_description",
+            "collections",
+            "summary_metadata",
+            "family",
+            "display_name",
+        ),
+        adds_to=("summaries",),
+    ),
     Row("tf.summary.merge", Kind.OP, "tf2_support.merge_summaries", ("inputs", "collections", "name")),
     Row(
         "tf.summary.merge_all",

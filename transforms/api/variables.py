@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from transforms.api.builders import operand, refused, require, spell
-from transforms.api.rows import Call, Kind, Row
+from transforms.api.builders import literal, operand, refused, require, rewritten, spell, spelled_out
+from transforms.api.rows import Call, Kind, Row, Unsupported
 
+_NO_SHARDS = "remove the partitioner: in one process a variable needs no shards"
 _GETTER_OPTIONS = "shape dtype initializer regularizer trainable collections caching_device"
 _SLIM_PARAMS = (
     f"name {_GETTER_OPTIONS} device partitioner custom_getter use_resource synchronization aggregation"
@@ -35,6 +37,19 @@ def _scatter(method: str) -> Callable[[Call], str]:
         return f"{operand(call.arguments['ref'])}.{method}({change})"
 
     return rewrite
+
+
+def _partitioner(name: str, params: str) -> Row:
+    """A number of shards that is only known at run time is checked then."""
+    row = _supported(f"{name}_partitioner", Kind.PYTHON, params)
+
+    def rewrite(call: Call) -> str:
+        count = literal(call.arguments.get("num_shards", "1"))
+        if isinstance(count, int) and count > 1:
+            raise Unsupported("a variable in several shards has no exact translation", _NO_SHARDS)
+        return spell(f"tf2_support.{name}_partitioner", call)
+
+    return replace(row, rewrite=rewrite)
 
 
 _CREATION = [
@@ -75,12 +90,18 @@ _CREATION = [
     _supported("no_regularizer", Kind.PYTHON, "_"),
     Row("tf.VariableAggregation", Kind.PYTHON, "tf.VariableAggregation"),
     Row("tf.VariableSynchronization", Kind.PYTHON, "tf.VariableSynchronization"),
+    _partitioner("fixed_size", "num_shards axis"),
+    _partitioner("min_max_variable", "max_partitions axis min_slice_size bytes_per_string_element"),
+    _partitioner("variable_axis_size", "max_shard_bytes axis bytes_per_string_element max_shards"),
+    *refused("create_partitioned_variables", _NO_SHARDS, Kind.PYTHON),
+    # Variables start out initialised.
+    *spelled_out("is_variable_initialized", "variable", "tf.constant(True)"),
+    *rewritten("report_uninitialized_variables", "var_list name", lambda _: "tf.zeros([0], tf.string)"),
     *refused(
-        """fixed_size_partitioner variable_axis_size_partitioner min_max_variable_partitioner
-        create_partitioned_variables""",
-        "remove the partitioner: in one process a variable needs no shards",
-        Kind.PYTHON,
+        "assert_variables_initialized", "delete it: in TF2 variables start out initialised", Kind.EFFECT
     ),
+    *refused("train.assert_global_step", "delete it, or check the variable's dtype and shape", Kind.PYTHON),
+    *refused("count_up_to", "call assign_add, and stop the loop in Python", Kind.EFFECT),
 ]
 
 _SLIM_LISTS = {
@@ -126,6 +147,12 @@ _ASSIGNMENTS = [
         )
         for how in ("update", "add", "sub", "mul", "div", "min", "max", "nd_update", "nd_add", "nd_sub")
     ),
+    *rewritten(
+        "batch_scatter_update",
+        "ref indices updates use_locking name",
+        _scatter("batch_scatter_update"),
+        Kind.EFFECT,
+    ),
     _supported(
         "python.training.moving_averages.assign_moving_average",
         Kind.EFFECT,
@@ -154,6 +181,8 @@ ALIASES = {
         f"tf.python.training.training_util.{verb}_global_step": f"tf.train.{verb}_global_step"
         for verb in ("get", "create", "get_or_create")
     },
+    "tf.initializers.tables_initializer": "tf.tables_initializer",
+    "tf.python.training.training_util.global_step": "tf.train.global_step",
     "tf.python.ops.state_ops": "tf",
     "tf.python.ops.variables": "tf",
     "tf.python.ops.variables.VariableV1": "tf.Variable",

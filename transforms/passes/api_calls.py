@@ -7,6 +7,7 @@ import functools
 from collections import defaultdict
 
 from transforms import api
+from transforms.analysis import versions
 from transforms.analysis.facts import Read, Write
 from transforms.analysis.project import Module
 from transforms.analysis.values import External, Method, Role, Value, has_role
@@ -16,6 +17,7 @@ from transforms.api.rows import Call, Kind, Row, Unsupported
 from transforms.editing import Editor
 from transforms.findings import Code
 from transforms.passes.context import Context
+from transforms.passes.stand_ins import StandIns
 from transforms.rendering import Renderer
 from transforms.syntax import Import, argument_values, import_of_only
 
@@ -66,6 +68,8 @@ class ApiPass:
 
     def __init__(self, context: Context) -> None:
         self.context = context
+        self._stand_ins = StandIns(context)
+        self._is_for_tf2 = versions.is_written_for_tf2(context.modules)
         self._reads: dict[ast.AST, list[Read]] = defaultdict(list)
         for site in context.facts.sites:
             for read in site.reads:
@@ -108,9 +112,13 @@ class ApiPass:
             return False
         if target not in self._imported or target in self._merged or not isinstance(statement.value, _CHAIN):
             return False
-        row = api.find(self._imported[target])
+        row = self._row(self._imported[target])
         is_called_only = row is not None and (row.kind in _CALLED_BY_NAME or row.rewrite is not None)
         return not (row and row.target) and (is_called_only or api.is_namespace(self._imported[target]))
+
+    def _row(self, name: str) -> Row | None:
+        row = api.find(name)
+        return versions.in_tf2(row) if row and versions.has_tf2_meaning(name, self._is_for_tf2) else row
 
     def _resolve(self, module: Module, expr: ast.expr) -> tuple[str, str | None] | None:
         """The import path that a chain spells, and the path of the surviving alias that it starts from."""
@@ -137,28 +145,49 @@ class ApiPass:
         }
 
     def _symbol(self, module: Module, expr: ast.expr, name: str, alias: str | None) -> None:
-        editor, row = self.context.editors[module], api.find(name)
+        editor, row = self.context.editors[module], self._row(name)
         parent = module.parents[expr]
         call = parent if isinstance(parent, ast.Call) and parent.func is expr else None
         if any(node in editor.rewrites and node in self.context.handled for node in (call, expr)):
             return
-        if name == "tensorflow" or (api.canonical(name) == "tf.Variable" and _is_type_position(module, expr)):
+        if api.spelled(name) == "tf" or (
+            api.canonical(name) == "tf.Variable" and _is_type_position(module, expr)
+        ):
             editor.replace(expr, api.canonical(name))
             return
         if api.canonical(name) in TYPES and _is_type_position(module, expr):
             editor.replace(expr, TYPES[api.canonical(name)])
             return
+        stand_in = row and (self._stand_ins.for_call(row, call) if call else self._value(module, expr, row))
+        if stand_in:
+            editor.replace(expr, stand_in)
+            if call:
+                drop_session_arguments(self.context, editor, call)
+            return
         if row is None or not (row.target or (call and row.rewrite)):
             if alias != name:  # the alias itself has been reported
                 self._refuse(module, expr, name, row)
             return
-        alias_row = api.find(alias) if alias else None
+        alias_row = self._row(alias) if alias else None
         through_alias = alias and alias_row and f"{alias_row.target}{name.removeprefix(alias)}"
         if row.target and row.target != through_alias:
             editor.replace(expr, row.target)
         if call:
             drop_session_arguments(self.context, editor, call)
             self._arguments(editor, call, row)
+
+    def _value(self, module: Module, expr: ast.expr, row: Row) -> str | None:
+        """The stand-in for a symbol that is passed around, if its target will not do."""
+        parent = module.parents[expr]
+        is_alias = isinstance(parent, ast.Assign) and self._is_plain_alias(parent.targets[0])
+        if is_alias or isinstance(parent, ast.ClassDef) or _is_type_position(module, expr):
+            return None
+        text = self._stand_ins.for_value(row)
+        return None if text == row.target else text
+
+    def _is_plain_alias(self, target: ast.expr) -> bool:
+        """A name whose every use is rewritten as a use of the symbol."""
+        return isinstance(target, ast.Name) and target in self._imported and target not in self._merged
 
     def _arguments(self, editor: Editor, call: ast.Call, row: Row) -> None:
         if row.rewrite:
@@ -179,7 +208,7 @@ class ApiPass:
             )
             return render.call(call, row.name)
         function = text.partition("(")[0]
-        if text == spell(function, bound):  # only the name changes, so the layout can stay
+        if function and text == spell(function, bound):  # only the name changes, so the layout can stay
             return render.call(call, None if function == row.target else function)
         return (
             text
@@ -188,7 +217,7 @@ class ApiPass:
         )
 
     def _refuse(self, module: Module, expr: ast.expr, name: str, row: Row | None) -> None:
-        spelled = "tf" + name.removeprefix(name.partition(".")[0]).removeprefix(".compat.v1")
+        spelled = api.spelled(name)
         self.context.editors[module].replace(expr, spelled)
         if row and (row.rewrite or row.kind is Kind.STRUCTURE):
             message = f"{spelled} is used in a way that tflift cannot follow"

@@ -7,21 +7,14 @@ import functools
 
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import (
-    GRAPH_ROLES,
-    SHAPE,
-    Container,
-    Node,
-    Role,
-    Value,
-    has_role,
-    nodes_in,
-    options_of,
-)
+from transforms.analysis.values import Node, Role, Value, has_role, options_of
 from transforms.editing import Editor
 from transforms.findings import Code
 from transforms.passes.api_calls import drop_session_arguments
 from transforms.passes.context import Context
+from transforms.passes.control_flow import rewrite_control_flow
+from transforms.passes.dimensions import Dimensions
+from transforms.passes.identities import Identities
 from transforms.rendering import Renderer, call_as, filled
 
 _SPEC_FIELDS = {"output_types": "dtype", "output_shapes": "shape"}
@@ -33,21 +26,18 @@ def rewrite_methods(context: Context) -> None:
         editor = context.editors[module]
         if call not in editor.rewrites:
             _method(context, editor, call, method, receivers)
+    rewrite_control_flow(context)
+    identities = Identities(context)
     for module in context.modules:
+        dimensions = Dimensions(context, module)
         for node in ast.walk(module.tree):
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+                dimensions.rewrite(node)
                 _attribute(context, module, node)
             elif isinstance(node, ast.Call) and context.is_always(node.func, Role.CHECKPOINT):
                 drop_session_arguments(context, context.editors[module], node)
-            elif isinstance(node, ast.Call) and ast.unparse(node.func) == "set":
-                if any(held.role is not Role.VARIABLE for held in nodes_in(*context.facts.values_of(node))):
-                    context.editors[module].replace(node.func, "tf2_support.TensorSet")
-            elif (
-                isinstance(node, ast.Compare)
-                and len(node.ops) == 1
-                and isinstance(node.ops[0], ast.Eq | ast.NotEq)
-            ):
-                _identity_test(context, module, node)
+            else:
+                identities.rewrite(module, node)
     for module, call in context.calls_of("tf.data.make_one_shot_iterator"):
         context.take(module, call, call_as("iter", call))
 
@@ -78,12 +68,8 @@ def _load(variable: ast.expr, value: ast.expr, render: Renderer) -> str:
 def _attribute(context: Context, module: Module, node: ast.Attribute) -> None:
     editor, owner = context.editors[module], node.value
     owners = [option for value in context.facts.values_of(owner) for option in options_of(value)]
-    if (
-        node.attr == "value"
-        and owners
-        and all(isinstance(o, Container) and o.origin == SHAPE for o in owners)
-    ):
-        editor.rewrites[node] = filled("{}", owner)
+    if node.attr == "device" and isinstance(owner, ast.Attribute) and owner.attr == "op":
+        editor.rewrites[owner] = filled("{}", owner.value)
     elif node.attr == "name" and isinstance(owner, ast.Attribute) and owner.attr == "op":
         editor.rewrites[node] = filled("tf2_support.variable_name({})", owner.value)
     elif node.attr == "op" and owners and all(isinstance(o, Node) and o.is_effect for o in owners):
@@ -97,27 +83,3 @@ def _attribute(context: Context, module: Module, node: ast.Attribute) -> None:
         context.report(
             module, node, Code.UNSUPPORTED_API, "placeholders have no names in TF2", "spell the name out"
         )
-
-
-def _identity_test(context: Context, module: Module, node: ast.Compare) -> None:
-    """In TF1 `==` on a tensor asked whether it is the same object; in TF2 it compares elements."""
-    sides = (node.left, node.comparators[0])
-    if any(context.is_always(side, *GRAPH_ROLES) and not _may_be_nest(context, side) for side in sides):
-        context.editors[module].rewrites[node] = functools.partial(_spell_identity, node)
-
-
-def _may_be_nest(context: Context, expr: ast.expr) -> bool:
-    """A list of variables, or a part of something, may be a plain Python value."""
-    nodes = (o for value in context.facts.values_of(expr) for o in options_of(value) if isinstance(o, Node))
-    return any(
-        node.is_list or node.whole is not None or node.members or node.role is Role.UPDATE for node in nodes
-    )
-
-
-def _spell_identity(node: ast.Compare, render: Renderer) -> str:
-    left, right = node.left, node.comparators[0]
-    is_equal = isinstance(node.ops[0], ast.Eq)
-    if any(isinstance(side, ast.Constant) and side.value is not None for side in (left, right)):
-        return str(not is_equal)
-    other = render(right) if isinstance(right, ast.Constant) else render.operand(right)
-    return f"{render.operand(left)} {'is' if is_equal else 'is not'} {other}"

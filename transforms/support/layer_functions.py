@@ -82,6 +82,10 @@ class KeptLayer(ScopedLayer):
             layer_class, spec, *args, trainable=self.trainable, **settings
         )
         self._settings, self._activity_regularizer = settings, activity_regularizer
+        self._unbuilt = lambda: layer_class(*args, **settings)
+
+    def compute_output_shape(self, input_shape: Any) -> tf.TensorShape:
+        return tf.TensorShape(self._unbuilt().compute_output_shape(tuple(tf.TensorShape(input_shape))))
 
     def build(self, input_shape: tf.TensorShape) -> None:
         self.keras_layer = self._make(tf.TensorSpec(input_shape, self._dtype))

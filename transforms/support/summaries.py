@@ -75,6 +75,27 @@ def text_summary(name: str, tensor: Any, collections: Iterable[str] | None = Non
     return _collected(summary, collections)
 
 
+def tensor_summary(
+    name: str,
+    tensor: Any,
+    summary_description: str | None = None,
+    collections: Iterable[str] | None = None,
+    summary_metadata: Any = None,
+    family: str | None = None,
+    display_name: str | None = None,
+) -> tf.Tensor:
+    """Unlike `tf.summary.write`, writes nothing: it returns the serialized summary and collects it."""
+    texts = {"display_name": display_name, "summary_description": summary_description}
+    with tf.init_scope():
+        sizes = [[int(bool(text)) for text in texts.values()]]
+        fields = [tf.constant([[text or ""]]) for text in texts.values()]
+        labels = tf.io.encode_proto(sizes, fields, list(texts), "tensorflow.SummaryMetadata").numpy()[0]
+    metadata = (summary_metadata.SerializeToString() if summary_metadata else b"") + labels
+    tag = _summary_tag(name, family)
+    summary = tf.raw_ops.TensorSummaryV2(tag=tag, tensor=tensor, serialized_summary_metadata=metadata)
+    return _collected(summary, collections)
+
+
 def merge_summaries(
     inputs: Iterable[Any], collections: Iterable[str] | None = None, name: str | None = None
 ) -> tf.Tensor:
@@ -138,6 +159,13 @@ class SummaryWriter:
         step = 0 if global_step is None else int(global_step)
         with self._writer.as_default(), tf.summary.record_if(True):
             tf.summary.experimental.write_raw_pb(serialized, step)
+
+    def add_event(self, event: Any) -> None:
+        if event.HasField("summary"):
+            self.add_summary(event.summary, event.step)
+
+    def add_session_log(self, session_log: Any, global_step: Any = None) -> None:
+        """TensorBoard no longer needs these to discard what a restarted run wrote before."""
 
     def add_graph(self, *args: Any, **kwargs: Any) -> None:
         absl.logging.warning("There is no graph to write; see tf.summary.trace_on to show a step's.")

@@ -37,6 +37,27 @@ def _stored_variable_class(base: type) -> type:
         def __ne__(self, other: object) -> bool:
             return self is not other
 
+        # `v += x` gave a new tensor and left the variable as it was. TF2 rejects it.
+        def __iadd__(self, other: Any) -> tf.Tensor:
+            return self + other
+
+        def __isub__(self, other: Any) -> tf.Tensor:
+            return self - other
+
+        def __imul__(self, other: Any) -> tf.Tensor:
+            return self * other
+
+        def __itruediv__(self, other: Any) -> tf.Tensor:
+            return self / other
+
+        def __ipow__(self, other: Any) -> tf.Tensor:
+            return self**other
+
+        @property
+        def initial_value(self) -> tf.Tensor:
+            with tf.init_scope(), outside_record():
+                return current_store().initializers[self.full_name]({})
+
         @property
         def name(self) -> str:
             return self.full_name + ":0"
@@ -188,8 +209,8 @@ def _find_or_create(
     if shape is not None and initializer is not None and not callable(initializer):
         raise ValueError(f"The initializer of {name} is a value, so do not specify a shape.")
     shape, dtype = tf.TensorShape(shape), tf.as_dtype(dtype)
-    if partitioner is not None and shape.rank != 0:
-        raise NotImplementedError(f"{name} has a partitioner, but variables cannot be partitioned.")
+    if partitioner is not None and shape.rank and math.prod(partitioner(shape=shape, dtype=dtype)) > 1:
+        raise NotImplementedError(f"{name} would be split into shards, but variables cannot be partitioned.")
 
     def find(found: tf.Variable) -> tf.Variable:
         if reuse is False:
