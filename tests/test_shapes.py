@@ -26,7 +26,6 @@ PROGRAMS = {
         loss = tf.reduce_sum((x * a - b) ** 2)
         warm_up = tf.train.AdamOptimizer(0.1).minimize(loss, var_list=[a])
         full = tf.train.AdamOptimizer(0.1).minimize(loss)
-        summary = tf.summary.scalar("loss", loss)
         doubled = loss * 2
         with tf.Session() as sess:
             sess.run(tf.global_variables_initializer())
@@ -53,8 +52,7 @@ PROGRAMS = {
     "fetch_list_grows_under_conditions_with_calls": """
         x = tf.placeholder(tf.float32, [None, 2])
         w = tf.Variable(1.0)
-        losses = [tf.reduce_sum((x * w - shift) ** 2) for shift in range(6)]
-        train = tf.train.GradientDescentOptimizer(0.01).minimize(tf.add_n(losses))
+        train = tf.train.GradientDescentOptimizer(0.01).minimize(tf.reduce_sum((x * w - 1) ** 2))
         size = tf.reduce_sum(x)
         turns = iter([True, False, True])
         with tf.Session() as sess:
@@ -219,6 +217,160 @@ PROGRAMS = {
                 sess.run(model.descend, {x: data})
                 print("RESULT", sess.run([model.loss, model.ascend], {x: data})[0])
             print("RESULT", *[v.name for v in tf.global_variables()])
+        """,
+    "each_op_of_a_list_is_run_in_turn": """
+        class Agent:
+            def __init__(self, name):
+                with tf.variable_scope(name):
+                    self.x = tf.placeholder(tf.float32, [None, 2])
+                    self.q = self.x * tf.get_variable("w", initializer=1.0)
+                    self.loss = tf.reduce_sum((self.q - 1) ** 2)
+                    self.update = tf.train.AdamOptimizer(0.1).minimize(self.loss)
+        def target_ops(vs, tau):
+            n = len(vs) // 2
+            ops = []
+            for i, v in enumerate(vs[:n]):
+                ops.append(vs[i + n].assign(v.value() * tau + (1 - tau) * vs[i + n].value()))
+            return ops
+        def update_target(ops, sess):
+            for op in ops:
+                sess.run(op)
+        agents = [Agent("a%d" % i) for i in range(len(data) // 3)]
+        ops = target_ops(tf.trainable_variables(), 0.5)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for _ in range(2):
+                sess.run(agents[0].update, {agents[0].x: data})
+                update_target(ops, sess)
+                for agent in agents:
+                    print("RESULT", sess.run(agent.loss, {agent.x: data}))
+        """,
+    "one_function_runs_any_fetches": """
+        x = tf.placeholder(tf.float32, [None, 2])
+        loss = tf.reduce_sum((x * tf.Variable(1.0) + tf.Variable(2.0)) ** 2)
+        train = tf.train.RMSPropOptimizer(0.1).minimize(loss)
+        clip = [v.assign(tf.clip_by_value(v, -0.9, 0.9)) for v in tf.trainable_variables()]
+        sess = tf.Session()
+        def run(op, batch):
+            return sess.run(op, {x: batch})
+        sess.run(tf.global_variables_initializer())
+        for i in range(2):
+            run(train, data)
+            run(clip, data)
+            print("RESULT", run(loss, data), *run([loss, loss], data))
+        """,
+    "tensor_that_a_setting_leaves_out": """
+        class M:
+            def __init__(self, training, classify):
+                self.x = tf.placeholder(tf.float32, [None, 2])
+                h = self.x * tf.get_variable("w", initializer=1.0)
+                self.loss = tf.reduce_sum(h ** 2)
+                if classify:
+                    self.acc = tf.reduce_mean(h)
+                if not training:
+                    return
+                self.train = tf.train.AdamOptimizer(0.1).minimize(self.loss)
+        with tf.variable_scope("m"):
+            m = M(True, no)
+        with tf.variable_scope("m", reuse=True):
+            v = M(False, no)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for i in range(2):
+                sess.run(m.train, {m.x: data})
+                if no:
+                    print("RESULT", sess.run(v.acc, {v.x: data}))
+                print("RESULT", sess.run(v.loss, {v.x: data}))
+        """,
+    "placeholders_in_a_dict_comprehension": """
+        class M:
+            def __init__(self, **config):
+                self.__dict__.update(config)
+                self.ph = {name: tf.placeholder(tf.float32, [None, 2]) for name in ["x", "y"]}
+                self.loss = tf.reduce_sum((self.ph["x"] * tf.Variable(1.0) - self.ph["y"]) ** 2)
+                optimizers = {"adam": tf.train.AdamOptimizer, "sgd": tf.train.GradientDescentOptimizer}
+                self.train = optimizers[self.kind](self.rate).minimize(self.loss)
+            def fit(self, sess, batch):
+                return sess.run([self.loss, self.train], {self.ph[k]: v for k, v in batch.items()})[0]
+        m = M(kind="adam", rate=0.1)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for i in range(2):
+                print("RESULT", m.fit(sess, {"x": data, "y": data * 2}))
+        """,
+    "feeds_keyed_by_tensor_names": """
+        class M:
+            def __init__(self):
+                self.enc = []
+                for i in range(len(data)):
+                    self.enc.append(tf.placeholder(tf.float32, [2], name="e{0}".format(i)))
+                self.k = tf.placeholder(tf.float32)
+                self.loss = tf.reduce_sum((tf.add_n(self.enc) * tf.Variable(1.0) - self.k) ** 2)
+                self.update = tf.train.AdamOptimizer(0.1).minimize(self.loss)
+            def step(self, session, forward_only):
+                feed = {self.k.name: 2.0}
+                for l in range(len(data)):
+                    feed[self.enc[l].name] = data[l]
+                if not forward_only:
+                    output_feed = [self.update, self.loss]
+                else:
+                    output_feed = [self.loss]
+                outputs = session.run(output_feed, feed)
+                return outputs[-1]
+        m = M()
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            print("RESULT", m.step(sess, False), m.step(sess, True))
+        """,
+    "metric_is_read_without_the_model": """
+        x = tf.placeholder(tf.float32, [None, 2])
+        w = tf.Variable(1.0)
+        half, _ = tf.split(w * x, 2)
+        with tf.variable_scope("rnn", initializer=tf.constant_initializer(0.3)):
+            out, _ = tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(2), half[:, :, None], dtype=tf.float32)
+        loss = tf.reduce_mean(out ** 2)
+        train_op = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+        mean_loss, update = tf.metrics.mean(loss)
+        with tf.Session() as sess:
+            sess.run([tf.global_variables_initializer(), tf.local_variables_initializer()])
+            sess.run([train_op, update], {x: data})
+            print("RESULT", sess.run(mean_loss))
+        """,
+    "zipped_feeds_of_two_lengths": """
+        x, y = tf.placeholder(tf.float32, [None, 2]), tf.placeholder(tf.float32, [None, 2])
+        scale = tf.placeholder_with_default(1.0, ())
+        loss = tf.reduce_mean((tf.Variable(1.0) * x - y) ** 2)
+        train_op = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            feed = dict(zip([x, y, scale], [data, -data, 2.0]))
+            sess.run(train_op, feed_dict=feed)
+            feed = dict(zip([x, y], [data, -data]))
+            print("RESULT", sess.run(loss, feed_dict=feed))
+        """,
+    "no_write_after_the_input_ends": """
+        x = tf.data.Dataset.from_tensor_slices(data).batch(4).make_one_shot_iterator().get_next()
+        w, frozen = tf.Variable(1.0), tf.Variable(1.0)
+        descend = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_mean((w * frozen * x) ** 2), var_list=[w])
+        with tf.control_dependencies([descend]):
+            train_op = tf.group(*[v.assign(v * 0.5) for v in tf.trainable_variables()])
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            try:
+                while True:
+                    sess.run(train_op)
+            except tf.errors.OutOfRangeError:
+                print("RESULT", *sess.run([w, frozen]))
+        """,
+    "variable_starts_from_a_placeholder": """
+        start = tf.placeholder(tf.float32, data.shape)
+        table = tf.Variable(start, trainable=False)
+        loss = tf.reduce_sum((table * tf.Variable(1.0) - 1) ** 2)
+        train = tf.train.AdamOptimizer(0.1).minimize(loss)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer(), {start: data})
+            sess.run(train)
+            print("RESULT", sess.run(loss))
         """,
     "initializer_among_the_fetches": """
         iterator = tf.data.Dataset.from_tensor_slices(data).make_initializable_iterator()

@@ -22,6 +22,7 @@ from transforms.passes import (
     estimator_hooks,
     estimator_mistakes,
     fallbacks,
+    fed_starts,
     feed_forms,
     fetch_variables,
     gradients,
@@ -74,9 +75,11 @@ _PREPARATIONS = (
     python_ops.relax_python_ops,
     input_functions.return_datasets,
     state_feeds.feed_whole_states,
+    fed_starts.load_fed_starts,
     feed_forms.gather_placeholders,
     feed_forms.write_keys_out,
     fetch_variables.inline_fetch_variables,
+    fetch_variables.run_lists_at_once,
     fetch_variables.run_initializers_apart,
     hoisting.hoist_expressions,
     hoisting.unpack_mixed_fetches,
@@ -111,6 +114,7 @@ def rewrite(original: Project) -> Rewritten:
     context = Context(analyse(original))
     result = Rewritten(findings=mistakes.find_mistakes(context.facts))
     result.findings += estimator_mistakes.find_mistakes(context.facts)
+    result.findings += contrib.find_mistakes(context)
     result.styles = {module.path: styles for module, styles in context.facts.styles.items()}
     try:
         plan = _rewrite_what_is_called(context, analyse)
@@ -206,6 +210,7 @@ def _follow_both_ways(context: Context, analyse: Analyser) -> None:
 
 def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.Schedule]) -> None:
     """Passes that know a symbol by name come first; the API tables take what is left; wrappers come last."""
+    fed_starts.check_none_is_left(context)
     helper_inputs = HelperInputs(context, plan)
     estimator_hooks.rewrite_hooks(context)
     input_functions.rewrite_tensor_inputs(context)

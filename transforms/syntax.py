@@ -35,6 +35,23 @@ def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
             waiting += reversed(list(ast.iter_child_nodes(current)))
 
 
+def surely_assigned(block: list[ast.stmt]) -> set[str]:
+    """The targets that the block assigns whichever way its `if` statements go, unless it raises."""
+    found: set[str] = set()
+    for statement in block:
+        if isinstance(statement, ast.If):
+            ways = [
+                way
+                for way in (statement.body, statement.orelse)
+                if not (way and isinstance(way[-1], ast.Raise))
+            ]
+            found |= set.intersection(*map(surely_assigned, ways)) if ways else set()
+        else:
+            stored = (n for n in own_nodes(statement) if isinstance(getattr(n, "ctx", None), ast.Store))
+            found.update(map(ast.unparse, stored))
+    return found
+
+
 def placed_children(node: ast.AST) -> list[ast.AST]:
     """The nearest descendants that have a place in the text, in source order."""
 

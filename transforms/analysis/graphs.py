@@ -22,6 +22,7 @@ from transforms.analysis.values import (
     is_none,
     nodes_in,
 )
+from transforms.api.rows import Kind
 from transforms.api.structure import COLLECTION_KEYS, VARIABLE_COLLECTIONS
 
 UPDATE_OPS = "update_ops"
@@ -38,9 +39,13 @@ def callbacks(values: Iterable[Value]) -> list[Value]:
         inner
         for value in values
         for inner in contents(value)
-        if isinstance(inner, Function | Bound)
-        or (isinstance(inner, Instance) and any("__call__" in cls.attributes for cls in inner.cls.lineage()))
+        if isinstance(inner, Function | Bound) or (isinstance(inner, Instance) and _is_callable(inner))
     ]
+
+
+def _is_callable(instance: Instance) -> bool:
+    is_cell = any(base.row and base.row.kind is Kind.CELL for base in instance.cls.external_bases())
+    return is_cell or any("__call__" in cls.attributes for cls in instance.cls.lineage())
 
 
 def call_detached(machine: Machine, callback: Value, given: Value, expr: ast.AST) -> list[Node]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from transforms.analysis import (
+    cells,
     containers,
     graphs,
     keras_layers,
@@ -165,6 +166,7 @@ def instantiate(machine: Machine, cls: Class, arguments: Arguments, expr: ast.AS
     instance = machine.made(Instance(cls))
     machine.call(attribute(machine, instance, "__init__", expr), arguments, expr, direct)
     optimizers.note_instance(machine, instance, arguments, expr)
+    cells.note_instance(machine, instance, arguments, expr)
     return instance
 
 

@@ -6,6 +6,7 @@ import ast
 import re
 
 from transforms.analysis import (
+    cells,
     estimators,
     graphs,
     keras_layers,
@@ -80,8 +81,12 @@ def call(machine: Machine, callee: External, arguments: Arguments, expr: ast.AST
             return machine.node(Role.CHECKPOINT, expr, name=name)
         case Kind.OPTIMIZER | Kind.CELL:
             role = Role.OPTIMIZER if row.kind is Kind.OPTIMIZER else Role.CELL
-            result = machine.node(role, expr, optimizers.with_nodes(arguments.all()), name)
+            result = machine.node(role, expr, cells.with_nodes(optimizers.with_nodes(arguments.all())), name)
             result.arguments = given | {str(i): value for i, value in enumerate(arguments.args)}
+            if role is Role.CELL:
+                result.arguments["<wrapped>"] = cells.callbacks_within(machine, arguments.all())
+                draws_masks = given.get("variational_recurrent")  # once in each run, where it is constructed
+                result.varies |= not (is_none(draws_masks) or graphs.is_false(draws_masks))
             result.creates = Creates.NAME
             return result
     return _operation(machine, row, given, arguments, expr)
@@ -104,7 +109,7 @@ def _python(machine: Machine, row: Row, arguments: Arguments, expr: ast.AST) -> 
 def _operation(
     machine: Machine, row: Row, given: dict[str, Value], arguments: Arguments, expr: ast.AST
 ) -> Node:
-    operands = [*arguments.all(), *given.values()]
+    operands = cells.with_nodes([*arguments.all(), *given.values()])
     if row.kind is Kind.LAYER:
         operands += [node for scope in machine.scopes for node in scope.inputs]
     operands += follow_callbacks(machine, row.name, given, arguments, expr)
@@ -298,7 +303,7 @@ def call_inherited(
         return optimizers.call_inherited(machine, receiver, name, arguments, expr)
     if any(row.kind is Kind.KERAS for row in bases):
         return keras_layers.call_inherited(machine, receiver, name, arguments, expr)
-    if name == "__init__" or not any(row.kind is Kind.CELL for row in bases):
+    if name == "__init__" or not any(row.kind in (Kind.CELL, Kind.LAYER) for row in bases):
         machine.inspect(*arguments.all())
         return machine.opaque(nodes_in(*arguments.all()))
     if name in ("add_variable", "add_weight"):
@@ -307,6 +312,6 @@ def call_inherited(
     if name in ("__call__", "apply"):
         machine.call(machine.attribute(receiver, "build", expr), Arguments([machine.opaque()]), expr)
         results.append(machine.call(machine.attribute(receiver, "call", expr), arguments, expr))
-    result = machine.op(expr, [*arguments.all(), *results], name)
+    result = machine.op(expr, [*cells.with_nodes([receiver]), *arguments.all(), *results], name)
     result.varies, result.creates = True, Creates.LAYER
     return result

@@ -26,7 +26,7 @@ from transforms.plan.steps import Step
 from transforms.plan.units import Unit
 from transforms.plan.wiring import Body, Part
 from transforms.rendering import Renderer, Rewrite, constant
-from transforms.syntax import callee_of
+from transforms.syntax import callee_of, surely_assigned
 
 
 class DefinitionWriter:
@@ -181,10 +181,23 @@ class DefinitionWriter:
             results = self._last_targets(editor, segment.units[-1])
             code, returns = self._code(editor, segment, results)
         code += f"return {results}\n" if results and not returns else ""
+        code = "".join(f"{name} = None\n" for name in self._perhaps_unset(segment)) + code
         parameters = [*interface.inputs, *(f"{name}={text}" for name, text in interface.defaults.items())]
         decorator = "@tf2_support.shared\n" if self._is_shared(segment) else ""
         definition = interface.definition
         return _function(editor, definition.name, parameters, code, decorator) + _exposed(definition)
+
+    def _perhaps_unset(self, segment: Segment) -> list[str]:
+        """Results that only a branch sets. A step that takes the others must not fail for lack of them."""
+        interface = self.plan.interfaces.of[segment]
+        sure = surely_assigned([unit.statement for unit in segment.units])
+        return [
+            name
+            for name in self.plan.interfaces.results(segment)
+            if len(interface.outputs) > 1 and name not in (*interface.inputs, *interface.defaults)
+            if isinstance(target := interface.outputs[name].target, ast.Name | ast.Attribute)
+            if ast.unparse(target) not in sure
+        ]
 
     def _last_targets(self, editor: Editor, unit: Unit) -> str:
         """What a function that no step calls returns: the names that its last statement assigns."""
@@ -242,9 +255,8 @@ class DefinitionWriter:
     def _step(self, editor: Editor, step: Step) -> str:
         body = step.body
         signature = ", ".join(body.parameters.values())
-        decorators = (
-            f"@tf2_support.numpy_step\n@tf.function(input_signature=[{signature}], autograph=False)\n"
-        )
+        kind = "reading_step" if step.invocations[0].only_reads_metrics else "numpy_step"
+        decorators = f"@tf2_support.{kind}\n@tf.function(input_signature=[{signature}], autograph=False)\n"
         code = self._body(editor, body)
         return _function(editor, step.definition.name, body.parameters, code, decorators) + _exposed(
             step.definition

@@ -9,9 +9,11 @@ from transforms.analysis.facts import Site
 from transforms.analysis.values import Container, Role, Value, items_of, nodes_in, options_of
 from transforms.editing import Editor
 from transforms.passes.context import Context
+from transforms.rendering import filled
 from transforms.syntax import has_calls
 
 _PLACEHOLDERS = ("tf.placeholder", "tf.sparse_placeholder")
+_FED = (Role.INPUT, Role.TENSOR)
 
 
 def gather_placeholders(context: Context) -> None:
@@ -57,7 +59,10 @@ def _can_leave_loop(loop: ast.For, statement: ast.stmt, holder: ast.expr, call: 
 
 
 def write_keys_out(context: Context) -> None:
-    """`dict(zip(inputs, values))` and `feed.update(zip(...))` take a dict comprehension instead."""
+    """`dict(zip(inputs, values))` and `feed.update(zip(...))` become comprehensions; `x.name` becomes `x`."""
+    for site, key in _keys(context):
+        if isinstance(key, ast.Attribute) and key.attr == "name" and context.is_always(key.value, *_FED):
+            context.editor(site).rewrites[key] = filled("{}", key.value)
     for module in context.modules:
         for node in ast.walk(module.tree):
             match node:
@@ -71,6 +76,11 @@ def write_keys_out(context: Context) -> None:
                     continue
             if _holds_inputs(context, keys):
                 _replace_by_comprehension(context.editors[module], replaced, pairs)
+
+
+def _keys(context: Context) -> set[tuple[Site, ast.expr | None]]:
+    feeds = {option for run in context.facts.runs if run.feed for option in options_of(run.feed)}
+    return {(item.site, item.key_expr) for feed in feeds for item in items_of(feed)}
 
 
 def _holds_inputs(context: Context, keys: ast.expr) -> bool:

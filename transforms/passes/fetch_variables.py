@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from transforms import naming
 from transforms.analysis.facts import Run
-from transforms.analysis.values import Role
+from transforms.analysis.values import Container, Role, Value, items_of, nodes_in, upstream
 from transforms.editing import Editor
 from transforms.lines import indent
 from transforms.passes.context import Context
@@ -303,6 +303,34 @@ def _spell_out(editor: Editor, run: Run, fetches: _Fetches) -> None:
         return "if {}:\n{}else:\n{}".format(condition, *branches)
 
     editor.replace(statement, spell(fetches))
+
+
+def run_lists_at_once(context: Context) -> None:
+    """`for op in ops: run(op)` becomes `run(ops)`. A step runs the ops in the order in which they were made."""
+    for run in context.facts.runs:
+        editor = context.editor(run.site)
+        loop = editor.module.parents[run.site.statement]
+        match loop, run.fetch_expr:
+            case ast.For(ast.Name(name), ops, [ast.Expr(run.call)], []), ast.Name(fetched) if name == fetched:
+                pass
+            case _:
+                continue
+        reads = (
+            read for site in run.site.frame.sites for read in site.reads if read.expr is not run.fetch_expr
+        )
+        is_read_later = any(write.site.statement is loop for read in reads for write in read.writes)
+        is_plain = run.style == "session" and not run.feed_expr and not is_read_later
+        if is_plain and all(map(_is_in_order_of_making, context.facts.values_of(ops))):
+            call = f"{editor.source(run.call.func)}({editor.source(ops)})\n"
+            editor.replace(loop, editor.comment_lines(loop) + editor.dedented(call, loop))
+
+
+def _is_in_order_of_making(ops: Value) -> bool:
+    """And whether they are plain assignments that share no other effect, which each run would repeat."""
+    nodes = [item.value for item in items_of(ops)]
+    is_list = isinstance(ops, Container) and ops.kind in ("list", "tuple") and nodes == nodes_in(ops)
+    effects = {node for node in upstream(nodes_in(ops)) if node.is_effect}
+    return is_list and effects == set(nodes) and nodes == sorted(nodes, key=lambda node: node.time)
 
 
 def run_initializers_apart(context: Context) -> None:

@@ -113,7 +113,17 @@ def _up_to_statement(module: Module, expr: ast.expr) -> list[ast.AST]:
 
 def _is_lazy(module: Module, expr: ast.expr) -> bool:
     """Whether its statement may evaluate the expression never, later or many times."""
-    return any(isinstance(node, _LAZY) for node in _up_to_statement(module, expr))
+    around = _up_to_statement(module, expr)
+    return any(isinstance(n, _LAZY) and _evaluated_first(n) not in (expr, *around) for n in around)
+
+
+def _evaluated_first(node: ast.AST) -> ast.AST | None:
+    match node:
+        case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
+            return node.generators[0].iter
+        case ast.IfExp(test) | ast.BoolOp(_, [test, *_]):
+            return test
+    return None
 
 
 def hoist_expressions(context: Context) -> None:
@@ -145,7 +155,8 @@ def _needs_a_name(run: Run, feed: ast.expr) -> bool:
     if isinstance(feed, ast.Name | ast.Attribute) or run.feed is None:
         return False
     options = options_of(run.feed)
-    is_of_list = any(item.key and input_list_of(item.key) for option in options for item in items_of(option))
+    keys = [key for option in options for item in items_of(option) if item.key for key in nodes_in(item.key)]
+    is_of_list = any(map(input_list_of, keys)) or (isinstance(feed, ast.DictComp) and bool(keys))
     varies = len(options) > 1 or any(isinstance(o, Container) and not o.is_exact() for o in options)
     return is_of_list or (varies and not isinstance(feed, ast.Dict))
 

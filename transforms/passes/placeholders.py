@@ -6,7 +6,7 @@ import ast
 import functools
 
 from transforms.analysis.tensorflow import literal_default
-from transforms.analysis.values import Container, Value, input_list_of, nodes_in, options_of
+from transforms.analysis.values import Container, Value, nodes_in, options_of
 from transforms.api import all_rows
 from transforms.findings import Code
 from transforms.passes.api_calls import bind
@@ -53,7 +53,7 @@ def _rewrite_feed_keys(context: Context, plan: Plan) -> dict[ast.AST, str]:
                 continue
             if key is not None and (name := plan_names_key(plan, key)):
                 editor.replace(key, f'"{name}"')
-            elif key is not None and all(map(input_list_of, options_of(item.key))):
+            elif key is not None and key in plan.keys_by_id:
                 context.wrap(item.site.frame.module, key, "id({})")
             elif key is not None and all(node.name == "tf.placeholder" for node in nodes_in(item.key)):
                 named |= {node.expr: plan.input_name(node) for node in nodes_in(item.key)}

@@ -8,6 +8,7 @@ from collections import Counter
 
 from transforms.analysis.facts import Site
 from transforms.analysis.project import Module
+from transforms.analysis.queues import ITERATOR
 from transforms.analysis.values import Node, Role, nodes_in, upstream
 from transforms.passes.context import Context
 from transforms.plan.planner import Plan
@@ -26,6 +27,7 @@ def keep_to_once(context: Context, plan: Plan) -> None:
             repeated |= {call: site for o in unit.occurrences for site, call in o.side_effects}
         iterators += [node for node in unit.nodes if node.role is Role.ITERATOR]
     iterators += [node for node in context.nodes if node.role is Role.ITERATOR and node.graph.is_traced]
+    iterators = [node for node in iterators if node.name != ITERATOR]  # that class is made once by itself
     # An iterator lasts across steps, so its dataset is made outside the trace.
     for node in (*iterators, *upstream(nodes_in(*(node.whole for node in iterators if node.whole)))):
         is_op = isinstance(node.expr, ast.Call | ast.BinOp | ast.Subscript)

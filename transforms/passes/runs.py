@@ -8,13 +8,13 @@ from collections.abc import Mapping
 
 from transforms.analysis.sessions import argument
 from transforms.analysis.tensorflow import literal_default
-from transforms.analysis.values import Node, Role, Value, has_role
+from transforms.analysis.values import Node, Role, Value, has_role, nodes_in
 from transforms.api import all_rows
 from transforms.api.structure import MONITORED_SESSION
 from transforms.passes.context import Context
 from transforms.plan.needs import WITH_DEFAULT
 from transforms.plan.planner import FED_STATE, Plan
-from transforms.plan.requests import Feed, Fetch, Form, Request
+from transforms.plan.requests import Fetch, Form, Request
 from transforms.plan.routes import Route
 from transforms.plan.steps import is_read_in_place
 from transforms.rendering import Renderer, filled
@@ -99,21 +99,22 @@ def feed_arguments(
         )
         return [f"{name_of[feed.key]}={_argument(render, values[feed.items[-1].key_expr])}" for feed in feeds]
     is_exact = all(
-        {plan.input_name(f.key) for f in other.feeds if f.is_sure and not f.is_by_part} == set(parameters)
+        {plan.input_name(f.key) for f in other.feeds if f.is_sure and not f.is_by_id} == set(parameters)
         and len(other.feeds) == len(parameters)
         for other in alike
     )
     if is_exact or not isinstance(expr, ast.Name | ast.Attribute):
         return [f"**{render.operand(expr)}"]
-    by_name = {plan.input_name(feed.key): feed for other in alike for feed in other.feeds}
     always = [{plan.input_name(feed.key) for feed in other.feeds if feed.is_sure} for other in alike]
     arguments = []
     for name in parameters:
-        if specs := plan.input_lists.get((request.run.call, name)):
-            arguments.append(f"{name}=[{render(expr)}.get(id(spec)) for spec in {specs}]")
+        spec, node = plan.specs_at_runs.get((request.run.call, name)), nodes_in(parameters[name])[-1]
+        if spec and node.is_input_list:
+            value = f"[{render(expr)}.get(id(spec)) for spec in {spec}]"
         else:
-            is_sure = all(name in names for names in always)
-            arguments.append(f"{name}={_entry(render(expr), name, by_name[name], is_sure)}")
+            key = f"id({spec})" if spec else f'"{name}"'
+            value = _entry(render(expr), key, node, all(name in names for names in always))
+        arguments.append(f"{name}={value}")
     return arguments
 
 
@@ -122,12 +123,11 @@ def _argument(render: Renderer, value: ast.expr) -> str:
     return f"({text})" if isinstance(value, ast.NamedExpr) else text
 
 
-def _entry(feed_dict: str, name: str, feed: Feed, is_sure: bool) -> str:
-    node = feed.nodes[-1]
-    if is_sure or node.role is not Role.INPUT:
-        return f'{feed_dict}["{name}"]'
-    default = literal_default(node.expr) if node.name == WITH_DEFAULT else None
-    return f'{feed_dict}.get("{name}", {default.value!r})' if default else f'{feed_dict}.get("{name}")'
+def _entry(feed_dict: str, key: str, fed: Node, is_sure: bool) -> str:
+    if is_sure or fed.role is not Role.INPUT:
+        return f"{feed_dict}[{key}]"
+    default = literal_default(fed.expr) if fed.name == WITH_DEFAULT else None
+    return f"{feed_dict}.get({key}, {default.value!r})" if default else f"{feed_dict}.get({key})"
 
 
 def _unpack(route: Route, render: Renderer) -> str:

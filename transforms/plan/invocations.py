@@ -102,8 +102,17 @@ def invoke(linker: Linker, request: Request) -> Invocation:
             needs = Slicer(linker, fed).slice(
                 nodes_in(*values, time=run.time), links.values(), [*needs.occurrences, occurrence]
             )
-    check_effects(linker, needs, values, run.site)
-    return Invocation(request, needs, links)
+    only_reads = not run.watched and _only_reads_metrics(needs.reached)
+    if not only_reads:
+        check_effects(linker, needs, values, run.site)
+    return Invocation(request, needs, links, only_reads)
+
+
+def _only_reads_metrics(reached: set[Node]) -> bool:
+    others = [node for node in reached if not metrics.is_value(node) and node.role is not Role.VARIABLE]
+    is_plain = all(node.role is Role.TENSOR and not (node.is_effect or node.creates) for node in others)
+    has_branches = any(node.name in ("tf.cond", "tf.case", "tf.while_loop", "tf.map_fn") for node in others)
+    return any(map(metrics.is_value, reached)) and is_plain and not has_branches
 
 
 def _check_lists_are_whole(layout: Layout, request: Request, links: Iterable[Link]) -> None:
@@ -131,7 +140,7 @@ def choose_parameters(layout: Layout, invocations: list[Invocation]) -> None:
             name = names[feed]
             is_literal = isinstance(run.feed_expr, ast.Dict)
             if name in needed or not _can_leave_out(run, [item.key_expr for item in feed.items]):
-                if name in taken and not is_literal:
+                if name in taken and not is_literal and not feed.is_by_id:
                     raise Refusal(
                         run.site,
                         Code.UNRESOLVED_FEED,

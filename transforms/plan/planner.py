@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import functools
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -16,7 +17,6 @@ from transforms.analysis.values import (
     Value,
     contents,
     has_role,
-    input_list_of,
     is_conditional,
     is_none,
     nodes_in,
@@ -66,9 +66,15 @@ class Plan:
     routes: dict[RunKey, Route] = field(default_factory=dict)
     # Second names for inputs.
     specs: dict[tuple[ast.AST, str], tuple[Link, Definition]] = field(default_factory=dict)
-    input_lists: dict[tuple[ast.Call, str], str] = field(default_factory=dict)  # how a run names their specs
+    # How a run names the spec of a parameter, where it looks the value up by that.
+    specs_at_runs: dict[tuple[ast.Call, str], str] = field(default_factory=dict)
     builds: dict[Stop, builds.Build] = field(default_factory=dict)
     liveness: Liveness = field(init=False)
+
+    @functools.cached_property
+    def keys_by_id(self) -> set[ast.expr | None]:
+        feeds = (feed for request in self.requests for feed in request.feeds if feed.is_by_id)
+        return {item.key_expr for feed in feeds for item in feed.items}
 
     def bodies(self) -> list[Body]:
         return [step.body for step in self.steps] + [build.body for build in self.builds.values()]
@@ -197,9 +203,12 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
     for step in plan.steps:
         _wire(plan, step)
     plan.routes = {key: plan.router.route(group) for key, group in by_call.items()}
-    for request, feed in ((i.request, f) for i in invocations for f in i.request.feeds if f.is_by_part):
+    for invocation in invocations:
+        request = invocation.request
         place = Place(request.run.site.frame, request.run.time, request.run.site, request.picks)
-        plan.input_lists[request.run.call, plan.input_name(feed.key)] = plan.spec_of(place, feed.key)
+        for feed in request.feeds:
+            if feed.is_by_id and (name := invocation.parameters.get(feed.key)):
+                plan.specs_at_runs[request.run.call, name] = plan.spec_of(place, feed.key)
     builds.add_builds(plan, lambda: _find_liveness(plan))
     names.choose_inlined(plan)
     return plan
@@ -310,7 +319,7 @@ def _find_liveness(plan: Plan) -> None:
 def plan_names_key(plan: Plan, key: ast.expr | None) -> str | None:
     """The parameter name that a key of a feed dict always stands for."""
     values = plan.layout.facts.values_of(key) if key else []
-    if any(input_list_of(option) for value in values for option in options_of(value)):
+    if key in plan.keys_by_id:
         return None
     found = {
         plan.input_name(option) for value in values for option in options_of(value) if not is_none(option)

@@ -58,7 +58,7 @@ class Feed:
     key: Value  # a node, or a choice among nodes
     items: list[Item]
     is_sure: bool
-    is_by_part: bool = False  # the key is a list of placeholders, and each of them has an entry
+    is_by_id: bool = False  # which placeholder an entry is for is known only while the program runs
 
     @property
     def nodes(self) -> list[Node]:
@@ -219,7 +219,7 @@ def _feeds(run: Run, fetched: list[Node], picks: Picks) -> list[Feed]:
     if run.feed is None or is_none(run.feed):
         return []
     found: dict[Value, list[tuple[Item, bool]]] = {}
-    by_part: set[Value] = set()
+    by_id: set[Value] = set()
     options = [option for option in options_of(run.feed) if not _is_other_branch(option, run)]
     for option in (option for option in options if not is_none(option)):
         if not isinstance(option, Container) or option.kind != "dict":
@@ -228,24 +228,42 @@ def _feeds(run: Run, fetched: list[Node], picks: Picks) -> list[Feed]:
             items = [item for item in items if not is_excluded(item.guards, run.site.guards)]
             key = picked(key, picks) if isinstance(key, Choice) else key
             key = _fed_option(fetched, key) if isinstance(key, Choice) else key
-            if isinstance(key, Node) and (whole := input_list_of(key)):
-                by_part.add(key := whole)
-            if not isinstance(key, Value) or not all(
-                _can_be_fed(o) for o in options_of(key) if not is_none(o)
+            candidates = _inputs_behind(key)
+            if not isinstance(key, Value) or not (
+                candidates or all(_can_be_fed(o) for o in options_of(key) if not is_none(o))
             ):
                 raise _unresolved_feed(run, "a key of the feed dict is not one known placeholder or tensor")
+            by_id.update(candidates or ([key] if _has_twin(option, items) else []))
             for item in items:
-                is_sure = not is_conditional(option.new_guards(item), run.site.guards)
-                found.setdefault(key, []).append((item, is_sure))
+                is_sure = not candidates and not is_conditional(option.new_guards(item), run.site.guards)
+                for fed in candidates or [key]:
+                    found.setdefault(fed, []).append((item, is_sure))
     return [
         Feed(
             node,
             [item for item, _ in pairs],
             sum(sure for _, sure in pairs) >= len(options) or _both_ways(pairs),
-            node in by_part,
+            node in by_id,
         )
         for node, pairs in found.items()
     ]
+
+
+def _inputs_behind(key: object) -> list[Node]:
+    """The placeholders, or lists of them, that a key is an unknown one of."""
+    if not isinstance(key, Node) or key.whole is None:
+        return []
+    if whole := input_list_of(key):
+        return [whole]
+    each = [[node] if node.role is Role.INPUT else _inputs_behind(node) for node in key.inputs]
+    return [] if isinstance(key.whole, Node) or not all(each) else [node for some in each for node in some]
+
+
+def _has_twin(feed: Container, items: list[Item]) -> bool:
+    """Whether the same text gives other keys too, as in a comprehension."""
+    keys = {other.key for item in items for other in feed.items if other.key_expr is item.key_expr}
+    is_written = all(item.key_expr for item in items)
+    return is_written and len(keys) > 1 and all(key and has_role(key, Role.INPUT) for key in keys)
 
 
 def _fed_option(fetched: list[Node], key: Choice) -> Value:

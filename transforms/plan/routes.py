@@ -14,7 +14,7 @@ from transforms.plan.decisions import Refusal
 from transforms.plan.requests import Fetch
 from transforms.plan.steps import Invocation, Step, name_given_to
 from transforms.plan.units import Layout
-from transforms.syntax import has_calls
+from transforms.syntax import argument_values, has_calls
 
 
 @dataclass(eq=False)
@@ -47,6 +47,8 @@ class Router:
         if (has_one_step or is_method) and (text := self._agreed(list(map(self._nearby, invocations)))):
             return Route(invocations, text)
         if carrier := self._carry(invocations) or self._substitute(invocations):
+            return Route(invocations, carrier=carrier)
+        if not has_one_step and (carrier := self._pass_as_argument(invocations)):
             return Route(invocations, carrier=carrier)
         texts = [self.access.anywhere(_place(i), i.place.frame, i.step.definition) for i in invocations]
         if text := self._agreed(list(texts)):
@@ -140,6 +142,38 @@ class Router:
             if (self.substituted | wanted).get(fetches.literal, (site, step))[1] != step:
                 return None
             wanted[fetches.literal] = site, step
+        self.substituted |= wanted
+        return self._kept_carrier(invocations)
+
+    def _pass_as_argument(self, invocations: list[Invocation]) -> ast.expr | None:
+        """Where a function only runs the fetches that it is given, each caller gives it the step instead."""
+        wanted: dict[ast.AST, tuple[Site, str]] = {}
+        for invocation in invocations:
+            run, frame = invocation.request.run, invocation.request.run.site.frame
+            writes = [w for read in run.site.reads if read.expr is run.fetch_expr for w in read.writes]
+            if (
+                len(writes) != 1
+                or not isinstance(writes[0].target, ast.arg)
+                or not (frame.call and frame.caller)
+            ):
+                return None
+            given = (
+                e
+                for e in argument_values(frame.call)
+                if self.layout.facts.value_at(e, frame.caller) is run.fetch
+            )
+            expr = next(given, None)
+            if (
+                expr is None
+                or has_calls(expr)
+                or {r.expr for r in self.layout.readers[writes[0]]} != {run.fetch_expr}
+            ):
+                return None
+            place = Place(frame.caller.frame, frame.start, frame.caller, invocation.request.picks)
+            step = self.access.anywhere(place, invocation.place.frame, invocation.step.definition)
+            if (self.substituted | wanted).get(expr, (frame.caller, step))[1] != step:
+                return None
+            wanted[expr] = frame.caller, step
         self.substituted |= wanted
         return self._kept_carrier(invocations)
 

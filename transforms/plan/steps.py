@@ -30,6 +30,7 @@ class Invocation:
     request: Request
     needs: Needs
     links: dict[Value, Link]
+    only_reads_metrics: bool = False
     parameters: dict[Value, str] = field(default_factory=dict)
     outputs: list[Fetch] = field(default_factory=list)
     stop: Stop = field(init=False)
@@ -168,7 +169,9 @@ def group_into_steps(layout: Layout, invocations: list[Invocation]) -> list[Step
             (_origin(Link(nodes_in(key)[-1]), host), name) for key, name in invocation.parameters.items()
         )
         watched = tuple(_origin(links[node], host) for node in request.run.watched)
-        similar = steps[invocation.stop, code, inputs, applied, switches, watched]
+        similar = steps[
+            invocation.stop, invocation.only_reads_metrics, code, inputs, applied, switches, watched
+        ]
         outputs = (
             _structure(invocation),
             tuple(_origin(links.get(f.value) or Link(f.value), host) for f in invocation.outputs),

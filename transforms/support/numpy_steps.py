@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from .store import current_store
-from .traces import _open_traces, _trace_notes
+from .traces import _WRITES, _open_traces, _trace_notes
 from .tracing import _map_leaves, _new_trace
 
 
@@ -126,6 +126,7 @@ def _returning_none_for_effects(function: Any, texts: dict[int, str], inputs: li
                 result = give_out(trace, result)
             if finish := _trace_notes(trace).get("finish"):
                 finish(trace, result)
+            _write_after_reading_input(trace)
         texts.update({i: leaf for i, leaf in enumerate(_leaves_of(result)) if isinstance(leaf, str)})
         return _map_leaves(lambda value: None if isinstance(value, tf.Operation) else value, result)
 
@@ -137,13 +138,24 @@ def _returning_none_for_effects(function: Any, texts: dict[int, str], inputs: li
     )
 
 
+def _write_after_reading_input(trace: Any) -> None:
+    """A step that finds its input at an end changes nothing. tf.function orders only ops on one resource."""
+    reads = []
+    for op in trace.get_operations():
+        if op.type == "IteratorGetNext":
+            reads.append(op)
+        elif op.type.startswith(_WRITES):
+            for read in reads:
+                op._add_control_input(read)
+
+
 def _has_consequences(tensor: tf.Tensor, through_branches: bool = True) -> bool:
     """Whether a result of its trace, or a variable's new value, is computed from the tensor."""
     results = {output.op for output in tensor.graph.outputs}
     seen, waiting = set(), [tensor.op]
     while waiting:
         op = waiting.pop()
-        changes_state = op.type.startswith(("Assign", "ResourceApply", "ResourceS"))
+        changes_state = op.type.startswith(_WRITES)
         if op in results or changes_state or (through_branches and op.type in ("If", "While", "Case")):
             return True
         # Perhaps only some outputs of a branch or loop depend on it.
@@ -185,8 +197,13 @@ class NumpyStep:
         names = list(self._signature.parameters)
         traced: list[Any] = []
         self.function = _returning_none_for_effects(function, self._texts, traced)
-        with _new_trace():
-            concrete = self.function.get_concrete_function()
+        self._unbuilt: Exception | None = None
+        try:
+            with _new_trace():
+                concrete = self.function.get_concrete_function()
+        except UnboundLocalError as error:  # with these settings, the model lacks what this step returns
+            self._unbuilt = error
+            return
         self._feeders = [
             _feeder(spec, names[i] if i < len(names) else f"argument {i}", tensor)
             for i, (spec, tensor) in enumerate(zip(function.input_signature, traced, strict=False))
@@ -198,6 +215,8 @@ class NumpyStep:
         self._run = _runner(concrete, function.input_signature)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self._unbuilt:
+            raise self._unbuilt
         if self._missing:
             raise ValueError(f"This step needs a value for {self._missing!r}, which is not among its inputs.")
         if kwargs or len(args) != len(self._feeders):

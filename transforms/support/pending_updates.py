@@ -12,7 +12,7 @@ from .ordering import after
 from .replay import _following_record, recorded
 from .scopes import variable_scope
 from .store import TraceValue, current_store
-from .traces import _open_traces, _trace_notes
+from .traces import _WRITES, _open_traces, _trace_notes
 from .variables import get_variable, variable_name
 
 
@@ -123,9 +123,7 @@ def if_used(layer_call: Callable[[], tf.Tensor]) -> tf.Tensor:
 def _apply_used_updates(trace: Any, result: Any) -> None:
     leaves = tf.nest.flatten(result, expand_composites=True)
     waiting = [leaf.op for leaf in leaves if tf.is_symbolic_tensor(leaf)]
-    waiting += [
-        op for op in trace.get_operations() if op.type.startswith(("Assign", "ResourceApply", "ResourceS"))
-    ]
+    waiting += [op for op in trace.get_operations() if op.type.startswith(_WRITES)]
     used = set(waiting)
     while waiting:
         sources = {tensor.op for tensor in waiting.pop().inputs} - used

@@ -7,6 +7,8 @@ from typing import Any
 
 import tensorflow as tf
 
+_WRITES = ("Assign", "ResourceApply", "ResourceS")  # how the names of ops that change variables start
+
 
 def _open_traces() -> list[Any]:
     """The functions being traced, innermost (a branch, a loop body) first. Empty in eager code."""
