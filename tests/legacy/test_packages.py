@@ -65,6 +65,9 @@ def test_new_names_exist():
         "import gym\nstate, reward, done, _ = env.step(a)",
         "from keras.datasets import mnist\nfrom keras import backend",
         "import os\nimport imp",
+        "from sklearn.manifold import TSNE\nTSNE(n_iter=5); f(n_iter=5)",
+        "import numpy as np\nnp.load(a).item(); np.load(a)",
+        "import h5py\nfile['a'].value; shape[0].value",
     ],
 )
 def test_other_breakage_is_reported_once(text):

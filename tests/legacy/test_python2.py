@@ -60,6 +60,7 @@ REMNANTS = {
     "from collections import Iterable, deque": (
         "from collections.abc import Iterable\nfrom collections import deque"
     ),
+    "import random\nrandom.randint(0, 1e6)": "import random\nrandom.randint(0, int(1e6))",
     "import time\ntime.clock()": "import time\ntime.process_time()",
 }
 
@@ -157,6 +158,7 @@ def test_a_division_that_cannot_be_told_is_reported(text):
         ("def unused(): xrange(3)", "/", False),
         ("xrange(3); f'{a}'", "/", False),
         ("if a: xrange(3)", "/", True),
+        ("print('%d') % 3", "/", True),
         ("import six; xrange(3)", "/", True),
     ],
 )

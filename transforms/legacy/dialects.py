@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import ast
 import enum
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 
 from transforms.analysis.project import Module
 from transforms.legacy import division, lists, remnants, siblings
 from transforms.legacy.flows import last_name
+from transforms.legacy.parsing import Parsed
 from transforms.legacy.renamed import PYTHON_2
 from transforms.legacy.sources import Source, Sources
-from transforms.syntax import Import
 
 _NEW_NODES = (ast.JoinedStr, ast.AnnAssign, ast.Nonlocal, ast.YieldFrom, ast.NamedExpr, ast.MatMult)
 _NEW_MODULES = ("urllib.request.", "urllib.parse.", "pathlib.", "dataclasses.", "_pickle.", "queue.")
@@ -23,30 +23,34 @@ class Dialect(enum.Enum):
     EITHER = enum.auto()  # it may have run under both
 
 
-def dialects(sources: Sources, converted: Collection[str]) -> dict[str, Dialect]:
-    """`converted` holds the paths of the modules whose syntax was Python 2's."""
+def dialects(sources: Sources, parsed: Mapping[str, Parsed]) -> dict[str, Dialect]:
     project = sources.project
     signs = {source.module: list(_signs_of_python2(source)) for source in sources}
-    if not converted and not any(signs.values()):
-        return dict.fromkeys(project.modules, Dialect.PYTHON_3)
-    answers: dict[Module, set[Dialect]] = {module: set() for module in signs}
+    answers: dict[str, set[Dialect]] = {path: set() for path in project.modules}
     for entry in project.entry_modules():
         modules = [sources.by_path[module.path] for module in project.closure(entry)]
-        dialect = _of_program(modules, signs, converted)
+        dialect = _of_program(modules, signs, parsed)
         for source in modules:
-            answers[source.module].add(Dialect.PYTHON_2 if source.path in converted else dialect)
-    return {module.path: seen.pop() if len(seen) == 1 else Dialect.EITHER for module, seen in answers.items()}
+            answers[source.path].add(dialect)
+    return {path: _of_module(parsed[path], seen) for path, seen in answers.items()}
+
+
+def _of_module(module: Parsed, programs: set[Dialect]) -> Dialect:
+    if module.was_python2 or (programs == {Dialect.PYTHON_2} and not module.is_shared):
+        return Dialect.PYTHON_2
+    return Dialect.PYTHON_3 if programs <= {Dialect.PYTHON_3} else Dialect.EITHER
 
 
 def _of_program(
-    modules: list[Source], signs: dict[Module, list[ast.AST]], converted: Collection[str]
+    modules: list[Source], signs: dict[Module, list[ast.AST]], parsed: Mapping[str, Parsed]
 ) -> Dialect:
     """The entry module is the first."""
     live = [(s, node) for s in modules for node in signs[s.module] if _may_run(s, node, modules)]
-    has_old_syntax = any(source.path in converted for source in modules)
-    if not (live or has_old_syntax) or any(_needs_python3(s) for s in modules if s.path not in converted):
+    as_written = [s for s in modules if not (parsed[s.path].was_python2 or parsed[s.path].had_old_print)]
+    if (not live and as_written == modules) or any(map(_needs_python3, as_written)):
         return Dialect.PYTHON_3
-    if has_old_syntax or any(isinstance(source.parent(node), ast.Module | Import) for source, node in live):
+    imports_old_module = any(isinstance(node, ast.alias) and not _is_conditional(s, node) for s, node in live)
+    if imports_old_module or any(parsed[source.path].was_python2 for source in modules):
         return Dialect.PYTHON_2
     # A program that is meant for both often keeps a remnant on a path that its Python 3 users never take.
     uses_six = any(name.partition(".")[0] == "six" for source in modules for name, _ in source.module.imports)

@@ -6,8 +6,9 @@ import ast
 from collections.abc import Iterator
 
 from transforms.findings import Code, Finding, finding_at
+from transforms.legacy.flows import last_name
 from transforms.legacy.renamed import PACKAGES, PYTHON_3
-from transforms.legacy.sources import Source, argument
+from transforms.legacy.sources import Source, argument, constant_of
 
 _PILLOW = "use PIL.Image"
 # By full name: what removed it, and what to do. A module's entry covers its members.
@@ -87,11 +88,23 @@ _FRAME_MEMBERS = {
     "from_csv": ("pandas 1", "use pandas.read_csv(path, index_col=0, parse_dates=True)"),
     "applymap": ("pandas 3", "use map"),
 }
+# By package, function and keyword. The function is matched by its last name, as it is often a method.
+_KEYWORDS = {
+    ("matplotlib", "hist", "normed"): ("Matplotlib 3.1", "use density="),
+    ("numpy", "histogram", "normed"): ("NumPy 1.24", "use density="),
+    ("matplotlib", "gca", "projection"): ("Matplotlib 3.6", "use figure.add_subplot(projection=...)"),
+    ("sklearn", "TSNE", "n_iter"): ("scikit-learn 1.7", "use max_iter="),
+    ("sklearn", "OneHotEncoder", "sparse"): ("scikit-learn 1.4", "use sparse_output="),
+    ("sklearn", "OneHotEncoder", "n_values"): ("scikit-learn 0.22", "use categories="),
+    ("pandas", "read_csv", "error_bad_lines"): ("pandas 2", "use on_bad_lines="),
+    ("pandas", "read_csv", "delim_whitespace"): ("pandas 3", 'use sep=r"\\s+"'),
+    ("pandas", "fillna", "method"): ("pandas 3", "use ffill() or bfill()"),
+}
 _Breakage = tuple[ast.AST, str, str]
 
 
 def breakages(source: Source) -> Iterator[Finding]:
-    for finder in (_removed_names, _pandas, _yaml, _gym, _keras):
+    for finder in (_removed_names, _keywords, _stored_arrays, _pandas, _yaml, _gym, _keras):
         for node, message, advice in finder(source):
             if not source.is_guarded(node):
                 yield finding_at(source.path, node, Code.THIRD_PARTY, message, advice)
@@ -121,6 +134,30 @@ def _removed_names(source: Source) -> Iterator[_Breakage]:
         if name:
             remover, advice = _REMOVED[name]
             yield place, f"{remover} removed {name.removeprefix('builtins.')}", advice
+
+
+def _keywords(source: Source) -> Iterator[_Breakage]:
+    for (package, function, name), (remover, advice) in _KEYWORDS.items():
+        if {function, name} <= source.words and source.sources.imports(package):
+            for keyword in source.nodes(ast.keyword):
+                if (
+                    keyword.arg == name
+                    and last_name(getattr(source.parent(keyword), "func", keyword)) == function
+                ):
+                    yield keyword, f"{remover} removed the {name} argument of {function}", advice
+
+
+def _stored_arrays(source: Source) -> Iterator[_Breakage]:
+    for call in source.calls("numpy.load"):
+        holds_objects = last_name(source.parent(call)) == "item" or argument(call, 4, "encoding")
+        if holds_objects and argument(call, 2, "allow_pickle") is None:
+            advice = (
+                'pass allow_pickle=True if you trust the file, and encoding="latin1" if Python 2 wrote it'
+            )
+            yield call, "since NumPy 1.16.3, np.load refuses a file that holds Python objects", advice
+    for node in source.nodes(ast.Attribute) if "h5py" in source.words else ():
+        if node.attr == "value" and isinstance(constant_of(getattr(node.value, "slice", None)), str):
+            yield node, "h5py 3 removed Dataset.value", "use dataset[()]"
 
 
 def _pandas(source: Source) -> Iterator[_Breakage]:

@@ -19,6 +19,7 @@ class Parsed:
     module: Module
     origins: list[int]  # for each line, its number in the user's file
     was_python2: bool = False
+    had_old_print: bool = False  # in a form that Python 3 parses, so it may just be a slip
     is_readable: bool = True
     is_shared: bool = False  # by programs that migrate apart, and may be of either Python
 
@@ -27,13 +28,9 @@ def parse_any(path: str, text: str) -> Parsed:
     """Parses Python 3, or else Python 2 as Python 3. Raises what stopped the attempt that came furthest."""
     origins = own_lines(text)
     try:
-        module = parse(path, text)
+        return _with_print_mended(parse(path, text), origins)
     except SyntaxError as error:
         failure = error
-    else:
-        if not _misreads_print(module):
-            return Parsed(module, origins)
-        failure = SyntaxError()
     for splices_of in (keyword_splices, syntax_splices, tab_splices):
         text, origins = spliced(text, origins, splices_of(text))
         try:
@@ -42,9 +39,17 @@ def parse_any(path: str, text: str) -> Parsed:
             error.lineno = origins[min(error.lineno or 1, len(origins)) - 1]
             failure = max(failure, error, key=lambda found: found.lineno or 0)
         else:
-            if splices_of is not keyword_splices or not _misreads_print(module):
-                return Parsed(module, origins, was_python2=splices_of is not keyword_splices)
+            if splices_of is keyword_splices:
+                return _with_print_mended(module, origins)
+            return Parsed(module, origins, was_python2=True)
     raise failure
+
+
+def _with_print_mended(module: Module, origins: list[int]) -> Parsed:
+    if not _misreads_print(module):
+        return Parsed(module, origins)
+    text, origins = spliced(module.text, origins, syntax_splices(module.text))
+    return Parsed(parse(module.path, text), origins, had_old_print=True)
 
 
 def _misreads_print(module: Module) -> bool:

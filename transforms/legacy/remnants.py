@@ -31,7 +31,7 @@ def fixes(source: Source) -> Iterator[Fix]:
     yield from (fix for _, _, fix in python2_only(source))
     yield from _type_tuples(source)
     yield from _next_calls(source, only_evident=True)
-    yield from _samples(source)
+    yield from _draws(source)
     for call, method in source.method_calls("isAlive"):
         if not call.args and not source.sources.defines("isAlive"):
             yield Fix([source.renaming(method, "is_alive")])
@@ -216,8 +216,11 @@ def _openings(source: Source, file: ast.expr | None) -> list[ast.Call]:
     return [value] if is_opening and isinstance(value, ast.Call) else []
 
 
-def _samples(source: Source) -> Iterator[Fix]:
-    """Until Python 3.11, `random.sample` made a tuple of a set by itself."""
+def _draws(source: Source) -> Iterator[Fix]:
+    """`random` used to make an integer of a bound such as 1e6, and a tuple of a set, by itself."""
+    for call in source.calls("random.randint", "random.randrange"):
+        bounds = (bound for bound in call.args if isinstance(constant_of(bound), float))
+        yield from (Fix(source.wrapping(bound, "int(")) for bound in bounds)
     for call in source.calls("random.sample"):
         if call.args and any(_is_set(source, value) for value in source.values_of(call.args[0])):
             yield Fix(source.wrapping(call.args[0], "tuple("))

@@ -87,17 +87,13 @@ class Upgrade:
 
 def upgrade_python(program: Project, parsed: Mapping[str, Parsed], *, as_reference: bool = False) -> Upgrade:
     """A reference is run beside the migration. It decides each `/` at run time, and changes only Python 2."""
-    own = {path: parsed[path] for path in program.modules}
-    upgrade = Upgrade(program, {path: module.origins for path, module in own.items()})
-    dialect = dialects(upgrade.sources, [path for path, module in own.items() if module.was_python2])
-    for path, module in own.items():
-        if module.is_shared and not module.was_python2 and dialect[path] is Dialect.PYTHON_2:
-            dialect[path] = Dialect.EITHER
+    upgrade = Upgrade(program, {path: parsed[path].origins for path in program.modules})
+    dialect = dialects(upgrade.sources, parsed)
     old = [path for path in program.modules if dialect[path] is not Dialect.PYTHON_3]
     only_old = [path for path in old if dialect[path] is Dialect.PYTHON_2]
 
     # A bare `print` and `print (a), b` parse either way.
-    unconverted = [program.modules[path] for path in only_old if not own[path].was_python2]
+    unconverted = [program.modules[path] for path in only_old if not parsed[path].was_python2]
     upgrade.set_texts({m.path: upgrade.splice(m, syntax_splices(m.text)) for m in unconverted})
     for path in only_old:
         upgrade.report(meanings.changed_meanings(upgrade.sources.by_path[path]))
