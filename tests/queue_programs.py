@@ -86,7 +86,7 @@ PROGRAMS = {
         def make_batch(image, label, batch_size, shuffle):
             threads = 1
             if shuffle:
-                images, labels = tf.train.shuffle_batch([image, label], batch_size, 30, 10, num_threads=threads)
+                images, labels = tf.train.shuffle_batch([image, label], batch_size, 30, 10, threads)
             else:
                 images, labels = tf.train.batch([image, label], batch_size=batch_size)
             tf.summary.histogram("images", images)
@@ -333,6 +333,64 @@ PROGRAMS = {
             show(*sess.run(batch))
             summary = sess.run(merged)
             show([tag in summary for tag in (b"\\texample/n\\x15", b"\\x01n\\x15", b"n_1")])
+        """,
+    "slim_decodes_each_kind_of_item": """
+        items = tf.contrib.slim.tfexample_decoder
+        pixels = np.arange(12, dtype=np.uint8).reshape(2, 2, 3)
+        with tf.Session() as sess:
+            png, jpeg = sess.run([tf.image.encode_png(pixels), tf.image.encode_jpeg(pixels * 0 + 80)])
+        example = tf.train.Example()
+        stored = example.features.feature
+        for key, values in {"png": [png], "both": [png, jpeg], "word": [b"b", b"z"]}.items():
+            stored[key].bytes_list.value.extend(values)
+        for key in ("ymin", "xmin", "ymax", "xmax", "values"):
+            stored[key].float_list.value.extend([len(key), ord(key[0]) + ord(key[2])])
+        for key, values in {"indices": [1, 3], "size": [5], "rows": [2], "columns": [1]}.items():
+            stored[key].int64_list.value.extend(values)
+        features = {key: tf.VarLenFeature(tf.float32) for key in "ymin xmin ymax xmax values absent".split()}
+        features.update({key: tf.VarLenFeature(tf.int64) for key in ("indices", "size", "rows", "columns")})
+        features["png"] = tf.FixedLenFeature([], tf.string)
+        features["both"] = tf.FixedLenFeature([2], tf.string)
+        features["word"] = tf.VarLenFeature(tf.string)
+        features["format"] = tf.FixedLenFeature([], tf.string, "jpg")
+        table = tf.contrib.lookup.index_table_from_tensor(["a", "b"])
+        handlers = {
+            "gray": items.Image("png", "format", channels=1),
+            "images": items.Image("both", "format", repeated=True, dtype=tf.uint16),
+            "boxes": items.BoundingBox(),
+            "matrix": items.Tensor("values", shape_keys=["rows", "columns"]),
+            "spread": items.SparseTensor(shape_key="size", densify=True, default_value=-1.0),
+            "backup": items.BackupHandler(items.Tensor("absent"), items.Tensor("ymin")),
+            "ids": items.LookupTensor("word", table),
+            "sum": items.ItemHandlerCallback(["xmax"], lambda found: tf.reduce_sum(found["xmax"].values)),
+        }
+        decoder = items.TFExampleDecoder(features, handlers)
+        record = tf.placeholder(tf.string, [])
+        decoded = decoder.decode(record, sorted(decoder.list_items()))
+        with tf.Session() as sess:
+            sess.run(tf.tables_initializer())
+            show(*sess.run(decoded, {record: example.SerializeToString()}))
+        """,
+    "shuffles_stay_within_epochs_and_buffers": """
+        epochs = tf.train.range_input_producer(30, seed=1).dequeue_many(30)
+        ordered = tf.train.range_input_producer(400, shuffle=False).dequeue()
+        mixed = tf.train.shuffle_batch([ordered], 5, capacity=20, min_after_dequeue=10, seed=1)
+        (length,) = tf.train.slice_input_producer([[1, 4, 2, 5, 1, 3]], 1, shuffle=False)
+        _, (padded, _) = tf.contrib.training.bucket_by_sequence_length(
+            length, [tf.range(length), length], 3, [3], dynamic_pad=True)
+
+        def evaluate():
+            with tf.Session() as sess:
+                sess.run(tf.local_variables_initializer())
+                tf.train.start_queue_runners(sess)
+                first, second = sess.run(epochs).tolist(), sess.run(epochs).tolist()
+                show(sorted(first) == sorted(second) == list(range(30)), first != second)
+                seen = np.concatenate([sess.run(mixed) for _ in range(20)])
+                show(len(set(seen)), max(seen - np.arange(100)) in range(5, 20))
+                print("RESULT", sorted(sess.run(padded).tolist() for _ in range(2)))
+
+        for _ in range(2):
+            evaluate()
         """,
     "an_estimator_reads_queues": """
         def input_fn():

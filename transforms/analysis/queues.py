@@ -6,7 +6,7 @@ import ast
 
 from transforms.analysis import graphs, tensors
 from transforms.analysis.machine import Arguments, Machine
-from transforms.analysis.values import Container, Node, Role, Value, nodes_in, options_of, upstream
+from transforms.analysis.values import Container, Node, Role, Value, has_role, nodes_in, options_of, upstream
 from transforms.api import queues as api
 from transforms.api.rows import Row
 
@@ -60,8 +60,17 @@ def call(machine: Machine, row: Row, given: dict[str, Value], arguments: Argumen
     return result
 
 
+def originals(*values: Value) -> list[Node]:
+    """The nodes that the values may be. An unknown one of several stands for them all."""
+    nodes = (option for value in values for option in options_of(value) if isinstance(option, Node))
+    return [
+        n for node in nodes for n in (originals(*node.inputs) if node.whole and not node.name else [node])
+    ]
+
+
 def is_queue(value: Value) -> bool:
-    return isinstance(value, Node) and value.name in _QUEUES
+    is_object = has_role(value, Role.DATASET, Role.ITERATOR)
+    return is_object and any(node.name in _QUEUES for node in originals(value))
 
 
 def call_method(machine: Machine, node: Node, name: str, arguments: Arguments, expr: ast.AST) -> Value | None:
@@ -72,6 +81,9 @@ def call_method(machine: Machine, node: Node, name: str, arguments: Arguments, e
         return machine.effect(expr, [node], name)
     if any(source.name == FEEDABLE for source in node.inputs) and node.name == "get_next":
         return machine.effect(expr, [node], "get_fed_next")
+    if node.role not in (Role.DATASET, Role.ITERATOR):
+        return None
+    node = originals(node)[0] if originals(node) else node
     if node.name == api.PROVIDER:
         return machine.effect(expr, [], name) if name == "get" else machine.opaque()
     if not is_queue(node) and not (node.name in api.READERS and name in READS):
@@ -90,7 +102,7 @@ def call_on_unknown(
         return _call_support(machine, name, arguments, expr)
     if name == "decode" and receiver.origin == api.DECODER:
         return machine.op(expr, [receiver, *values], name)
-    if name in READS and any(is_queue(option) for value in values for option in options_of(value)):
+    if name in READS and any(map(is_queue, values)):
         return machine.effect(expr, [], name)
     if name in ("records", "shared_records") and any(node.role is Role.DATASET for node in nodes_in(*values)):
         return tensors.dataset(machine, values, expr, name)

@@ -219,7 +219,11 @@ def dataset(machine: Machine, operands: list[Value], expr: ast.AST, name: str) -
     captured: list[Value] = []
     for callback in graphs.callbacks(operands):
         element = Node(Role.TENSOR, expr, machine.graph)
+        first_site = len(machine.facts.sites)
         captured += graphs.call_detached(machine, callback, element, expr)
+        # A constant may also come inside a list or dict.
+        held = nodes_in(*(read.value for site in machine.facts.sites[first_site:] for read in site.reads))
+        captured += [n for n in held if n.role is Role.TENSOR and n.time < element.time and not n.varies]
     result = machine.node(Role.DATASET, expr, [*operands, *captured], name)
     result.arguments = {str(index): operand for index, operand in enumerate(operands)}
     return result

@@ -13,7 +13,7 @@ from transforms.passes.eager_datasets import spaced
 from transforms.passes.example_regions import SOURCES, Crossing, Region, element_of
 from transforms.passes.example_routes import give
 from transforms.passes.queue_edits import ANY, ONE, TUPLE, Round, is_nested
-from transforms.plan.folding import binds
+from transforms.plan.folding import binds, is_elif
 from transforms.rendering import Renderer, constant
 from transforms.syntax import value_of
 
@@ -53,14 +53,21 @@ def _write(round_: Round, region: Region) -> None:
     example = render.expression(region.example, region.anchor)
     stays = region.is_nested and bool(region.statements)  # it may use the variables of a comprehension
     if stays:
-        inner = region.crossings(r for r in region.example_reads if region.holds_example(r.value, r.time))
+        inner = region.crossings(
+            r for r in region.example_reads if r.writes and region.holds_example(r.value, r.time)
+        )
         example = element_of(inner)[0]
     leaving = region.leaving
     is_same = bool(leaving) and {c.text for c in leaving} <= set(_parts(example))
     result = f"({example}, {element_of(leaving)[0]})" if leaving and not is_same else example
     dataset = _dataset(round_, region, source, result)
-    if leaving or region.settings:
-        name = round_.fresh(region.module, region.anchor, "examples")
+    is_chained = isinstance(region.module.parents[region.call], ast.Attribute) and not region.is_nested
+    if leaving or region.settings or (is_chained and len(region.statements) > 1):
+        match region.module.parents[region.call]:
+            case ast.Assign([ast.Name(name)]) if is_same or not leaving:
+                pass
+            case _:
+                name = round_.fresh(region.module, region.anchor, "examples")
         editor.insert_before(region.anchor, f"{name} = {dataset}\n")
         dataset = name
     if leaving:
@@ -83,9 +90,30 @@ def _parts(example: str) -> list[str]:
 def _draw_again(region: Region, dataset: str, targets: list[str]) -> None:
     """Code that uses the tensors directly takes examples away from the batches, as it did in TF1."""
     form = TUPLE if len(targets) > 1 else element_of(region.leaving)[2]
-    region.editor.insert_before(
-        region.anchor, f"{', '.join(targets)} = {queues.NEXT_OF}({dataset}, {form!r})\n"
-    )
+    line = f"{', '.join(targets)} = {queues.NEXT_OF}({dataset}, {form!r})\n"
+    region.editor.insert_before(_first_use(region) or region.anchor, line)
+
+
+def _first_use(region: Region) -> ast.stmt | None:
+    """Where only one branch of a condition uses the tensors, the others must not take an example."""
+    module, reads = region.module, [read for crossing in region.leaving for read in crossing.reads]
+    if any(read.site.frame not in region.frames for read in reads):
+        return None
+    uses = {read.expr for read in reads}
+    found, block = None, region.editor.block_of(region.anchor)
+    while True:
+        users = [statement for statement in block if not uses.isdisjoint(ast.walk(statement))]
+        if not users or not uses <= {node for user in users for node in ast.walk(user)}:
+            return found
+        if region.anchor not in block and not is_elif(users[0], module.parents[users[0]]):
+            found = users[0]
+        if len(users) > 1 or not isinstance(users[0], ast.If):
+            return found
+        block = (
+            users[0].orelse
+            if uses.isdisjoint(n for s in users[0].body for n in ast.walk(s))
+            else users[0].body
+        )
 
 
 def _finish_in_place(region: Region, dataset: str, inner: list[Crossing]) -> str:
@@ -146,6 +174,7 @@ def _dataset(round_: Round, region: Region, source: _Input | None, result: str) 
         function = f"lambda {', '.join(parameters)}: {result}".replace("lambda :", "lambda:")
     threads = Renderer(editor).expression(region.threads, region.anchor) if region.threads else ""
     if source is None:
+        threads = "" if threads.endswith("AUTOTUNE") else threads  # only a map keeps the order
         return f"{queues.EXAMPLES_FROM}({function}{threads and f', num_threads={threads}'})"
     arguments = f"{function}{threads and f', num_parallel_calls={threads}'}"
     if any(map(_is_summary, region.nodes)):
@@ -160,7 +189,7 @@ def _is_summary(node: Node) -> bool:
 
 def _define(round_: Round, region: Region, source: _Input | None, body: list[ast.stmt], result: str) -> str:
     editor, last = region.editor, region.statements[-1]
-    name = round_.fresh(region.module, last, "prepare_example" if source else "read_example")
+    name = round_.fresh(region.module, last, _function_name(source))
     render = source.render if source else Renderer(editor)
     parameters = list(source.parameters) if source else []
     bound = {name for statement in body for name in binds(statement)}
@@ -171,6 +200,11 @@ def _define(round_: Round, region: Region, source: _Input | None, body: list[ast
     rebound = {str(r.slot[1]) for r in outer_reads if r.slot and r.slot[0] in region.frames} & bound
     parameters += [f"{name}={name}" for name in sorted(rebound - set(region.settings))]
     lines = [_declaration(region, rebound)] if region.settings else []
+    if region.leaving or isinstance(region.module.parents[region.call], ast.Assign):
+        # Tensors that only some branches make are passed on for the branches that use them.
+        given = {parameter.removeprefix("*") for parameter in parameters} | rebound
+        unsure = (naming.variables(ast.parse(result)) & bound) - given - _surely_bound(body, bound)
+        lines += [f"{name} = None\n" for name in sorted(unsure)]
     lines.append(spaced(render, body))
     returned = ast.parse(f"({result}\n)", mode="eval").body
     is_bare = isinstance(returned, ast.Tuple) and len(returned.elts) > 1 and "\n" not in result
@@ -181,6 +215,24 @@ def _define(round_: Round, region: Region, source: _Input | None, body: list[ast
     editor.moved.update(body)
     editor.insert_after(last, SPACE + text + SPACE)
     return name
+
+
+def _function_name(source: _Input | None) -> str:
+    if source is None:
+        return "read_example"
+    return "prepare_batch" if "batches" in source.dataset else "prepare_example"
+
+
+def _surely_bound(block: list[ast.stmt], names: set[str]) -> set[str]:
+    found: set[str] = set()
+    for statement in block:
+        if isinstance(statement, ast.If):
+            found |= _surely_bound(statement.body, names) & _surely_bound(statement.orelse, names)
+        elif isinstance(statement, ast.With):
+            found |= _surely_bound(statement.body, names)
+        else:
+            found |= names if isinstance(statement, ast.Raise) else binds(statement)
+    return found
 
 
 def _declaration(region: Region, rebound: set[str]) -> str:

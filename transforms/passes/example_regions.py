@@ -248,8 +248,7 @@ class Region:
         reads = [
             read
             for read in self.reads
-            if any(write.site not in inside for write in read.writes)
-            and self.holds_example(read.value, read.time)
+            if any(w.site not in inside and self.holds_example(w.value, read.time) for w in read.writes)
         ]
         known = upstream(nodes_in(*(read.value for read in reads))) | set(self.nodes)
         if any(node.role is Role.INPUT for node in self.wanted):
@@ -286,7 +285,7 @@ class Region:
 
     def crossings(self, reads: Iterable[Read]) -> list[Crossing]:
         found: dict[str, Crossing] = {}
-        for read in reads:
+        for read in sorted(reads, key=lambda read: min(write.time for write in read.writes)):
             assert read.slot
             text = self._spelling(read)
             is_unknown = isinstance(read.value, Container) and read.value.kind == "opaque"

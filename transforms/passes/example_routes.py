@@ -244,13 +244,16 @@ def _is_parameter(region: Region, crossing: Crossing) -> bool:
     return all(isinstance(w.target, ast.arg) and w.site.frame in region.frames for w in _writes(crossing))
 
 
-def _threads(round_: Round, region: Region, module_of: Region | Frame) -> str:
-    """The number of threads may be a local name of the other function."""
-    if region.threads is None:
+def _threads(round_: Round, group: list[Region], module: Module) -> str:
+    """The argument for another place, where the names in the number of threads may not be known."""
+    given = [region.threads for region in group if region.threads]
+    counts = [getattr(value, "value", None) for expr in given for value in round_.options(expr)]
+    if len(given) < len(group):
         return ""
-    if isinstance(region.threads, ast.Constant):
-        return f", num_threads={region.threads.value}"
-    return f", num_threads={round_.tf(module_of.module)}.data.experimental.AUTOTUNE"
+    if counts and all(isinstance(count, int) for count in counts):
+        fewest = min(count for count in counts if isinstance(count, int))
+        return f", num_threads={fewest}" if fewest > 1 else ""
+    return f", num_threads={round_.tf(module)}.data.experimental.AUTOTUNE"
 
 
 def _is_only_passed_on(region: Region, crossings: list[Crossing]) -> bool:
@@ -286,7 +289,7 @@ def _pass_inward(round_: Round, place: ast.stmt, group: list[Region]) -> None:
     name = round_.fresh(first.module, place, "examples")
     element = element_of(first.entering)[0]
     first.editor.insert_before(
-        place, f"{name} = {queues.EXAMPLES_OF}({element}{_threads(round_, first, first)})\n"
+        place, f"{name} = {queues.EXAMPLES_OF}({element}{_threads(round_, group, first.module)})\n"
     )
     for region in group:
         _receive(region, name)
@@ -319,7 +322,7 @@ def _pass_as_parameter(round_: Round, group: list[Region]) -> None:
             )
         caller = round_.context.editors[frame.caller.frame.module]
         kept, keywords = given[parameters[0].arg], {keyword.value: keyword for keyword in call.keywords}
-        threads = _threads(round_, first, frame.caller.frame)
+        threads = _threads(round_, group, caller.module)
         value = functools.partial(_given_examples, crossings, given, threads, kept)
         examples = round_.named(caller.module, call, "examples", value)
         caller.dropped.update(expr for expr in given.values() if expr is not kept)
@@ -374,7 +377,7 @@ def _pass_from_afar(round_: Round, group: list[Region]) -> None:
     name = naming.fresh("examples", taken)
     name = name if prefix else round_.fresh(frame.module, statement, name)
     there = [Crossing(prefix + str(c.slot[1]), c.slot, c.values, c.reads) for c in first.entering]
-    examples = f"{queues.EXAMPLES_OF}({element_of(there)[0]}{_threads(round_, first, frame)})"
+    examples = f"{queues.EXAMPLES_OF}({element_of(there)[0]}{_threads(round_, group, frame.module)})"
     editor.insert_after(statement, f"{prefix}{name} = {examples}\n")
     for region in group:
         _receive(region, own_prefix + name)

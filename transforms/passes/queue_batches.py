@@ -15,6 +15,7 @@ from transforms.rendering import Renderer, Rewrite, filled
 from transforms.syntax import value_of
 
 _BATCHES_AHEAD = 2
+_MethodCall = tuple[Module, ast.Call, ast.Attribute, list[Node]]
 
 
 def rewrite_batches(round_: Round) -> None:
@@ -23,11 +24,12 @@ def rewrite_batches(round_: Round) -> None:
         _batcher(round_, Given(round_, module, call))
     for module, call in context.calls_of(*api.BUCKETS):
         _buckets(round_, Given(round_, module, call))
-    methods = [
-        (module, call, method, [receiver for receiver in receivers if isinstance(receiver, Node)])
+    methods: list[_MethodCall] = [
+        (module, call, method, queues.originals(*filter(queues.is_queue, receivers)))
         for module, call, method, receivers in context.method_calls()
         if any(map(queues.is_queue, receivers))
     ]
+    methods += _calls_on_unknown(round_, {call for _, call, _, _ in methods})
     in_bulk = {queue for _, _, method, found in methods if method.attr != "dequeue" for queue in found}
     makers_in_bulk = {queue.expr for queue in in_bulk}
     for module, call in context.calls_of(api.PREFETCH):
@@ -49,6 +51,19 @@ def rewrite_batches(round_: Round) -> None:
             context.take(module, call, filled("{}.get_next()", method.value))
         elif kinds == {False}:
             _method(round_, module, call, method, found)
+
+
+def _calls_on_unknown(round_: Round, known: set[ast.Call]) -> Iterator[_MethodCall]:
+    """A queue that got out of the analysis's sight is one of those that the program has."""
+    candidates = [node for node in round_.context.nodes if node.name in (api.PREFETCH, *api.BUFFERS)]
+    candidates = candidates or [node for node in round_.context.nodes if node.name in api.PRODUCERS]
+    for module, call, method, receivers in round_.context.method_calls():
+        is_unknown = all(isinstance(receiver, Container) for receiver in receivers)
+        if method.attr in queues.DEQUEUES and call not in known and is_unknown and candidates:
+            frames = (frame for site in round_.sites(call) for frame in site.frame.callers())
+            is_unused = any(frame.node in round_.facts.uncalled for frame in frames)
+            if len({node.name for node in candidates}) == 1 or not is_unused:
+                yield module, call, method, candidates
 
 
 def _example(round_: Round, tensors: ast.expr) -> tuple[Rewrite, str]:
@@ -257,8 +272,8 @@ def _prefetch_queue(round_: Round, given: Given, is_dataset: bool) -> None:
 
 
 def _runner(round_: Round, given: Given) -> None:
-    targets = round_.nodes(given["queue"])
-    ops = list(_whole_ops(nodes_in(*round_.options(given["enqueue_ops"]))))
+    targets = round_.objects(given["queue"])
+    ops = queues.originals(*nodes_in(*round_.options(given["enqueue_ops"])))
     is_buffer = bool(targets) and all(queue.name in api.BUFFERS for queue in targets)
     if not is_buffer or any(
         op.name not in queues.ENQUEUES or op.arguments["queue"] not in targets for op in ops
@@ -278,15 +293,9 @@ def _runner(round_: Round, given: Given) -> None:
     round_.context.take(given.module, given.call, rewrite)
 
 
-def _ops_of(round_: Round, runner: ast.Call) -> Iterator[Node]:
+def _ops_of(round_: Round, runner: ast.Call) -> list[Node]:
     given = [*runner.args[1:], *(keyword.value for keyword in runner.keywords if keyword.arg != "queue")]
-    return _whole_ops(nodes_in(*(value for expr in given for value in round_.options(expr))))
-
-
-def _whole_ops(nodes: list[Node]) -> Iterator[Node]:
-    """An unknown one of several ops stands for them all."""
-    for node in nodes:
-        yield from _whole_ops(node.inputs) if node.whole and not node.name else [node]
+    return queues.originals(*nodes_in(*(value for expr in given for value in round_.options(expr))))
 
 
 def _unfilled(round_: Round, given: Given) -> None:

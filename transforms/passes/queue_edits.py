@@ -19,6 +19,7 @@ from transforms.passes.context import Context
 from transforms.plan.decisions import Refusal
 from transforms.plan.folding import binds, own_nodes
 from transforms.rendering import Renderer, Rewrite
+from transforms.syntax import start_of
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # How an element is built: one tensor or dict, a tuple, or either.
@@ -44,7 +45,7 @@ class Round:
     def support_calls(self, *names: str) -> Iterator[tuple[Module, ast.Call]]:
         for module in self.context.modules:
             if queues.SUPPORT in module.text:
-                calls = (node for node in ast.walk(module.tree) if isinstance(node, ast.Call))
+                calls = sorted((n for n in ast.walk(module.tree) if isinstance(n, ast.Call)), key=start_of)
                 yield from ((module, call) for call in calls if queues.support_name(call) in names)
 
     def options(self, expr: ast.AST) -> list[Value]:
@@ -52,6 +53,10 @@ class Round:
 
     def nodes(self, expr: ast.AST) -> list[Node]:
         return [option for option in self.options(expr) if isinstance(option, Node)]
+
+    def objects(self, expr: ast.AST) -> list[Node]:
+        """The queues, readers or providers that the expression may give."""
+        return queues.originals(*self.facts.values_of(expr))
 
     def sites(self, expr: ast.AST) -> list[Site]:
         return list(dict.fromkeys(site for site, _ in self.facts.values.get(expr, ())))

@@ -31,7 +31,9 @@ def rewrite_sources(round_: Round) -> None:
             _read(round_, Given(round_, module, call, _read_params(method)), method, receivers)
     for module, call in context.calls_of(api.PROVIDER):
         made = set(round_.nodes(call))
-        uses = [(m, c, method) for m, c, method, receivers in methods if made.intersection(receivers)]
+        uses = [
+            (m, c, method) for m, c, method, receivers in methods if made & {*queues.originals(*receivers)}
+        ]
         _provider(round_, Given(round_, module, call), uses)
 
 
@@ -88,8 +90,8 @@ def _read_params(method: ast.Attribute) -> Sequence[str]:
 
 
 def _read(round_: Round, given: Given, method: ast.Attribute, receivers: list[Value]) -> None:
-    readers = [receiver for receiver in receivers if isinstance(receiver, Node)]
-    is_shared = len(readers) < len(receivers)
+    readers = queues.originals(*receivers)
+    is_shared = not all(isinstance(receiver, Node) and receiver.name for receiver in receivers)
     for reader in readers:
         reads = [node for node in reader.graph.nodes if node.arguments.get("queue") is reader]
         is_shared |= has_several(reads, reader)
@@ -115,7 +117,7 @@ def _read(round_: Round, given: Given, method: ast.Attribute, receivers: list[Va
 def _files(round_: Round, given: Given) -> Rewrite:
     """The dataset of file names. A queue that the program fills stays one, and is read from."""
     queue = given["queue"]
-    if any(is_fed(round_, node) for node in round_.nodes(queue)):
+    if any(is_fed(round_, node) for node in round_.objects(queue)):
         return lambda render: f"{queues.EXAMPLES_FROM}({render.operand(queue)}.dequeue)"
     return lambda render: render.operand(queue)
 
@@ -123,7 +125,7 @@ def _files(round_: Round, given: Given) -> Rewrite:
 def is_fed(round_: Round, queue: Node) -> bool:
     """Whether it is a queue that the program fills by running an op, and no runner does."""
     runners = (Given(round_, module, call) for module, call in round_.context.calls_of(api.RUNNER))
-    return queue.name in api.BUFFERS and not any(queue in round_.nodes(given["queue"]) for given in runners)
+    return queue.name in api.BUFFERS and not any(queue in round_.objects(given["queue"]) for given in runners)
 
 
 def _plain_dataset(round_: Round, read: Given, method: ast.Attribute, files: Rewrite) -> Rewrite | None:

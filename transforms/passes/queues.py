@@ -14,6 +14,7 @@ import functools
 from collections import defaultdict
 
 from transforms.analysis import queues
+from transforms.analysis.facts import Style
 from transforms.analysis.values import Node, Role, nodes_in
 from transforms.api import queues as api
 from transforms.api.rows import Kind
@@ -43,6 +44,7 @@ def prepare_queues(context: Context) -> None:
     if any(name in _NAMES for _, _, name in context.calls):
         queue_sources.rewrite_sources(round_)
         queue_batches.rewrite_batches(round_)
+        _keep_empty_summaries(round_)
     if any(
         word in module.text for module in context.modules for word in ("ueue_runner", "Runner", "RUNNERS")
     ):
@@ -61,6 +63,18 @@ def prepare_queues(context: Context) -> None:
         example_functions.write_functions(round_, ready)
 
 
+def _keep_empty_summaries(round_: Round) -> None:
+    """Queues made summaries of how full they were, so `merge_all` was never None."""
+    context = round_.context
+    if not any(context.calls_of(*api.BATCHERS, *api.PRODUCERS, api.SLICE_PRODUCER, api.PROVIDER)):
+        return
+    fetched = nodes_in(*(run.fetch for run in context.facts.runs if run.style in Style.EXPLICIT))
+    for module, call in context.calls_of("tf.summary.merge_all"):
+        merged = round_.nodes(call)
+        if not any(node.members for node in merged) and not set(merged).isdisjoint(fetched):
+            context.editors[module].replace(call, f'{round_.tf(module)}.constant(b"")')
+
+
 def _consumers(round_: Round) -> list[Node]:
     """Those inside the functions of examples too, which belong to no graph."""
     return [node for _, call in round_.support_calls(*_CONSUMERS) for node in round_.nodes(call)]
@@ -71,13 +85,8 @@ def _datasets_of(user: Node) -> list[Node]:
         given = nodes_in(user.arguments["dataset"])
     else:  # what a function reads has a consumer of its own
         given = nodes_in(*user.arguments.values()) if user.name != queues.EXAMPLES_FROM else []
-    found = [node for node in given if node.role is Role.DATASET and node.name not in api.READERS]
-    return [whole for node in found for whole in _wholes(node)]
-
-
-def _wholes(dataset: Node) -> list[Node]:
-    """An unknown one of several datasets stands for them all."""
-    return [w for part in dataset.inputs for w in _wholes(part)] if dataset.whole else [dataset]
+    found = queues.originals(*(node for node in given if node.role is Role.DATASET))
+    return [node for node in found if node.name not in api.READERS]
 
 
 def _share_datasets(round_: Round) -> None:

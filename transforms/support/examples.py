@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Callable, Generator, Iterable
 from typing import Any
 
@@ -64,6 +63,8 @@ def _as_component(value: Any) -> Any:
 
 
 def _as_element(value: Any) -> Any:
+    if value is None:
+        return None
     if isinstance(value, dict):
         return {key: _as_element(part) for key, part in value.items()}
     return tuple(map(_as_element, value)) if isinstance(value, tuple) else _as_component(value)
@@ -87,7 +88,7 @@ def _results_of(function: Callable[[], Any]) -> tf.data.Dataset:
     def call(number: tf.Tensor) -> list[tf.Tensor]:
         element = _as_element(function())
         specs.append(tf.nest.map_structure(tf.type_spec_from_value, element))
-        return tf.nest.flatten(element, expand_composites=True)
+        return [part for part in tf.nest.flatten(element, expand_composites=True) if part is not None]
 
     traced = tf.function(call, autograph=False).get_concrete_function(tf.TensorSpec([], tf.int64))
     flat = tuple(map(tf.TensorSpec.from_tensor, traced.outputs))
@@ -114,13 +115,13 @@ def shared_dataset(source: tf.data.Dataset | Iterator) -> tf.data.Dataset:
 def examples_from(read_example: Callable[[], Any], num_threads: int = 1) -> tf.data.Dataset:
     """A dataset of what the function computes, call after call, until an iterator in it runs out.
 
-    Unlike `Dataset.from_generator`, the function is traced, and runs without Python.
+    Unlike `Dataset.from_generator`, the function is traced, and runs without Python. Several threads give
+    their results in the order in which they finish.
     """
     noted = _NotedSummaries(read_example)
     examples = _results_of(noted.example)
     noted.collect(lambda: _results_of(noted.summary))
-    threads = os.cpu_count() or 1 if num_threads == tf.data.AUTOTUNE else num_threads
-    return examples if threads == 1 else _interleaved([examples] * threads)
+    return _interleaved([examples] * num_threads) if num_threads > 1 else examples
 
 
 def map_with_summaries(

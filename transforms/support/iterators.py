@@ -107,6 +107,7 @@ def _stored_structure(element_spec: Any) -> dict[str, list[Any]]:
     specs = [
         spec if isinstance(spec, tf.TensorSpec) else tf.TensorSpec(None, tf.variant)
         for spec in tf.nest.flatten(element_spec)
+        if spec != tf.type_spec_from_value(None)
     ]
     return {"output_types": [spec.dtype for spec in specs], "output_shapes": [spec.shape for spec in specs]}
 
