@@ -130,6 +130,7 @@ EXPORT = """
     from tensorflow.contrib.tensorboard.plugins import projector
     from tensorflow.python.saved_model import builder as saved_model_builder
     from tensorflow.python.saved_model import signature_constants
+    from tensorflow.python.tools import freeze_graph
 
     words = tf.placeholder(tf.int32, [None, 2], name="words")
     training = tf.placeholder_with_default(False, [], name="training")
@@ -176,6 +177,13 @@ EXPORT = """
         frozen = tf.graph_util.convert_variables_to_constants(sess, sess.graph.as_graph_def(), names)
         tf.train.write_graph(frozen, ".", "chosen.pb", as_text=False)
 
+        sess.run(train, {words: [[0, 1], [2, 3]], training: True})
+        tf.train.write_graph(sess.graph_def, "model", "graph.pbtxt")
+        freeze_graph.freeze_graph(
+            "model/graph.pbtxt", "", False, "model/last", "output/scores", "", "", "tool.pb", True, "")
+        tf.train.import_meta_graph("model/last.meta").restore(sess, "model/last")
+        print("RESULT", sess.run(scores, {words: [[1, 4]]}))
+
         config = projector.ProjectorConfig()
         config.embeddings.add().tensor_name = table.name
         projector.visualize_embeddings(tf.summary.FileWriter("model"), config)
@@ -202,8 +210,12 @@ FROZEN_CONSUMER = """
         feed = {x: words, "prefix/training:0": True}
         print("RESULT", sess.run("prefix/dense/BiasAdd:0", feed).ravel())
 
-    other = tf.Session(graph=load_graph("chosen.pb", ""))
-    print("RESULT", other.run("output/scores:0", {"words:0": words}).ravel())
+    for path in ["chosen.pb", "tool.pb"]:
+        other = tf.Session(graph=load_graph(path, ""))
+        print("RESULT", other.run("output/scores:0", {"words:0": words}).ravel())
+    with tf.Session(graph=graph) as sess:
+        logits = graph.get_tensor_by_name("prefix/dense/BiasAdd:0")
+        print("RESULT", sess.run(tf.reduce_mean(logits * 2, 0), feed_dict={x: words}))
 """
 
 SAVED_MODEL_CONSUMER = """

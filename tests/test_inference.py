@@ -7,11 +7,14 @@ import tensorflow as tf
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 from tests import inference_programs as programs
-from tests.harness import assert_migrates, assert_same_results, migrate_fully
+from tests.harness import assert_migrates, assert_same_results
 from tests.inference_programs import program
+from tests.nativeness import assert_native
 from tests.running import runner
 from tests.trees import write_tree
 from transforms.engine import migrate
+
+FROZEN_RESULTS, META_GRAPH_RESULTS = 6, 2  # how many lines those consumers print
 
 
 def run_both(source, folder, tf1_python):
@@ -32,11 +35,18 @@ def exported(tf1_python, tmp_path_factory):
     return run_both(program(programs.EXPORT), tmp_path_factory.mktemp("exported"), tf1_python)
 
 
-def install(source, folder, name):
-    """Puts the original, and a migration of it, where each can be run on the exports of either side."""
-    outputs = migrate({"train.py": source}).outputs
-    write_tree(folder / name, {"original.py": source, **outputs})
-    return str(folder / name / "original.py"), str(folder / name / "train.py")
+@pytest.fixture(scope="module")
+def consumer(exported, tf1_python, tmp_path_factory):
+    """A migrated script that loads every kind of export, and what its original printed for those of TF1."""
+    folder = tmp_path_factory.mktemp("consumer")
+    source = program(programs.FROZEN_CONSUMER, programs.SAVED_MODEL_CONSUMER, programs.META_GRAPH_CONSUMER)
+    migration = migrate({"train.py": source})
+    assert [".meta file" in finding.message for finding in migration.findings] == [True]
+    assert_native(migration.outputs, trains=False)
+    write_tree(folder, {"original.py": source, **migration.outputs})
+    return str(folder / "train.py"), runner(tf1_python).run(
+        exported[0], str(folder / "original.py")
+    ).results()
 
 
 def test_tensors_are_found_by_name(tmp_path, tf1_python):
@@ -52,29 +62,22 @@ def test_evaluations_give_the_same_metrics_and_summaries(tmp_path, tf1_python):
         assert_same_results(got, expected)
 
 
-def test_tf1_loads_the_frozen_graphs_of_the_migration(exported, tmp_path, tf1_python):
-    old, new = exported
-    original, migrated = install(program(programs.FROZEN_CONSUMER), tmp_path, "consumer")
-    expected = runner(tf1_python).run(old, original).results()
-    assert_same_results(runner(tf1_python).run(new, original).results(), expected)
-    assert_same_results(runner().run(old, migrated).results(), expected)
+def test_tf1_loads_the_frozen_graphs_of_the_migration(exported, consumer, tf1_python):
+    write_tree(exported[1], {"frozen.py": program(programs.FROZEN_CONSUMER)})
+    printed = runner(tf1_python).run(exported[1], "frozen.py").results()
+    assert_same_results(printed, consumer[1][:FROZEN_RESULTS])
 
 
-def test_saved_models_keep_their_signatures_and_predictions(exported, tmp_path, tf1_python):
-    source = program(programs.SAVED_MODEL_CONSUMER)
-    migrate_fully({"train.py": source}, trains=False)
-    original, migrated = install(source, tmp_path, "consumer")
-    expected = runner(tf1_python).run(exported[0], original).results()
-    for side in exported:
-        assert_same_results(runner().run(side, migrated).results(), expected)
+def test_a_migrated_consumer_loads_all_that_tf1_wrote(exported, consumer):
+    script, expected = consumer
+    assert_same_results(runner().run(exported[0], script).results(), expected)
 
 
-def test_a_meta_graph_loads_only_if_tf1_wrote_it(exported, tmp_path, tf1_python):
-    old, new = exported
-    original, migrated = install(program(programs.META_GRAPH_CONSUMER), tmp_path, "consumer")
-    expected = runner(tf1_python).run(old, original).results()
-    assert_same_results(runner().run(old, migrated).results(), expected)
-    assert "holds no graph" in runner().run(new, migrated).stderr
+def test_it_loads_the_new_exports_too_but_for_the_meta_graph(exported, consumer):
+    script, expected = consumer
+    run = runner().run(exported[1], script)
+    assert_same_results(run.stdout.splitlines(), expected[:-META_GRAPH_RESULTS])
+    assert "holds no graph" in run.stderr
 
 
 def test_the_projector_names_a_key_of_the_checkpoint(exported):
@@ -102,7 +105,7 @@ SHARED = """
     "last_line",
     [
         'print(sess.run("y:0", {"x:0": [[1.0]]}))',
-        'print(sess.run(tf.nn.softmax(sess.graph.get_tensor_by_name("y:0"))))',
+        'loss = tf.layers.dense(sess.graph.get_tensor_by_name("y:0"), 1)',
     ],
 )
 def test_a_script_that_needs_a_meta_graph_does_not_hold_up_training(last_line):

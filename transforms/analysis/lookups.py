@@ -88,6 +88,10 @@ def resolve(facts: Facts, graph: Graph, site: Site, name: str, function: str) ->
     ):
         return value
     candidates = match.sure + match.possible
+    if not candidates and UNKNOWN in op_name:
+        raise Unresolved(
+            "this looks into a graph in which nothing was seen to be built or loaded", _BY_PYTHON_NAME
+        )
     if not candidates:
         raise Unresolved(
             f"no op that the program builds is known to be called {name}",

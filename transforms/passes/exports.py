@@ -207,7 +207,7 @@ def _settings(context: Context, route: Route, use: Node) -> list[str]:
             if (output := text_in(item.key)) and isinstance(item.value, Node):
                 old_names[names.exact(item.value) or output] = output
     old_names = {name: key for name, key in old_names.items() if name not in (key, "Identity")}
-    optional = {"defaults": defaults, "tensor_names": old_names}
+    optional: dict[str, dict] = {"defaults": defaults, "tensor_names": old_names}
     return [_dict(inputs), *(f"{name}={_dict(value)}" for name, value in optional.items() if value)]
 
 

@@ -13,6 +13,7 @@ from transforms.findings import Code
 from transforms.passes.context import Context
 from transforms.passes.hoisting import tensorflow_name
 from transforms.plan.decisions import Refusal
+from transforms.rendering import filled
 
 
 def site_of(use: Node) -> Site:
@@ -49,3 +50,10 @@ def refusal(site: Site, message: str, advice: str) -> Refusal:
     blamed = in_entry_module(site)
     where = "" if blamed is site else f"at {site.frame.module.path}:{site.statement.lineno}, "
     return Refusal(blamed, Code.NAMED_GRAPH, where + message, advice)
+
+
+def call_unbound(
+    context: Context, module: Module, node: ast.AST, symbol: str, fields: str, *given: ast.AST
+) -> None:
+    """Makes the node a call of the symbol, with the given nodes in the fields of its arguments."""
+    context.editors[module].rewrites[node] = filled(f"{spelled(context, module, symbol)}({fields})", *given)

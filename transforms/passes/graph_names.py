@@ -24,14 +24,21 @@ from transforms.analysis.values import (
     nodes_in,
     options_of,
     text_in,
-    upstream,
 )
 from transforms.api import graphs as api
 from transforms.passes.context import Context
-from transforms.passes.graph_calls import is_uncalled, module_of, refusal, site_of, spelled, written
+from transforms.passes.graph_calls import (
+    call_unbound,
+    is_uncalled,
+    module_of,
+    refusal,
+    site_of,
+    spelled,
+    written,
+)
 from transforms.plan.links import paths
 from transforms.plan.requests import fetch_exprs
-from transforms.rendering import Renderer, filled
+from transforms.rendering import Renderer
 from transforms.syntax import argument_values, receiver_of, value_of
 
 _NAME = re.compile(r"[\w./*-]+(:[\d*]+)?")
@@ -48,7 +55,7 @@ def unbind_methods(context: Context) -> None:
             continue
         is_in_trainer = any(site.frame.traced for site, _ in context.facts.values[call.func])
         if symbol in (api.OPERATIONS, api.GRAPH_DEF):
-            _rewrite(context, module, call, symbol, "{}", method.value)
+            call_unbound(context, module, call, symbol, "{}", method.value)
         elif (symbol in api.LOOKUPS or method.attr == "as_graph_element") and not is_in_trainer:
             for name in argument_values(call)[:1]:
                 _unbind_lookup(context, module, call, method, name)
@@ -60,7 +67,7 @@ def unbind_methods(context: Context) -> None:
                 and is_graph_def
                 and context.is_always(node.value, Role.SESSION)
             ):
-                _rewrite(context, module, node, api.GRAPH_DEF, "{}.graph", node.value)
+                call_unbound(context, module, node, api.GRAPH_DEF, "{}.graph", node.value)
     for module, call in context.calls_of(api.WRITE_GRAPH):
         graph = argument(call, ["graph_or_graph_def"], "graph_or_graph_def")
         if graph and context.is_always(graph, Role.GRAPH):
@@ -71,13 +78,7 @@ def unbind_methods(context: Context) -> None:
         default = spelled(context, module, "tf.get_default_graph()")
         if info:
             fields = f"{'{}' if graph else default}, {{}}.name"
-            _rewrite(context, module, call, api.TENSOR_BY_NAME, fields, *filter(None, [graph, info]))
-
-
-def _rewrite(
-    context: Context, module: Module, node: ast.AST, symbol: str, fields: str, *given: ast.AST
-) -> None:
-    context.editors[module].rewrites[node] = filled(f"{spelled(context, module, symbol)}({fields})", *given)
+            call_unbound(context, module, call, api.TENSOR_BY_NAME, fields, *filter(None, [graph, info]))
 
 
 def _around(template: str, node: ast.AST, render: Renderer) -> str:
@@ -96,14 +97,15 @@ def _unbind_lookup(
             assert isinstance(picked, ast.Subscript)
             if isinstance(picked.slice, ast.Constant):
                 function, index = spelled(context, module, api.TENSOR_BY_NAME), f":{picked.slice.value}"
+                literal = name.value if isinstance(name, ast.Constant) else None
                 context.editors[module].rewrites[picked] = lambda render: (
-                    f'{function}({render(method.value)}, "{name.value!s}{index}")'
-                    if isinstance(name, ast.Constant)
+                    f'{function}({render(method.value)}, "{literal}{index}")'
+                    if isinstance(literal, str)
                     else f'{function}({render(method.value)}, {render.operand(name)} + "{index}")'
                 )
                 return
     is_op = method.attr == "get_operation_by_name" or _names_an_op(context, name)
-    _rewrite(context, module, call, api.LOOKUPS[is_op], "{}, {}", method.value, name)
+    call_unbound(context, module, call, api.LOOKUPS[is_op], "{}, {}", method.value, name)
 
 
 def _names_an_op(context: Context, name: ast.expr) -> bool:
@@ -115,43 +117,13 @@ def _is_text(context: Context, site: Site, expr: ast.expr) -> bool:
     return pattern.strip(op_names.UNKNOWN) != "" and _NAME.fullmatch(pattern) is not None
 
 
-def _graph_of(run: Run) -> Node | None:
-    return run.session or next(iter(nodes_in(run.fetch)), None)
-
-
-def _is_of_loaded_graph(context: Context, run: Run) -> bool:
-    owner = _graph_of(run)
-    if not owner or not any(not load.members for load in lookups.loads(owner.graph)):
-        return False
-    nodes = upstream(nodes_in(run.fetch, *filter(None, [run.feed])))
-    builds_too = any(node.varies for node in owner.graph.nodes)
-    if builds_too and (not nodes or any(_strings_of(context, run))):  # it may mean the program's own ops
-        return False
-    return all(node.name == lookups.IN_LOADED_GRAPH or node.whole is not None for node in nodes)
-
-
-def separate_loaded_runs(context: Context) -> None:
-    """A run of a loaded graph needs no plan. In the unbound form, the analysis does not count it as one."""
-    by_call: dict[ast.Call, list[Run]] = {}
-    for run in context.facts.runs if uses(context.facts, *api.LOADERS) else ():
-        if run.style in Style.EXPLICIT and not run.is_optional:
-            by_call.setdefault(run.call, []).append(run)
-    for call, runs in by_call.items():
-        run = runs[0]
-        if run.fetch_expr and all(_is_of_loaded_graph(context, each) for each in runs):
-            session = receiver_of(call) if run.style == Style.SESSION else None
-            given = [*filter(None, [session, run.fetch_expr, run.feed_expr])]
-            fields = ", ".join(["None"] * (session is None) + ["{}"] * len(given))
-            _rewrite(context, run.site.frame.module, call, api.RUN_LOADED, fields, *given)
-
-
 def look_up_strings(context: Context) -> None:
     """Fetches and keys of feed dicts that are names."""
     for run in context.facts.runs:
         if run.style not in Style.EXPLICIT or run.is_optional or not run.fetch_expr:
             continue
         session = receiver_of(run.call) if run.session else None
-        for site, expr in _strings_of(context, run):
+        for site, expr in strings_of(context, run):
             module, editor = site.frame.module, context.editor(site)
             default = spelled(context, module, "tf.get_default_graph()")
             graph = f"{editor.source(session)}.graph" if session and site is run.site else default
@@ -159,7 +131,7 @@ def look_up_strings(context: Context) -> None:
             editor.rewrites[expr] = functools.partial(_around, f"{function}({graph}, {{}})", expr)
 
 
-def _strings_of(context: Context, run: Run) -> Iterator[tuple[Site, ast.expr]]:
+def strings_of(context: Context, run: Run) -> Iterator[tuple[Site, ast.expr]]:
     assert run.fetch_expr
     places = [(run.site, expr) for expr in fetch_exprs(run.fetch_expr)]
     for held in options_of(run.fetch):
@@ -240,31 +212,6 @@ def check_lookups(context: Context) -> None:
                 raise refusal(site_of(use), message, "pass the tensor to this function")
 
 
-def check_loaded_tensors(context: Context) -> None:
-    """A loaded graph is called by itself, so its tensors cannot be in a step."""
-    if not uses(context.facts, *api.LOADERS):
-        return
-    for run in context.facts.runs:
-        is_mixed = any(map(_is_loaded, nodes_in(run.fetch, *filter(None, [run.feed]))))
-        if is_mixed and not is_uncalled(context, run.site):
-            message = "this runs a graph that the program loaded together with ops that it builds"
-            raise refusal(run.site, message, "write one call for each")
-    for node in context.nodes:
-        is_built = node.site and node.whole is None and not is_uncalled(context, node.site)
-        if node.site and is_built and any(map(_is_loaded, node.inputs)):
-            raise refusal(
-                node.site,
-                "this builds new ops on a graph that the program loaded",
-                "connect it with import_graph_def's input_map, or feed its results as NumPy values",
-            )
-
-
-def _is_loaded(node: Node) -> bool:
-    while node.whole is not None and node.inputs:
-        node = node.inputs[0]
-    return node.name == lookups.IN_LOADED_GRAPH
-
-
 def _is_computed_with(context: Context, use: Node) -> bool:
     """Whether the result is needed for more than saying what a run fetches or feeds."""
     found: set[Value] = set(nodes_in(use.whole)) if use.whole else set()
@@ -287,11 +234,3 @@ def _given_to_hooks(context: Context, site: Site) -> list[Node]:
     calls = (node for node in ast.walk(value_of(site.statement) or ast.Pass()) if isinstance(node, ast.Call))
     made = (context.facts.value_at(call, site) for call in calls)
     return nodes_in(*(value for value in made if isinstance(value, Container) and value.kind == "opaque"))
-
-
-def reuse_own_saver(context: Context) -> None:
-    """A .meta file that is imported into the model's own graph gave a saver of the ops that were there."""
-    for call, executions in uses(context.facts, api.IMPORT_META_GRAPH).items():
-        if all(isinstance(use.whole, Node) and use.whole.role is Role.CHECKPOINT for use in executions):
-            module = module_of(executions[0])
-            context.editors[module].replace(call, spelled(context, module, "tf.train.Saver()"))

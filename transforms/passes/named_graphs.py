@@ -12,7 +12,7 @@ from transforms.api import all_rows
 from transforms.api import graphs as api
 from transforms.api.rows import Kind
 from transforms.findings import Code
-from transforms.passes import evaluation, exports, graph_names
+from transforms.passes import evaluation, exports, graph_names, loaded_graphs
 from transforms.passes.context import Context
 from transforms.passes.graph_calls import in_entry_module, is_uncalled, module_of, refusal, site_of, written
 from transforms.plan.planner import Plan
@@ -21,18 +21,19 @@ from transforms.rendering import Renderer, Rewrite, call_as, constant
 # Each may only run once those before it have nothing left to do.
 _PREPARATIONS = (
     graph_names.unbind_methods,
-    graph_names.reuse_own_saver,
+    loaded_graphs.reuse_own_saver,
     exports.reduce_to_signatures,
     evaluation.restart_iterators,
     evaluation.spell_out_evaluations,
-    graph_names.separate_loaded_runs,
+    loaded_graphs.separate_loaded_runs,
+    loaded_graphs.compute_on_results,
     graph_names.look_up_strings,
     graph_names.use_python_names,
     graph_names.search_alike,
     exports.simplify_signatures,
     exports.name_searched_outputs,
     graph_names.check_lookups,
-    graph_names.check_loaded_tensors,
+    loaded_graphs.check_loaded_tensors,
 )
 _FINDERS = {lookups.IN_TRACE: "traced_tensor", lookups.IN_STORE: "variable_by_name"}
 _VISUALIZE = "tensorboard.plugins.projector.visualize_embeddings"
