@@ -9,6 +9,8 @@ from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import GRAPH_ROLES, Creates, Instance, Node, Role, Value, contents, nodes_in
 from transforms.api.rows import Kind
 
+_OBJECT = "<object>"
+
 
 def _base_kinds(instance: Instance) -> set[Kind]:
     return {base.row.kind for base in instance.cls.external_bases() if base.row} & {Kind.CELL, Kind.LAYER}
@@ -22,7 +24,7 @@ def note_instance(machine: Machine, instance: Instance, arguments: Arguments, ex
     held = [node for node in nodes_in(*kept) if node.role in GRAPH_ROLES or node.role is Role.CELL]
     if Kind.LAYER in kinds or any(node.varies for node in held):
         node = machine.node(Role.CELL, expr, held)
-        node.whole, node.varies = instance, True
+        node.arguments[_OBJECT], node.varies = instance, True
         node.creates = Creates.LAYER if Kind.LAYER in kinds else Creates.NAME
 
 
@@ -30,7 +32,7 @@ def with_nodes(values: list[Value]) -> list[Value]:
     """The values, and the nodes of such objects among them."""
     instances = [inner for value in values for inner in contents(value) if isinstance(inner, Instance)]
     made = (node for instance in instances if instance.site for node in instance.site.nodes)
-    return [*values, *(node for node in made if node.role is Role.CELL and node.whole in instances)]
+    return [*values, *(node for node in made if node.arguments.get(_OBJECT) in instances)]
 
 
 def callbacks_within(machine: Machine, values: list[Value]) -> Value:

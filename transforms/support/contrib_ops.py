@@ -10,7 +10,7 @@ import tensorflow as tf
 
 def smart_constant_value(pred: Any) -> Any:
     """The value of `pred` if it is known while tracing, else None."""
-    if isinstance(pred, tf.Variable):
+    if isinstance(pred, (tf.Variable, tf.TensorSpec)):
         return None
     return tf.get_static_value(pred) if tf.is_tensor(pred) else pred
 
