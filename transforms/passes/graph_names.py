@@ -97,10 +97,12 @@ def _unbind_lookup(
             assert isinstance(picked, ast.Subscript)
             if isinstance(picked.slice, ast.Constant):
                 function, index = spelled(context, module, api.TENSOR_BY_NAME), f":{picked.slice.value}"
-                literal = name.value if isinstance(name, ast.Constant) else None
+                literal = (
+                    name.value if isinstance(name, ast.Constant) and isinstance(name.value, str) else None
+                )
                 context.editors[module].rewrites[picked] = lambda render: (
                     f'{function}({render(method.value)}, "{literal}{index}")'
-                    if isinstance(literal, str)
+                    if literal
                     else f'{function}({render(method.value)}, {render.operand(name)} + "{index}")'
                 )
                 return
