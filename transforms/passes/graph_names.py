@@ -96,7 +96,7 @@ def _unbind_lookup(
         case "get_operation_by_name", ast.Attribute(_, "outputs" | "values"), ast.Subscript(), _:
             assert isinstance(picked, ast.Subscript)
             if isinstance(picked.slice, ast.Constant):
-                function, index = spelled(context, module, api.TENSOR_BY_NAME), f":{picked.slice.value}"
+                function, index = spelled(context, module, api.TENSOR_BY_NAME), f":{picked.slice.value!r}"
                 literal = (
                     name.value if isinstance(name, ast.Constant) and isinstance(name.value, str) else None
                 )
