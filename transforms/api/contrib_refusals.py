@@ -186,6 +186,7 @@ _GRAPH_CODE = {
 
 _PYTHON_CODE = {
     "layers": {
+        "experimental": "drop the decorator, which only logs a warning",
         "DataFrameColumn InputLayer check_feature_columns": f"use the columns of tf.feature_column, {_AGAIN}",
         """ProblemType binary_svm_target get_default_binary_metrics_for_eval multi_class_target
         regression_target""": f"compute the loss and the metrics in a model_fn, {_AGAIN}",

@@ -148,7 +148,7 @@ _SUBMODULES = """embedding_ops encoders feature_column feature_column_ops initia
 _FROM_LAYERS = """DataFrameColumn GDN InputLayer OPTIMIZER_CLS_NAMES OPTIMIZER_SUMMARIES ProblemType RevBlock
     SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY adaptive_clipping_fn binary_svm_target bucketize bucketized_column
     check_feature_columns create_feature_spec_for_parsing crossed_column embedding_column
-    embedding_lookup_sparse_with_distributed_aggregation gdn get_default_binary_metrics_for_eval
+    embedding_lookup_sparse_with_distributed_aggregation experimental gdn get_default_binary_metrics_for_eval
     infer_real_valued_columns input_from_feature_columns joint_weighted_sum_from_feature_columns
     legacy_fully_connected legacy_linear legacy_relu make_place_holder_tensors_for_base_features
     multi_class_target one_hot_column optimize_loss parse_feature_columns_from_examples

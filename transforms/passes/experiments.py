@@ -77,13 +77,18 @@ def _is_whole_statement(editor: Editor, call: ast.Call) -> bool:
     )
 
 
+def _is_always_none(context: Context, expr: ast.expr) -> bool:
+    values = context.facts.values_of(expr)
+    return bool(values) and all(map(is_none, values))
+
+
 def _given(context: Context, call: ast.Call, params: tuple[str, ...]) -> dict[str, ast.expr]:
     """The arguments that are not None. Nothing, if some are out of view."""
     given = (named_arguments(call, params) if len(call.args) <= len(params) else None) or {}
     return {
         name: value
         for name, value in given.items()
-        if name == "eval_steps" or not all(map(is_none, context.facts.values_of(value) or [None]))
+        if name == "eval_steps" or not _is_always_none(context, value)
     }
 
 

@@ -29,7 +29,7 @@ def _minimize_calls(context: Context, target: Reference) -> list[tuple[Module, a
         for module, call in context.calls_of(SCIPY)
         if isinstance(parent := module.parents[call], ast.Assign)
     }
-    found = []
+    found: list[tuple[Module, ast.Call, ast.expr]] = []
     for module in context.modules:
         for node in ast.walk(module.tree):
             match node:

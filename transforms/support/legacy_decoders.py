@@ -162,7 +162,8 @@ def attention_decoder(
     initial_state_attention: bool = False,
 ) -> tuple[list[Any], Any]:
     """`rnn_decoder` that reads `attention_states` after each step, with additive attention."""
-    size, heads = attention_states.shape[2], []
+    size = attention_states.shape[2]
+    heads: list[tuple[tf.Tensor, Any]] = []
 
     def attend(state: Any, reuse: bool | None = None) -> list[tf.Tensor]:
         reads = []

@@ -215,7 +215,8 @@ class AttentionWrapper(RNNCell):
         self._cell_input_fn = cell_input_fn or (lambda inputs, attention: tf.concat([inputs, attention], -1))
         self._attention_fn = attention_fn or compute_attention
         self._alignment_history, self._output_attention = alignment_history, output_attention
-        sizes, layers = [mechanism.values.shape[-1] for mechanism in mechanisms], [None] * len(mechanisms)
+        sizes = [mechanism.values.shape[-1] for mechanism in mechanisms]
+        layers: list[Any] = [None] * len(mechanisms)
         if attention_layer_size is not None:
             sizes = tf.nest.flatten(attention_layer_size)
             pairs = zip(sizes, mechanisms, strict=True)
