@@ -59,6 +59,16 @@ def test_a_script_runs_if_it_does_not_use_what_has_a_todo(call, runs):
     assert (entry.complete, entry.runs) == (False, runs)
 
 
+def test_a_script_finds_the_modules_of_a_src_folder():
+    migration = migrate({"src/shared.py": SHARED, "tools/train.py": GOOD})
+    assert [entry.files for entry in migration.entry_points] == [("src/shared.py", "tools/train.py")]
+
+
+def test_a_todo_finds_a_statement_that_ends_in_a_backslash():
+    output = migrate({"train.py": TRAINS + "tf.contrib.kafka.KafkaDataset([])\\\n\n"}).outputs["train.py"]
+    assert output.rstrip().split("\n")[-2].startswith("# TODO(tflift): T101") and output.count("TODO") == 1
+
+
 def test_tf1_in_a_keras_program_is_reported():
     migration = migrate({"fit.py": "import tensorflow as tf\ntf.keras.Sequential()\ntf.set_random_seed(1)\n"})
     assert places(migration) == [("fit.py", Code.LEFT_BEHIND)] and migration.outputs == {}

@@ -64,7 +64,7 @@ def migrate(sources: Mapping[str, str], library: Library | None = None) -> Migra
 def as_python3(sources: Mapping[str, str]) -> dict[str, str]:
     """The texts that must change for Python 2 programs to run under Python 3, TensorFlow aside."""
     parsed, _ = _parse_all(sources)
-    texts = {}
+    texts: dict[str, str] = {}
     for program in _programs(parsed):
         upgrade = upgrade_python(program, parsed, as_reference=True)
         texts |= {path: m.text for path, m in upgrade.project.modules.items() if parsed[path].is_readable}
@@ -182,7 +182,8 @@ def _migrate_readable(program: Project, parsed: Mapping[str, Parsed], library: L
 def _refusals(salvage: Salvage, migrated: Collection[str]) -> tuple[list[Finding], list[Finding]]:
     """The findings for what was not migrated: those that get a TODO, and the rest."""
     project, sources = salvage.program, Sources(salvage.program)
-    placed, unplaced = [], []
+    placed: list[Finding] = []
+    unplaced: list[Finding] = []
     for entry, refusal in salvage.refusals.items():
         is_own = refusal.path == entry.path or (
             refusal.path in project.modules and refusal.path not in migrated

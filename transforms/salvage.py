@@ -88,6 +88,8 @@ class Salvage:
         place = self.program.modules.get(failed.refused_in or failed.refusal.path)
         suspects = [entry for entry in self.entries if place in self.program.closure(entry)]
         if failed.refused_in and suspects:
+            if place and suspects == [place] and any(self._rank(place)[:2]):
+                return {place: failed.refusal}  # even if it would migrate alone, it is the one to give way
             suspect = place if place and place in suspects else suspects[0]
             if refusals := self._refused_alone(suspect):
                 return refusals
@@ -120,7 +122,8 @@ def _rewrite(part: Project, library: Library | None, entry: Module) -> Rewritten
     except Exception as error:
         if isinstance(error, SyntaxError) and (invalid := _never_compiled(part)):
             return Rewritten(refusal=invalid, refused_in=invalid.path)
-        return Rewritten(refusal=failure(entry, error))
+        broken = error.filename if isinstance(error, SyntaxError) and error.filename in part.modules else None
+        return Rewritten(refusal=failure(entry, error), refused_in=broken)
     if result.refusal is None:
         adopted = {p: m.text for p, m in with_networks.modules.items() if m is not part.modules.get(p)}
         result.texts = adopted | result.texts

@@ -91,7 +91,8 @@ class Project:
             return next((c.rstrip("/") for c in candidates if self.exists(c.rstrip("/"))), None)
         if api.is_tensorflow(name) or not name:
             return None
-        for folder in folders:
+        # A `src` folder is usually on PYTHONPATH, or installed.
+        for folder in [*folders, *(posixpath.join(above, "src") for above in folders)]:
             if self.exists(candidate := posixpath.join(folder, relative)):
                 is_importer = f"{candidate}.py" == importer.path
                 if not is_importer and (self.module_at(candidate) or not _is_standard(name)):

@@ -64,7 +64,7 @@ def _parts(flows: Flows, source: Source, node: ast.AST) -> list[tuple[Flow, int]
     """The values that this one is made from, each with how much deeper it lies."""
     if isinstance(node, ast.ListComp | ast.GeneratorExp):
         return [(Flow(source, node.elt), 1)]
-    if isinstance(node, ast.Subscript):
+    if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Constant):
         return [(Flow(source, node.value, not isinstance(node.slice, ast.Slice)), 0)]
     if isinstance(node, ast.Call) and node.args and source.name_of(node.func):
         return [(Flow(source, node.args[0]), 0)] if last_name(node.func) in _KEEP_ITEMS else []

@@ -32,6 +32,7 @@ def fixes(source: Source) -> Iterator[Fix]:
     yield from _type_tuples(source)
     yield from _next_calls(source, only_evident=True)
     yield from _draws(source)
+    yield from _loose_continuations(source)
     for call, method in source.method_calls("isAlive"):
         if not call.args and not source.sources.defines("isAlive"):
             yield Fix([source.renaming(method, "is_alive")])
@@ -214,6 +215,15 @@ def _openings(source: Source, file: ast.expr | None) -> list[ast.Call]:
         value = getattr(holder, "context_expr", None) or getattr(holder, "value", None)
     is_opening = isinstance(value, ast.Call) and value.args and source.name_of(value.func) in _OPENERS
     return [value] if is_opening and isinstance(value, ast.Call) else []
+
+
+def _loose_continuations(source: Source) -> Iterator[Fix]:
+    """A backslash before a blank line would join its statement to whatever is written there."""
+    if source.module.imports_tensorflow and (
+        marks := list(re.finditer(r"[ \t]*\\(?=\n[ \t]*\n)", source.text))
+    ):
+        ends = {source.span(node)[1] for node in source.module.parents if isinstance(node, ast.stmt)}
+        yield from (Fix([(*mark.span(), "")]) for mark in marks if mark.start() in ends)
 
 
 def _draws(source: Source) -> Iterator[Fix]:
