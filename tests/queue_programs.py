@@ -143,6 +143,10 @@ PROGRAMS = {
         other = examples()
         odd, words = tf.train.maybe_batch([other["n"], other["words"]], other["n"] % 2 > 0, 2)
         rows = tf.train.batch([np.arange(6).reshape(3, 2)], 2, enqueue_many=True)
+        keys, read = tf.contrib.learn.read_keyed_batch_features(
+            "*.rec", 3, FEATURES, tf.TFRecordReader, False, num_enqueue_threads=1)
+        sizes = tf.contrib.learn.io.read_batch_examples(
+            files, 4, tf.TFRecordReader, None, 1, parse_fn=lambda record: {"size": tf.strings.length(record)})
         sess = tf.Session()
         sess.run(tf.local_variables_initializer())
         tf.train.start_queue_runners(sess)
@@ -150,6 +154,7 @@ PROGRAMS = {
             while True:
                 got = sess.run(batch)
                 show(got["n"], got["dense"], got["words"].indices, got["words"].dense_shape, sess.run(rows))
+                show(*sess.run([keys, read["n"], sizes["size"]]))
         except tf.errors.OutOfRangeError:
             for _ in range(2):
                 numbers, sparse = sess.run([odd, words])

@@ -37,6 +37,7 @@ _DATASETS = frozenset(
             "unfilled_dataset",
             "parallel_records",
             "read_records",
+            "record_batches",
         ),
     ]
 )

@@ -40,6 +40,19 @@ BUCKETS = {
     "tf.contrib.training.bucket_by_sequence_length": f"""input_length tensors batch_size bucket_boundaries
         {_BUCKETING}""",
 }
+_EPOCHS = "randomize_input num_epochs queue_capacity"
+_EXAMPLES = f"file_pattern batch_size reader {_EPOCHS} num_threads read_batch_size parse_fn name seed"
+_FEATURES = f"file_pattern batch_size features reader {_EPOCHS}"
+BATCH_READERS = {
+    "tf.contrib.learn.read_batch_examples": _EXAMPLES,
+    "tf.contrib.learn.read_keyed_batch_examples": _EXAMPLES,
+    "tf.contrib.learn.read_batch_features": f"""{_FEATURES} feature_queue_capacity reader_num_threads
+        num_enqueue_threads parse_fn name read_batch_size""",
+    "tf.contrib.learn.read_keyed_batch_features": f"""{_FEATURES} reader_num_threads feature_queue_capacity
+        num_enqueue_threads parse_fn name read_batch_size""",
+    "tf.contrib.learn.read_batch_record_features": f"""file_pattern batch_size features {_EPOCHS}
+        reader_num_threads name""",
+}
 READERS = {
     "tf.TFRecordReader": "name options",
     "tf.TextLineReader": "skip_header_lines name",
@@ -67,6 +80,7 @@ _REWRITTEN = {
     **PRODUCERS,
     **BATCHERS,
     **BUCKETS,
+    **BATCH_READERS,
     SLICE_PRODUCER: "tensor_list num_epochs shuffle seed capacity shared_name name",
     RUNNER: "queue enqueue_ops close_op cancel_op queue_closed_exception_types",
     ADD_RUNNER: "qr collection",
@@ -152,6 +166,11 @@ ALIASES = {
     **{
         f"tf.{_SLIM}.python.slim.data.{module}": f"tf.{_SLIM}.{module}"
         for module in (*_SLIM_MODULES.split(), "tfexample_decoder")
+    },
+    **{
+        f"tf.contrib.learn.{module}.{name.rpartition('.')[2]}": name
+        for name in BATCH_READERS
+        for module in ("io", "io.graph_io")
     },
     f"tf.{_SLIM}.python.slim.queues": f"tf.{_SLIM}.queues",
 }

@@ -62,7 +62,11 @@ def _write(round_: Round, region: Region) -> None:
     result = f"({example}, {element_of(leaving)[0]})" if leaving and not is_same else example
     dataset = _dataset(round_, region, source, result)
     is_chained = isinstance(region.module.parents[region.call], ast.Attribute) and not region.is_nested
-    if leaving or region.settings or (is_chained and len(region.statements) > 1):
+    if (
+        leaving
+        or region.settings
+        or (is_chained and len(region.statements) > 1 and "prepare_batch" not in dataset)
+    ):
         match region.module.parents[region.call]:
             case ast.Assign([ast.Name(name)]) if is_same or not leaving:
                 pass

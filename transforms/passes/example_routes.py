@@ -17,8 +17,9 @@ from transforms.editing import Editor
 from transforms.passes.example_regions import SOURCES, Crossing, Region, element_of, form_of, is_element
 from transforms.passes.queue_batches import entries_of
 from transforms.passes.queue_edits import ANY, Round
-from transforms.plan.folding import is_elif, own_nodes
+from transforms.plan.folding import is_elif
 from transforms.rendering import Renderer, Rewrite, constant
+from transforms.syntax import own_nodes
 
 
 def return_datasets(round_: Round, regions: list[Region]) -> bool:

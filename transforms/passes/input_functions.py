@@ -16,9 +16,9 @@ from transforms.editing import Editor
 from transforms.findings import Code
 from transforms.lines import finished
 from transforms.passes.context import Context
-from transforms.plan.folding import binds, own_nodes
+from transforms.plan.folding import binds
 from transforms.rendering import Renderer
-from transforms.syntax import receiver_of, value_of
+from transforms.syntax import own_nodes, receiver_of, value_of
 
 
 def return_datasets(context: Context) -> None:

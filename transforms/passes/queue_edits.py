@@ -17,13 +17,14 @@ from transforms.analysis.values import Node, Value, is_excluded, options_of
 from transforms.findings import Code
 from transforms.passes.context import Context
 from transforms.plan.decisions import Refusal
-from transforms.plan.folding import binds, own_nodes
+from transforms.plan.folding import binds
 from transforms.rendering import Renderer, Rewrite
-from transforms.syntax import start_of
+from transforms.syntax import own_nodes, start_of
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # How an element is built: one tensor or dict, a tuple, or either.
 ONE, TUPLE, ANY = "one", "tuple", "any"
+_ON_BY_DEFAULT = ("shuffle", "randomize_input")  # None turns these off
 
 
 class Round:
@@ -109,7 +110,7 @@ class Round:
 
 
 class Given:
-    """The arguments of one call, by their TF1 names. One that is written as None counts as left out."""
+    """The arguments of one call, by their TF1 names. As a rule, a literal None counts as left out."""
 
     def __init__(self, round_: Round, module: Module, call: ast.Call, params: Sequence[str] = ()) -> None:
         self.module, self.call = module, call
@@ -118,7 +119,11 @@ class Given:
             raise round_.refusal(call, "* or ** hides the arguments of this call", "write them out")
         params = params or api.all_rows()[self.name].params
         found = ((name, argument(call, params, name)) for name in params)
-        self.exprs = {name: expr for name, expr in found if expr and not is_literal(expr, None)}
+        self.exprs = {
+            name: expr
+            for name, expr in found
+            if expr and (name in _ON_BY_DEFAULT or not is_literal(expr, None))
+        }
 
     def __getitem__(self, name: str) -> ast.expr:
         return self.exprs[name]

@@ -12,9 +12,16 @@ from transforms.analysis.values import Container, Node, Value, nodes_in, upstrea
 from transforms.api import all_rows
 from transforms.api import queues as api
 from transforms.api.rows import Kind
-from transforms.passes.queue_edits import ONE, TUPLE, Given, Round, has_several, is_nested
+from transforms.passes.queue_edits import ANY, ONE, TUPLE, Given, Round, has_several, is_nested
 from transforms.rendering import Renderer, Rewrite, filled
 
+_READER_STATE = (
+    "num_records_produced",
+    "num_work_units_completed",
+    "reset",
+    "serialize_state",
+    "restore_state",
+)
 _EPOCHS = "num_epochs shuffle seed"
 _PROVIDED = "num_readers reader_kwargs shuffle num_epochs common_queue_capacity=capacity seed"
 
@@ -25,10 +32,17 @@ def rewrite_sources(round_: Round) -> None:
         _producer(round_, Given(round_, module, call))
     for module, call in context.calls_of(api.PARALLEL_READ, api.SINGLE_PASS_READ):
         _parallel_read(round_, Given(round_, module, call))
+    for module, call in context.calls_of(*api.BATCH_READERS):
+        _batch_reader(round_, Given(round_, module, call))
     methods = list(context.method_calls())
     for module, call, method, receivers in methods:
         if method.attr in queues.READS and any(node.name == method.attr for node in round_.nodes(call)):
             _read(round_, Given(round_, module, call, _read_params(method)), method, receivers)
+        elif method.attr in _READER_STATE and any(
+            n.name in api.READERS for n in queues.originals(*receivers)
+        ):
+            message = f"this reader becomes a dataset, which has no {method.attr}"
+            raise round_.refusal(call, message, "count the batches, or make a new iterator")
     for module, call in context.calls_of(api.PROVIDER):
         made = set(round_.nodes(call))
         uses = [
@@ -72,6 +86,18 @@ def _parallel_read(round_: Round, given: Given) -> None:
         return f"tf2_support.parallel_records({settings}{'' if is_keyed else ', keyed=False'})"
 
     round_.take_next(given.module, given.call, records, TUPLE if is_keyed else ONE, "records")
+
+
+def _batch_reader(round_: Round, given: Given) -> None:
+    is_keyed = "keyed" in given.name
+    settings = """reader features randomize_input num_epochs queue_capacity num_threads
+        reader_num_threads=num_threads read_batch_size parse_fn seed"""
+
+    def batches(render: Renderer) -> str:
+        first = [render(given["file_pattern"]), render(given["batch_size"]), *["keyed=True"] * is_keyed]
+        return f"tf2_support.record_batches({given.spelled(render, first, settings)})"
+
+    round_.take_next(given.module, given.call, batches, TUPLE if is_keyed else ANY, "batches")
 
 
 def _drop_key(round_: Round, given: Given) -> bool:

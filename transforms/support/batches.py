@@ -117,11 +117,11 @@ def unfilled_dataset(
     elif isinstance(shapes, tf.TensorShape) or not any(isinstance(s, Iterable) for s in shapes):
         shapes = [shapes]
     specs = tuple(tf.TensorSpec(shape, dtype) for shape, dtype in zip(shapes, dtypes, strict=True))
+    element_spec: Any = specs if len(specs) > 1 else specs[0]
     if names:
         element_spec = dict(zip([names] if isinstance(names, str) else names, specs, strict=True))
-    else:
-        element_spec = specs if len(specs) > 1 else specs[0]
-    iterator, sources = Iterator(element_spec=element_spec), []
+    iterator = Iterator(element_spec=element_spec)
+    sources: list[tf.data.Dataset] = []
 
     def conform(example: Any) -> Any:
         return tf.nest.map_structure(lambda spec, x: tf.cast(x, spec.dtype), element_spec, example)

@@ -32,6 +32,8 @@ def epochs_of_slices(
         raise ValueError("The input is empty: there is no file name or row to read.")
     if num_epochs is not None and num_epochs <= 0:
         raise ValueError(f"num_epochs must be positive or None, not {num_epochs}.")
+    # contrib.learn predicts more than one batch only from input that TF1 queued.
+    current_store().collections.setdefault("queue_runners", []).append("rows")
     numbers = tf.data.Dataset.range(size)
     if shuffle:
         numbers = numbers.shuffle(size, seed)
