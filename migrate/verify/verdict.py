@@ -88,6 +88,8 @@ def _doubt_about(comparison: Comparison, step: Step) -> Outcome | None:
         doubt = f"the original cannot be aligned: {'; '.join(recording['caveats'])}"
     elif recording["shuffles"] != comparison.shadow["shuffles"] and not same_loss and inputs_differ(step):
         doubt = "the programs shuffle in different ways, which cannot be aligned"
+    elif step.kind["races"] and "ordered" not in recording:
+        doubt = "the original's step has a race, and its graph could not be replayed in the program's order"
     elif drifted and same_loss:
         doubt = "the optimizers' states drifted in earlier steps that were not compared; raise --steps"
     elif (

@@ -1,5 +1,6 @@
 """Whole verifications, under real TF 1.15 and TF 2."""
 
+import json
 import os
 import shutil
 import sys
@@ -83,6 +84,12 @@ def test_array_queues_sloppy_pipelines_and_races_are_put_in_order(verify):
     assert result.exit_code == 0, result.output
     assert [phase["steps_compared"] for phase in result.report["phases"]] == [6, 3]
     assert any("race in TF1" in item for item in result.report["not_compared"])
+
+
+def test_a_race_is_put_in_order_only_in_the_kind_of_step_that_has_it(project, tf1_python):
+    report = run("critic.py", options=Options(tf1_python=tf1_python, free_runs=False, record=project / "run"))
+    assert report.verdict == "equivalent", report.outcome
+    assert len(json.loads(zipfile.ZipFile(project / "run").read("recording.json"))["ordered"]["steps"]) == 4
 
 
 def test_the_mnist_reader_reseeds_numpy_alike_on_both_sides(verify):

@@ -9,6 +9,7 @@ from typing import Any
 
 from tensorflow.python.client.session import BaseSession
 from tensorflow.python.training import queue_runner_impl, supervisor
+from tensorflow.python.util import nest
 
 from .operations import ancestors, is_source, queue_used
 from .patching import AfterImport, patch
@@ -59,7 +60,8 @@ class Queues:
 
     def _summarise(self, real: Any, thread: Any) -> None:
         """This thread takes batches away from training at times that the clock decides."""
-        if any(is_source(op.type) for op in ancestors([thread._sv.summary_op.op], control=True)):
+        roots = [getattr(fetch, "op", fetch) for fetch in nest.flatten(thread._sv.summary_op)]
+        if any(is_source(op.type) for op in ancestors(roots, control=True)):
             self._noted["any_order"] = self._noted["summary_thread"] = True
         else:
             real(thread)

@@ -128,8 +128,12 @@ class Recorder:
         with self.host.guarded():
             plan = self._plan(session.graph, elements, feeds)
             self.queues.note_run(plan.queues)
-        watched = (plan.sites or plan.fetches_batch) and threading.current_thread() is threading.main_thread()
-        if not plan.used and not watched:
+        if threading.current_thread() is threading.main_thread():
+            watched = bool(plan.used or plan.sites or plan.fetches_batch)
+        else:
+            # A thread that fills a queue waits for room, so it must not hold the lock. It may count epochs.
+            watched = bool(plan.used) and (plan.is_step or all(end != "adds" for _, end in plan.queues))
+        if not watched:
             return real(session, fetches, feed_dict, *args, **kw)
 
         def execute(extra: Any) -> Any:

@@ -23,6 +23,7 @@ from .arrays import ArrayReader, ArrayWriter, norm
 from .draws import unit_draw
 from .host import Host
 from .operations import is_source
+from .ordering import fetches_of, put_in_order
 
 v1 = tf.compat.v1
 
@@ -44,11 +45,11 @@ class Replica:
         nodes = {node.name: node for node in definition.node}
         names = list(recording["phases"][phase]["variables"])
         steps = [step for step in recording["steps"] if step["phase"] == phase and "before" in step]
-        kinds = [recording["kinds"][number] for number in sorted({step["kind"] for step in steps})]
-        for later, earlier in (race for kind in kinds for race in kind["races"] if ordered):
-            nodes[later].input.append("^" + earlier)
-        wanted = [name for kind in kinds for name in kind["targets"]] + names
-        wanted += [name for kind in kinds for loss in kind["losses"] for name in loss]
+        self._kinds = {step["kind"]: recording["kinds"][step["kind"]] for step in steps}
+        if ordered:
+            feeds = {step["kind"]: set(step["feeds"]) for step in steps}
+            self._kinds = put_in_order(definition, nodes, self._kinds, feeds)
+        wanted = [name for kind in self._kinds.values() for name in fetches_of(kind)] + names
         fed = {name: number for step in steps for name, number in step["feeds"].items()}
         self._stand_ins = self._cut_off_sources(definition, nodes, fed)
         wanted = [self._stand_ins.get(name, name) for name in [*wanted, *fed]]
@@ -122,7 +123,7 @@ class Replica:
     def step(self, position: int, **options: Any) -> list[float]:
         """Takes a recorded step from the present state, and returns its losses."""
         step = self._recording["steps"][position]
-        kind = self._recording["kinds"][step["kind"]]
+        kind = self._kinds[step["kind"]]
         for number, token in enumerate(kind["draw_tokens"]):
             own = [draw for draw in step["draws"] if draw[0] == number]
             self._answers[token] = self._drawing(position, own)

@@ -68,14 +68,15 @@ class Hooks:
             with tf.init_scope():
                 self._follower.variable_created(variable, type(variable) is not _UNLIFTED)
 
-    def _trace(self, real: Any, name: Any, function: Any, *args: Any, **kwargs: Any) -> Any:
+    def _trace(self, real: Any, name: Any, python_func: Any, *args: Any, **kwargs: Any) -> Any:
+        """The parameters have TensorFlow's names, since it also passes them by keyword."""
         outer = _current_trace()
         swap = self._follower.swap_in_call if self._host.job["given"] else None
 
         def traced(*inputs: Any, **named: Any) -> Any:
             graph = tf.compat.v1.get_default_graph()
             graph.tflift_trace = trace = Trace(graph)
-            result = function(*inputs, **named)
+            result = python_func(*inputs, **named)
             with self._host.guarded():
                 result = trace.finish(result, self._follower.serve_draw, self._follower.tap, swap)
                 if self._follower.evaluations.watches_layers and not called_from("/saved_model/", "/lite/"):
@@ -84,7 +85,7 @@ class Hooks:
                 outer.note_call(trace)
             return result
 
-        return real(name, tf.__internal__.decorator.make_decorator(function, traced), *args, **kwargs)
+        return real(name, tf.__internal__.decorator.make_decorator(python_func, traced), *args, **kwargs)
 
     def _call(self, real: Any, function: Any, tensor_inputs: Any, captured_inputs: Any) -> Any:
         trace = getattr(function.graph, "tflift_trace", None)

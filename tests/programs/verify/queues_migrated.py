@@ -24,12 +24,15 @@ weights = tf.Variable(tf.random.normal([4, 3]), name="w")
 
 
 @tf.function(autograph=False)
+def model(images):
+    return tf.reduce_mean(tf.reshape(images, [8, -1, 4]), 1) @ weights
+
+
+@tf.function(autograph=False)
 def train(batch=None):
     images, labels = batch or next(batches)
-    with tf.GradientTape() as tape:
-        logits = tf.reduce_mean(tf.reshape(images, [8, -1, 4]), 1) @ weights
-        loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits))
-    weights.assign_sub(0.5 * tape.gradient(loss, weights))
+    loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(labels, model(images)))
+    weights.assign_sub(0.5 * tf.gradients(loss, [weights])[0])
 
 
 for _ in range(6):

@@ -9,7 +9,7 @@ pixels = np.random.RandomState(0).randint(0, 256, (2, 60, 6 * 6))
 for number, rows in enumerate(pixels):
     np.savetxt("part%d.csv" % number, np.c_[rows[:, 0] % 3, rows], "%d", ",")
 
-files = tf.train.string_input_producer(["part0.csv", "part1.csv"])
+files = tf.train.string_input_producer(["part0.csv", "part1.csv"], num_epochs=100)
 
 
 def read():
