@@ -139,7 +139,9 @@ def _step_counts(comparison: Comparison) -> Outcome | None:
     if shadow["extra_step"] and recording["ending"] == "finished":
         reason = f"the migrated program goes on training after the original's {counted(total, 'step')}"
         return Outcome(Verdict.DIVERGED, reason, Cause.STRUCTURE)
-    if shadow["ending"] != "finished" or taken >= total:
+    # Batches that went to summaries are missing at the end of the data.
+    spent = shadow.get("lent", 0) if recording["ending"] == "finished" else 0
+    if shadow["ending"] != "finished" or taken + spent >= total:
         return None
     left = [recording["kinds"][step["kind"]] for step in recording["steps"][taken:]]
     reason = f"the migrated program ended after {counted(taken, 'step')}; the original took {total:,}"

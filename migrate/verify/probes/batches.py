@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import zlib
+from collections import defaultdict, deque
 from typing import Any
 
 import numpy as np
 
 from .arrays import ArrayReader
+
+_MOST_LENT = 32
 
 
 class GivenBatch:
@@ -59,6 +62,24 @@ class GivenBatch:
             ]
             found["groups"].append(parts)
         return found
+
+
+class LentBatches:
+    """The original's summary thread took no batches, so those read between steps here are put back."""
+
+    def __init__(self, result: dict[str, Any]) -> None:
+        self._result = result
+        self._waiting: dict[int, deque[list[np.ndarray]]] = defaultdict(deque)
+
+    def lend(self, source: int, values: list[np.ndarray]) -> list[np.ndarray]:
+        if len(self._waiting[source]) < _MOST_LENT:
+            self._waiting[source].append([value.copy() for value in values])
+            self._result["lent"] = max(map(len, self._waiting.values()))
+        return values
+
+    def take(self, source: int, values: list[np.ndarray]) -> list[np.ndarray]:
+        self._waiting[source].append([value.copy() for value in values])
+        return self._waiting[source].popleft()
 
 
 def _kind(array: np.ndarray) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import threading
 from typing import Any, Callable
 
@@ -12,7 +13,7 @@ import tensorflow as tf
 
 from . import boxes, devices, draws, pipelines
 from .arrays import fingerprints, length
-from .batches import GivenBatch
+from .batches import GivenBatch, LentBatches
 from .course import Course
 from .evaluations import Evaluations
 from .host import Host
@@ -58,6 +59,10 @@ class Follower:
         self._call_layers: list[np.ndarray] = []
         self.evaluations = Evaluations(host, self._recording["evaluations"], self.course.arrays)
         self._held = draws.HeldDraws(host.job["held"], host.result) if host.job["held"] else None
+        noted = self._recording.get("pipeline", {})
+        lends = noted.get("summary_thread") and not noted.get("reads_between_steps")
+        self._lent = LentBatches(host.result) if lends else None
+        self.swaps = bool(self._lent or host.job["given"])
         self._placement = devices.Placement(host)
         host.result["shuffles"] = False
 
@@ -118,11 +123,18 @@ class Follower:
                 course.settle_for_reading()
         return inputs
 
-    def swap_in_call(self, values: list[np.ndarray]) -> list[np.ndarray]:
+    def swap_in_call(
+        self, values: list[np.ndarray], used: list[bool], source: int | None
+    ) -> list[np.ndarray]:
         """Called by the running graph, with what an iterator has delivered."""
         step = self.course.open if self._call and self._call_in_step else None
         with self.host.guarded():
-            return step.batch.swap(values) if step and step.batch else values
+            if self._lent and self._call and source is not None:
+                values = self._lent.take(source, values) if step else self._lent.lend(source, values)
+            if not step or not step.batch:
+                return values
+            given = iter(step.batch.swap(list(itertools.compress(values, used))))
+            return [next(given) if wanted else value for value, wanted in zip(values, used)]
 
     def _applies_earlier_gradients(self, trace: Trace) -> bool:
         step = self.course.open

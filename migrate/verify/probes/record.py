@@ -74,6 +74,7 @@ class Recorder:
         self._returned: dict[str, list[Any]] = {}
         self._site_numbers: dict[draws.Site, int] = {}
         self._site_calls: Counter[draws.Site] = Counter()
+        self._sources: dict[bool, set[str]] = {True: set(), False: set()}  # of steps, and of other runs
         self._fetched: deque[list[float]] = deque(maxlen=_FETCHED_ARRAYS_KEPT)
         self.pipeline = dict.fromkeys(_PIPELINE_NOTES, False)
         host.result.update(
@@ -148,6 +149,7 @@ class Recorder:
                 self._running = None
 
         with self._lock:
+            self._sources[plan.is_step].update(plan.batch)
             if not hasattr(session, "tflift_phase"):
                 session.tflift_phase = Phase(session)
             if plan.is_step:
@@ -334,6 +336,7 @@ class Recorder:
 
     def finish(self, ending: str) -> None:
         self.arrays.flush()
+        self.pipeline["reads_between_steps"] = bool(self._sources[True] & self._sources[False])
         self.host.result.update(caveats=sorted(self.caveats), idle_draws=sorted(self.idle_draws))
 
 

@@ -71,7 +71,7 @@ class Hooks:
     def _trace(self, real: Any, name: Any, python_func: Any, *args: Any, **kwargs: Any) -> Any:
         """The parameters have TensorFlow's names, since it also passes them by keyword."""
         outer = _current_trace()
-        swap = self._follower.swap_in_call if self._host.job["given"] else None
+        swap = self._follower.swap_in_call if self._follower.swaps else None
 
         def traced(*inputs: Any, **named: Any) -> Any:
             graph = tf.compat.v1.get_default_graph()

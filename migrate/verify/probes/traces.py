@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable, Iterator
 
 import numpy as np
@@ -13,7 +14,7 @@ from .operations import ITERATOR_OUTPUTS, MIXING, PRODUCTS, ancestors, is_optimi
 
 _PRODUCTS_WATCHED = 6
 
-Swap = Callable[[Any], Any]
+Swap = Callable[[Any, Any, Any], Any]
 
 
 class Trace:
@@ -138,20 +139,27 @@ def is_plain(tensor: Any) -> bool:
 
 
 def _swap_batches(ops: list[Any], swap: Swap) -> dict[int, Any]:
-    def swapped(*values: Any) -> list[np.ndarray]:
-        return swap([np.asarray(v, dtype=object if isinstance(v, bytes) else None) for v in values])
+    """`swap` gets the values, whether each is used, and the iterator if the values are all that it gave."""
+
+    def swapped(used: list[bool], source: int | None, *values: Any) -> list[np.ndarray]:
+        return swap(
+            [np.asarray(v, dtype=object if isinstance(v, bytes) else None) for v in values], used, source
+        )
 
     replaced, previous = {}, []
     for op in (op for op in ops if op.type in ITERATOR_OUTPUTS):
-        used = [tensor for tensor in op.outputs if is_plain(tensor) and tensor.consumers()]
-        if not used:
+        tensors = list(filter(is_plain, op.outputs))
+        if not tensors:
             continue
-        consumers = [tensor.consumers() for tensor in used]
+        consumers = [tensor.consumers() for tensor in tensors]
+        source = next(_handle_ids([op.inputs[0]]), None) if len(tensors) == len(op.outputs) else None
+        function = functools.partial(swapped, list(map(bool, consumers)), source)
+        functools.update_wrapper(function, swapped)
         with tf.control_dependencies(previous), deprecation.silence():
-            others = tf.compat.v1.py_func(swapped, used, [tensor.dtype for tensor in used])
+            others = tf.compat.v1.py_func(function, tensors, [tensor.dtype for tensor in tensors])
         previous = [others[0].op]
         others[0].op.tflift_swap = True
-        for tensor, other, readers in zip(used, others, consumers):
+        for tensor, other, readers in zip(tensors, others, consumers):
             other.set_shape(tensor.shape)
             _redirect(readers, tensor, other)
             replaced[id(tensor)] = other
