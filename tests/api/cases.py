@@ -1,6 +1,6 @@
 """TF1 expressions over `inputs.py` that must give the same values and gradients once they are migrated.
 
-A line of `expressions.txt` that TF 1.15 cannot run, as its names are older, ends in `# ` and one that it can.
+A line of `expressions.txt` whose names are too old for TF 1.15 ends in `# ` and one that it can run.
 """
 
 from pathlib import Path
@@ -8,7 +8,8 @@ from pathlib import Path
 # Functions that take the same arguments.
 _FAMILIES = {
     "tf.{}(m)": """abs asinh atan ceil cos cosh erf erfc exp expm1 floor is_finite is_inf is_nan
-        is_non_decreasing is_strictly_increasing log_sigmoid negative rint sigmoid sign sin sinh square tan tanh
+        is_non_decreasing is_strictly_increasing log_sigmoid negative rint sigmoid sign sin sinh square
+        tan tanh
         math.bessel_i0e math.bessel_i1e math.bessel_i0 math.bessel_i1 math.zero_fraction nn.elu nn.l2_loss
         nn.relu nn.selu nn.softplus nn.softsign nn.swish matrix_transpose trace linalg.adjoint""",
     "tf.{}(m * 5)": "nn.relu6",
@@ -27,15 +28,15 @@ _FAMILIES = {
     "tf.linalg.{}(definite)": "det eigvalsh inv logdet pinv sqrtm",
     "tf.linalg.{}(tf.stop_gradient(m))": "expm",
     "tf.signal.{}(waves)": "fft fft2d fft3d ifft ifft2d ifft3d",
-    "tf.image.{}(images)": """flip_left_right flip_up_down image_gradients rgb_to_grayscale rgb_to_yiq rgb_to_yuv
-        sobel_edges total_variation transpose_image yiq_to_rgb yuv_to_rgb""",
+    "tf.image.{}(images)": """flip_left_right flip_up_down image_gradients rgb_to_grayscale rgb_to_yiq
+        rgb_to_yuv sobel_edges total_variation transpose_image yiq_to_rgb yuv_to_rgb""",
     "tf.image.random_flip_{}(images, 2)": "left_right up_down",
     "tf.nn.{}_candidate_sampler([[0], [3]], 1, 3, True, 9, 2)": "learned_unigram log_uniform uniform",
     "tf.linalg.LinearOperator{}.matmul(n)": """Diag(v) FullMatrix(m) Householder(v) Identity(3)
         LowerTriangular(m) ScaledIdentity(3,keep) Toeplitz(v,v*v) Zeros(3)""",
     "tf.linalg.LinearOperator{}([tf.linalg.LinearOperatorFullMatrix(m)] * 2).to_dense()": """BlockDiag
         Composition Kronecker""",
-    "tf.linalg.LinearOperator{}(tf.linalg.LinearOperatorFullMatrix(definite)).to_dense()": "Adjoint Inversion",
+    "tf.linalg.LinearOperator{}(tf.linalg.LinearOperatorFullMatrix(p)).to_dense()": "Adjoint Inversion",
     "tf.linalg.LinearOperator{}(tf.linalg.LinearOperatorDiag(v), m).to_dense()": "LowRankUpdate",
     "tf.linalg.LinearOperatorCirculant{}.to_dense()": "(waves[0,0,0]) 2D(waves[0,0]) 3D(waves[0])",
     "tf.keras.losses.{}(p, q)": """categorical_hinge cosine hinge logcosh mape msle poisson squared_hinge""",

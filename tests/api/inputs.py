@@ -91,5 +91,6 @@ def dense(tf, gradients, sources):
 
 def plain(arrays):
     """A list of (type, shape, values), which pickles between NumPy versions."""
-    arrays = [np.asarray(array) for array in arrays if array is not None]
+    arrays = [array.numpy() if hasattr(array, "numpy") else array for array in arrays if array is not None]
+    arrays = [np.asarray(array, object if isinstance(array, bytes) else None) for array in arrays]
     return [("bytes" if a.dtype.kind in "OS" else a.dtype.name, a.shape, a.ravel().tolist()) for a in arrays]

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import json
 
 CONTRIB = "slim layers framework losses metrics rnn training opt data lookup learn tpu"
 # The same tree again, TF2's, and contrib, of which only some parts are listed.
@@ -40,6 +41,8 @@ def _is_own(name, value):
     if inspect.ismodule(value):
         return name.startswith("tf.contrib.") and value.__name__.startswith("tensorflow.contrib.")
     home = getattr(value, "__module__", None) if callable(value) else None
+    if name.endswith(".experimental"):  # a decorator of contrib's own
+        return False
     return home is None or (home.startswith(("tensorflow", "absl")) and ".python.util." not in home)
 
 
@@ -54,10 +57,8 @@ def _walk(name, module, path):
         if not inspect.ismodule(value):
             if is_generated or exports or _is_own(full, value):
                 yield full, value
-        elif value not in path and (is_generated or exports or _is_own(full, value)):
-            # Below contrib's first level, a module's modules are only what it imports.
-            if not full.startswith("tf.contrib.") or full.count(".") == 3 or exports:
-                yield from _walk(full, value, [*path, value])
+        elif value not in path and (is_generated or exports or (_is_own(full, value) and len(path) == 1)):
+            yield from _walk(full, value, [*path, value])
 
 
 def public_symbols():
@@ -68,3 +69,7 @@ def public_symbols():
         module = getattr(tf.contrib, part)
         found.update(_walk(f"tf.contrib.{part}", module, [module]))
     return found
+
+
+if __name__ == "__main__":
+    print(json.dumps(sorted(public_symbols())))

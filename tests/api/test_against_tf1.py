@@ -1,6 +1,7 @@
 """Runs originals under TF 1.15 and their migrations under TF2, and holds every row that computes to that."""
 
 import contextlib
+import gc
 import io
 import re
 import sys
@@ -13,14 +14,24 @@ from tests.api.cases import CASES
 from tests.api.inputs import FLOATS, dense, differentiable, inputs, leaves, plain
 from tests.api.tables import IDIOMS, TABLES, migrated_namespace, path_of, rewrite_all, rows_in
 from tests.harness import assert_same_results, migrate_fully
+from tests.support.metrics.cases import PAIRS as METRIC_CASES
 from transforms import api
 from transforms.api.rows import Kind
 
-# The rows of the other tables keep state, or need a program around them. Their families have tests of their own.
+# The rows of the other tables keep state, or need a program around them, and have tests of their own.
 _TABLES_WITH_CASES = """before_1_0 checks core_ops distributions image_ops io_ops keras_rest math_ops nn_ops
     random_ops"""
 _COMPUTING = (Kind.OP, Kind.RANDOM, Kind.EFFECT)
+_ONLY_ARRANGING = ("PYTHON", "STRUCTURE", "CHECKPOINT", "ESTIMATOR", "SERVING", "QUEUE", "GRAPH")
 _PLUMBING = re.compile(r"TensorArray|Stack|While|If|Case|Assert|GuaranteeConst|Dataset|Iterator|Empty")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def rare_collections():
+    """Each collection would walk all of TensorFlow's objects."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +45,7 @@ def compute(expression, code, has_gradients):
     namespace = migrated_namespace()
     tf = namespace["tf"]
     tf.random.set_seed(1)
+    namespace["tf2_support"].reset_store()
 
     @tf.function(autograph=False)
     def step():
@@ -99,7 +111,7 @@ def _computing_rows(tf1):
     """Those of every public name, and of the names that TF 1.15 no longer had."""
     rows = [*filter(None, (api.find(path_of(name)) for name in tf1["functions"])), *TABLES["before_1_0"].ROWS]
     is_kept = (row for row in rows if (row.target or row.rewrite) and not row.name.startswith("tf.raw_ops."))
-    return {row.name: row for row in is_kept if row.kind not in (Kind.PYTHON, Kind.STRUCTURE)}
+    return {row.name: row for row in is_kept if row.kind.name not in _ONLY_ARRANGING}
 
 
 def _translation(tf1, row):
@@ -131,9 +143,9 @@ def _is_known_as(row, tf1):
 def test_every_other_row_that_computes_is_named_in_a_test(tf1):
     root = Path(__file__).parents[1]
     texts = (path.read_text() for pattern in ("*.py", "*.txt") for path in root.rglob(pattern))
-    words = {word for text in (*texts, *CASES) for word in re.findall(r"\w+", text)}
+    words = {word for text in (*texts, *CASES, *METRIC_CASES) for word in re.findall(r"\w+", text)}
     by_function = {}
-    for name, row in _computing_rows(tf1).items():
+    for name in _computing_rows(tf1):
         by_function.setdefault(tf1["functions"].get(name, name), set()).add(name)
     own = {row.name for table in _TABLES_WITH_CASES.split() for row in TABLES[table].ROWS}
     unnamed = [

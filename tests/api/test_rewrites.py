@@ -3,6 +3,7 @@
 import pytest
 
 from tests.api.tables import rewrite_all
+from transforms.engine import migrate
 
 
 @pytest.mark.parametrize(
@@ -47,6 +48,34 @@ from tests.api.tables import rewrite_all
 )
 def test_a_call_is_rewritten_once(before, after):
     assert rewrite_all([before, after]) == ([after, after], [])
+
+
+def _migrated(imports, expression):
+    source = f"{imports}\ndef f(x):\n    return {expression}\n"
+    migration = migrate({"model.py": source})
+    assert migration.findings == []
+    return migration.outputs["model.py"]
+
+
+def test_plain_names_of_a_program_for_tf2_keep_their_meaning():
+    start = "import tensorflow as tf\nscope = tf.compat.v1.get_variable_scope()\n"
+    both = "tf.nn.dropout(x, 0.2), tf.compat.v1.nn.dropout(x, 0.2)"
+    assert "tf.nn.dropout(x, rate=0.8), tf.nn.dropout(x, rate=0.8)" in _migrated(start, both)
+    for_tf2 = start + "tf.compat.v1.disable_eager_execution()\n"
+    assert "tf.nn.dropout(x, 0.2), tf.nn.dropout(x, rate=0.8)" in _migrated(for_tf2, both)
+
+
+def test_the_tf_slim_package_stands_for_contrib_slim():
+    migrated = _migrated("import tf_slim as slim", "slim.conv2d(x, 3, 3)")
+    assert "tf2_support.conv2d(x, 3, 3)" in migrated
+    assert "tf_slim" not in migrated
+
+
+def test_a_module_that_defines_flags_is_still_imported():
+    settings = "import tensorflow as tf\nflags = tf.app.flags\nFLAGS = flags.FLAGS\nslim = tf.contrib.slim\n"
+    sources = {"a.py": "from config import FLAGS\nprint(FLAGS.rate)\n", "b.py": "from config import slim\n"}
+    outputs = {**sources, **migrate({"config.py": settings, **sources}).outputs}
+    assert (outputs["a.py"], outputs["b.py"]) == (sources["a.py"], "import config\n")
 
 
 @pytest.mark.parametrize(

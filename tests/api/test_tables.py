@@ -83,7 +83,8 @@ def test_a_rewrite_passes_only_keywords_that_its_target_takes():
     wrong = {}
     for row in (row for row in PLAIN_ROWS if row.rewrite):
         for optional in row.params:
-            given = [name for name in row.params[:3] if name != "_sentinel"]
+            new_names = {row.renames.get(name, name): name for name in (*row.params[:3], optional)}
+            given = [name for name in new_names.values() if {name, optional} != {"dim", "axis"}]
             text = row.rewrite(Call({name: "a" for name in [*given, optional] if name != "_sentinel"}))
             if isinstance(call := ast.parse(text, mode="eval").body, ast.Call):
                 accepted = inspect.signature(resolve(ast.unparse(call.func))).parameters

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import importlib
 import inspect
 import io
@@ -101,6 +102,7 @@ def has_state(definition):
     return definition.is_stateful or any(end.is_ref or end.type == tf.resource for end in ends)
 
 
+gc.disable()  # graphs are large webs of objects, and the process is short
 with open(sys.argv[1]) as file:
     questions = json.load(file)
 symbols = public_symbols()

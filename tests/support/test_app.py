@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tests.api.tables import migrated_namespace, rewrite
+from tests.api.row_rewriter import rewrite
+from tests.api.tables import migrated_namespace
 from transforms.bundle import bundle
 
 MESSAGES = """

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from transforms import api
 from transforms.analysis.project import Module
-from transforms.api import since_1_15
+from transforms.api import namesakes, since_1_15
 from transforms.api.rows import Kind, Row
 
 _SUPPORT_IMPORT = re.compile(r"^\s*import tf2_support\b", re.MULTILINE)
@@ -53,7 +53,7 @@ def has_tf2_meaning(path: str, is_for_tf2: bool) -> bool:
 def in_tf2(row: Row) -> Row:
     """The row of a name that is used in TF2's sense. Plain ops and initializers are then left alone."""
     is_plain = row.kind in (Kind.OP, Kind.RANDOM, Kind.EFFECT) or row.name.endswith("_initializer")
-    if is_plain and _is_in_tf2(row.name) and not row.name.startswith("tf.keras") and not row.advice:
+    if is_plain and _is_in_tf2(row.name) and not row.name.startswith(namesakes.MODULES) and not row.advice:
         return Row(row.name, row.kind, row.name)
     return row
 
@@ -61,6 +61,8 @@ def in_tf2(row: Row) -> Row:
 def _is_in_tf2(name: str) -> bool:
     if "." not in name:
         return False
+    if f"{name}.".startswith(namesakes.MODULES):
+        return name not in namesakes.ONLY_IN_TF1
     if name in api.names_in_tf2():
         return True
     return not api.has_own_row(name.replace("tf", "tensorflow", 1)) and _is_in_tf2(name.rpartition(".")[0])

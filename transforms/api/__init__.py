@@ -25,11 +25,9 @@ def _tables() -> tuple[dict[str, Row], dict[str, str]]:
     aliases: dict[str, str] = {}
     for module_info in pkgutil.iter_modules(__path__):
         module = importlib.import_module(f"{__name__}.{module_info.name}")
-        found = {row.name: row for row in getattr(module, "ROWS", ())}
-        rows = found | rows if module_info.name.startswith("refusals") else rows | found
+        rows |= {row.name: row for row in getattr(module, "ROWS", ())}
         aliases |= getattr(module, "ALIASES", {})
-    refusals = {row.name for row in importlib.import_module(f"{__name__}.refusals").ROWS}
-    return {k: v for k, v in rows.items() if not (k in aliases and k in refusals and v.advice)}, aliases
+    return rows, aliases
 
 
 def all_rows() -> dict[str, Row]:

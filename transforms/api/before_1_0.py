@@ -44,7 +44,7 @@ ROWS: list[Row] = [
             "merge_summary": "tf2_support.merge_summaries",
             "mul": "multiply",
             "neg": "negative",
-            "nn.deconv2d": "nn.conv2d_transpose",
+            "nn.deconv2d": "tf2_support.shaped_conv2d_transpose",
             "pack": "stack",
             "sub": "subtract",
             "unpack": "unstack",

@@ -62,7 +62,8 @@ def adapted(
             continue
         rewrite = _adapter(new_name, in_order, renames, defaults or {})
         value = new_name if as_value and in_order > 0 and not defaults else None
-        rows.append(Row(_full(name), kind, value, params, rewrite=rewrite, stand_in=stand_in))
+        kept = {old: new for old, new in renames.items() if new}
+        rows.append(Row(_full(name), kind, value, params, kept, rewrite, stand_in=stand_in))
     return rows
 
 
@@ -102,6 +103,8 @@ def spell(target: str, call: Call, in_order: int = 99, renames: Mapping[str, str
         if index < min(call.positional, in_order):
             parts.append(text)
         elif keyword:
+            if any(part.startswith(f"{keyword}=") for part in parts[min(call.positional, in_order) :]):
+                raise Unsupported(f"{keyword} is given under two names", "pass only one of them")
             parts.append(f"{keyword}={text}")
     by_position = min(call.positional, in_order)
     starred = [text for text in call.extra if not text.startswith("**")]

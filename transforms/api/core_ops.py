@@ -36,10 +36,11 @@ def _is_whole_number(text: str) -> bool:
 
 def _concat(call: Call) -> str:
     """Before TF 1.0 the axis came first."""
-    values, axis = (call.arguments.get(name) for name in ("values", "axis"))
-    if call.positional > 1 and values and axis:
-        if _is_whole_number(values) or isinstance(expression(axis), ast.List | ast.ListComp):
-            call = replaced(call, values=axis, axis=values)
+    values, axis = (call.arguments.get(name, "") for name in ("values", "axis"))
+    if call.positional > 1 and (
+        _is_whole_number(values) or isinstance(expression(axis), ast.List | ast.ListComp)
+    ):
+        call = replaced(call, values=axis, axis=values)
     return spell("tf.concat", call, renames={"concat_dim": "axis"})
 
 

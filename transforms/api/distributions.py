@@ -38,7 +38,8 @@ ROWS: list[Row] = [
     *refused(
         """distributions.DirichletMultinomial distributions.Distribution distributions.FULLY_REPARAMETERIZED
         distributions.Multinomial distributions.NOT_REPARAMETERIZED distributions.RegisterKL
-        distributions.ReparameterizationType distributions.StudentT contrib.bayesflow contrib.distributions""",
+        distributions.ReparameterizationType distributions.StudentT
+        contrib.bayesflow contrib.distributions""",
         "use the class of the same name in tensorflow_probability",
         Kind.RANDOM,
     ),

@@ -66,7 +66,7 @@ _PLAIN = [
     *same(
         PYTHON,
         "keras.preprocessing.image",
-        """DirectoryIterator ImageDataGenerator Iterator NumpyArrayIterator apply_affine_transform
+        """DirectoryIterator ImageDataGenerator Iterator NumpyArrayIterator
         apply_brightness_shift apply_channel_shift load_img random_brightness random_channel_shift
         random_rotation random_shear random_shift random_zoom save_img""",
     ),
@@ -78,8 +78,13 @@ _CONFIGURED = ("activations", "constraints", "initializers", "layers", "losses",
 
 _REFUSED = [
     *refused(
+        "keras.preprocessing.image.apply_affine_transform",
+        "its default axes changed: call it with row_axis=0, col_axis=1 and channel_axis=2",
+        PYTHON,
+    ),
+    *refused(
         "keras.applications",
-        "Keras 3 names and initialises its networks differently: port this part by hand, with keras.applications",
+        "Keras 3 names these networks' variables differently: port this part by hand",
     ),
     *refused(
         f"""keras.callbacks keras.wrappers {_in("utils", "GeneratorEnqueuer HDF5Matrix OrderedEnqueuer")}
@@ -104,9 +109,10 @@ _REFUSED = [
         f"""{" ".join(_in(module, "deserialize serialize") for module in _CONFIGURED)}
         {_in("models", "clone_model load_model model_from_config model_from_json model_from_yaml save_model")}
         {_in("experimental", "export_saved_model load_from_saved_model")}
-        {_in("utils", "CustomObjectScope convert_all_kernels_in_model custom_object_scope get_custom_objects")}
-        {_in("utils", "deserialize_keras_object get_source_inputs model_to_dot plot_model")}
-        keras.utils.serialize_keras_object keras.constraints.get keras.losses.get keras.metrics.get""",
+        {_in("utils", "CustomObjectScope convert_all_kernels_in_model custom_object_scope")}
+        {_in("utils", "get_custom_objects deserialize_keras_object get_source_inputs model_to_dot")}
+        keras.utils.plot_model keras.utils.serialize_keras_object
+        keras.constraints.get keras.losses.get keras.metrics.get""",
         "Keras 3's configurations differ: build the object in code, and keep its variables in a checkpoint",
         PYTHON,
     ),

@@ -25,11 +25,16 @@ def _div(call: Call) -> str:
     return spell("tf.divide" if any(map(_is_float, operands)) else "tf2_support.div", call)
 
 
+def _bincount(call: Call) -> str:
+    is_weighted = call.extra or "weights" in call.arguments
+    return spell("tf2_support.weighted_bincount" if is_weighted else "tf.math.bincount", call)
+
+
 _IN_BOTH = """abs acos acosh add add_n asin asinh atan atan2 atanh cos cosh cumsum divide equal exp floor
     greater greater_equal less less_equal logical_and logical_not logical_or maximum minimum multiply negative
     not_equal pow round scalar_mul sigmoid sign sin sinh sqrt square subtract tan tanh truediv"""
 _FINITENESS = "is_finite is_inf is_nan is_non_decreasing is_strictly_increasing"
-_NOW_IN_MATH = f"""{_FINITENESS} accumulate_n angle betainc bincount ceil conj cumprod digamma erf erfc expm1
+_NOW_IN_MATH = f"""{_FINITENESS} accumulate_n angle betainc ceil conj cumprod digamma erf erfc expm1
     floordiv floormod igamma igammac imag invert_permutation lbeta lgamma log log1p log_sigmoid logical_xor
     mod polygamma real reciprocal rint rsqrt segment_max segment_mean segment_min segment_prod segment_sum
     squared_difference unsorted_segment_max unsorted_segment_mean unsorted_segment_min unsorted_segment_prod
@@ -58,6 +63,12 @@ _ARITHMETIC = [
             "floor_div": "math.floordiv",
         },
     ),
+    *rewritten(
+        "bincount math.bincount",
+        "arr weights minlength maxlength dtype",
+        _bincount,
+        target="tf2_support.weighted_bincount",
+    ),
     *rewritten("div", "x y name", _div, target="tf2_support.div"),
     *adapted(
         " ".join(f"reduce_{name} math.reduce_{name}" for name in _REDUCTIONS),
@@ -84,7 +95,7 @@ _LINEAR_ALGEBRA = [
     *same(
         OP,
         "linalg",
-        """LinearOperator LinearOperatorAdjoint LinearOperatorBlockDiag LinearOperatorCirculant
+        """LinearOperatorAdjoint LinearOperatorBlockDiag LinearOperatorCirculant
         LinearOperatorCirculant2D LinearOperatorCirculant3D LinearOperatorComposition LinearOperatorDiag
         LinearOperatorFullMatrix LinearOperatorHouseholder LinearOperatorIdentity LinearOperatorInversion
         LinearOperatorKronecker LinearOperatorLowRankUpdate LinearOperatorLowerTriangular
@@ -93,6 +104,7 @@ _LINEAR_ALGEBRA = [
         lstsq lu matmul matrix_rank matrix_transpose matvec normalize pinv qr set_diag slogdet solve sqrtm svd
         tensor_diag tensor_diag_part tensordot trace triangular_solve tridiagonal_matmul tridiagonal_solve""",
     ),
+    *same(Kind.PYTHON, "linalg", "LinearOperator"),
     *moved(OP, "", "linalg", "cholesky cholesky_solve cross global_norm matrix_transpose qr svd trace"),
     *renamed(
         OP,

@@ -3,11 +3,26 @@
 Seeing one of these does not show that a program was written for TF1.
 """
 
-from transforms.api import keras_layers
+# TF2 has these, with most of what is in them.
+MODULES = tuple(
+    f"tf.{name}."
+    for name in [
+        "Graph",
+        "autograph",
+        "data.experimental",
+        "distribute",
+        "feature_column",
+        "keras",
+        "lookup",
+        "train.experimental",
+        "xla",
+    ]
+)
+ONLY_IN_TF1 = frozenset(
+    f"tf.feature_column.{name}" for name in ("input_layer", "linear_model", "shared_embedding_columns")
+)
 
-_KERAS = frozenset(row.name for row in keras_layers.ROWS)
-
-NAMES = _KERAS | frozenset(
+NAMES = frozenset(
     f"tf.{name}"
     for name in [
         *("Graph", "Variable", "assert_equal", "assert_greater", "assert_less", "assert_rank"),
@@ -27,6 +42,11 @@ NAMES = _KERAS | frozenset(
         *("summary.audio", "summary.histogram", "summary.image", "summary.scalar", "summary.text", "test"),
         *("tpu", "train.ClusterDef", "train.ClusterSpec", "train.ExponentialMovingAverage", "train.JobDef"),
         *("train.ServerDef", "train.list_variables", "train.load_checkpoint", "train.load_variable"),
+        *("CriticalSection", "GradientTape", "OptionalSpec", "executing_eagerly", "function", "init_scope"),
+        *("experimental.function_executor_type", "image.per_image_standardization", "math.bincount"),
+        *("nn.conv2d_transpose", "nondifferentiable_batch_function", "queue.QueueBase", "saved_model.save"),
+        *("register_tensor_conversion_function", "summary.create_file_writer", "train.Checkpoint"),
+        *("train.CheckpointManager", "variable_creator_scope"),
         *("tuple", "zeros_initializer"),
     ]
 )

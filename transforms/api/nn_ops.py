@@ -150,6 +150,7 @@ _CONVOLUTIONS = [
     *renamed(
         OP,
         {
+            "nn.conv2d_transpose": "tf2_support.shaped_conv2d_transpose",
             "nn.depthwise_conv2d_native_backprop_filter": "nn.depthwise_conv2d_backprop_filter",
             "nn.depthwise_conv2d_native_backprop_input": "nn.depthwise_conv2d_backprop_input",
         },
@@ -166,7 +167,7 @@ _CONVOLUTIONS = [
     ),
     *adapted("nn.conv3d", None, "input filter=filters strides padding data_format dilations name filters"),
     *adapted(
-        "nn.conv2d_transpose nn.conv3d_transpose",
+        "nn.conv3d_transpose",
         None,
         "value=input filter=filters output_shape strides padding data_format | name input filters dilations",
     ),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from transforms.api.builders import refused, spelled_out
+from transforms.api.builders import adapted, refused, renamed, spelled_out
 from transforms.api.rows import Kind, Row
 
 # Bare kernels that these modules leak under the name of a public function with other arguments.
@@ -44,12 +44,49 @@ ROWS += [
 ]
 ROWS += spelled_out("executing_eagerly", "", "False", Kind.PYTHON)  # programs that enable it are refused
 
+_SHAPES = "python.framework.tensor_shape"
+_DECORATORS = "deprecated deprecated_arg_values deprecated_args deprecated_endpoints"
+# Kernels that take the same arguments as their public namesakes.
+_PLAIN_KERNELS = {
+    "gen_array_ops": "fill identity reshape stop_gradient tile",
+    "gen_math_ops": "add exp log maximum minimum rsqrt sigmoid sqrt square tanh",
+}
+
+ROWS += [
+    *renamed(
+        Kind.PYTHON,
+        {
+            f"{_SHAPES}.as_dimension": "compat.dimension_value",
+            f"{_SHAPES}.unknown_shape": "tf2_support.unknown_shape",
+            "python.framework.tensor_util.constant_value_as_shape": "tf2_support.static_value_as_shape",
+            "python.lib.io.file_io.read_file_to_string": "tf2_support.read_whole_file",
+            "python.lib.io.file_io.write_string_to_file": "tf2_support.write_whole_file",
+            "python.util.tf_export.tf_export": "tf2_support.undecorated",
+            **{f"python.util.deprecation.{name}": "tf2_support.undecorated" for name in _DECORATORS.split()},
+        },
+    ),
+    *spelled_out(f"{_SHAPES}.as_shape", "shape", "tf.TensorShape({shape})", Kind.PYTHON),
+    *spelled_out(f"{_SHAPES}.scalar", "", "tf.TensorShape([])", Kind.PYTHON),
+    *spelled_out(f"{_SHAPES}.vector", "length", "tf.TensorShape([{length}])", Kind.PYTHON),
+    *spelled_out(f"{_SHAPES}.matrix", "rows cols", "tf.TensorShape([{rows}, {cols}])", Kind.PYTHON),
+    *renamed(
+        Kind.OP, {"python.ops.weights_broadcast_ops.broadcast_weights": "tf2_support.broadcast_weights"}
+    ),
+    *adapted("python.framework.ops.convert_n_to_tensor", "tf2_support.to_tensors", "values dtype name"),
+    *adapted("python.ops.array_ops.shape_internal", "shape", "input | name optimize= out_type"),
+    *adapted(
+        "python.ops.confusion_matrix.confusion_matrix",
+        "math.confusion_matrix",
+        "labels predictions num_classes weights dtype name",
+    ),
+]
+
 _MODULES = {
     "tf": """framework.constant_op framework.ops framework.sparse_tensor framework.tensor_shape ops.array_ops
         ops.check_ops ops.clip_ops ops.control_flow_ops ops.data_flow_ops ops.functional_ops ops.linalg_ops
         ops.logging_ops ops.map_fn ops.math_ops ops.parsing_ops ops.random_ops ops.script_ops ops.sparse_ops
         ops.special_math_ops ops.standard_ops ops.tensor_array_ops ops.custom_gradient ops.gradients
-        ops.gradients_impl ops.histogram_ops ops.io_ops ops.numerics ops.sort_ops ops.string_ops""",
+        ops.gradients_impl ops.histogram_ops ops.io_ops ops.numerics ops.sort_ops""",
     "tf.app": "platform.app",
     "tf.compat": "util.compat",
     "tf.dtypes": "framework.dtypes",
@@ -58,7 +95,6 @@ _MODULES = {
     "tf.gfile": "platform.gfile",
     "tf.image": "ops.image_ops ops.image_ops_impl",
     "tf.logging": "platform.tf_logging",
-    "tf.math": "ops.confusion_matrix",
     "tf.nest": "util.nest",
     "tf.nn": "ops.embedding_ops ops.nn ops.nn_impl ops.nn_ops",
     "tf.train": "training.coordinator",
@@ -82,6 +118,13 @@ _FUNCTIONS = {
     "lib.io.file_io.list_directory": "gfile.ListDirectory",
     "lib.io.file_io.rename": "gfile.Rename",
     "lib.io.file_io.recursive_create_dir": "gfile.MakeDirs",
+    **{f"ops.{module}.{name}": name for module, names in _PLAIN_KERNELS.items() for name in names.split()},
+    "framework.tensor_spec.TensorSpec": "TensorSpec",
+    "framework.tensor_util.MakeNdarray": "make_ndarray",
+    "ops.math_ops.xlogy": "math.xlogy",
+    "ops.string_ops.as_string": "as_string",
+    "ops.string_ops.string_join": "string_join",
+    "ops.string_ops.string_split": "string_split",
     "ops.math_ops.reduce_std": "math.reduce_std",
     "ops.math_ops.reduce_variance": "math.reduce_variance",
     "util.nest.is_sequence": "nest.is_nested",

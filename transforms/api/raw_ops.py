@@ -11,7 +11,7 @@ MODULE = "tf.raw_ops"
 _STATEFUL = re.compile(
     r"""Accumulator|Apply|Assign|Barrier|BoostedTrees|Cache|Collective|Cudnn|Dataset|Generator|Handle|Iterator
     |Mutex|Nccl|Optional|PyFunc|Queue|Reader|Ref|Resource|[Ss]tage|Stateful|Summary|Table|Tensor(Array|List)
-    |TPU|Variable(?!Quality)|Variant|(In|Out)feed|SessionTensor|CompareAndBitpack
+    |TPU|Variable(?!Quality)|Variant|(In|Out)feed|SessionTensor|TensorsMap|CompareAndBitpack
     |^(Ordered)?Map|^Scatter(?!Nd$|NdNon)|^(Prelinearize|Print|Restore|Save|Stack)
     |^(Assert|Case|CheckNumerics|CountUpTo|DeepCopy|Empty|GuaranteeConst|If|ImportEvent|LoadAndRemapMatrix
     |MergeV2Checkpoints|NonDeterministicInts|RecordInput|RemoteCall|RngSkip|SdcaShrinkL1|VarIsInitializedOp

@@ -20,7 +20,7 @@ _EXECUTION = [
         "delete it if it only creates variables; in TF2 anything else in it would run once, not in each step",
         PYTHON,
     ),
-    *refused("contrib.eager enable_tensor_equality enable_v2_behavior", _EAGER, PYTHON),
+    *refused("enable_tensor_equality enable_v2_behavior", _EAGER, PYTHON),
     *refused("GradientTape", "take the gradients with tf.gradients, and migrate again", PYTHON),
     *refused(
         "function wrap_function autograph experimental.function_executor_type",
@@ -33,7 +33,7 @@ _EXECUTION = [
         "delete it: the migrated program does not depend on this switch",
         PYTHON,
     ),
-    *refused("xla contrib.compiler", "delete it, and give the step jit_compile=True", PYTHON),
+    *refused("xla", "delete it, and give the step jit_compile=True", PYTHON),
     *refused(
         """train.ChiefSessionCreator train.MonitoredSession train.SessionCreator train.SessionManager
         train.SingularMonitoredSession train.WorkerSessionCreator train.basic_train_loop""",
@@ -123,6 +123,7 @@ _MODELS = [
         "export for serving only, with PredictOutput, and migrate again",
         PYTHON,
     ),
+    *refused("lookup.experimental.DenseHashTable", "make the table outside the step, and checkpoint it"),
     *refused("estimator.tpu.experimental", "use tf.tpu.experimental.embedding.TPUEmbedding", PYTHON),
     *refused("contrib.learn", "write the model as a Keras model with a training loop", PYTHON),
     *refused(
@@ -169,6 +170,10 @@ _DATA = [
         _in("data.experimental", "Optional get_next_as_optional"),
         "call get_next, and catch tf.errors.OutOfRangeError",
     ),
+    *refused("contrib.data.LMDBDataset", "read the records with the lmdb package, in from_generator", PYTHON),
+    *refused("contrib.data.assert_element_shape", "map tf.ensure_shape over the dataset", PYTHON),
+    *refused("contrib.data.read_batch_features", "call tf.data.experimental.make_batched_features_dataset"),
+    *refused("contrib.data.reduce_dataset", "call dataset.reduce"),
     *refused("data.experimental.TFRecordWriter", "write the records with tf.io.TFRecordWriter", Kind.EFFECT),
     *refused("data.experimental.map_and_batch_with_legacy_function", "call dataset.map, then batch", PYTHON),
 ]

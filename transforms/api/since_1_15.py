@@ -15,7 +15,7 @@ ROWS: list[Row] = [
     *same(Kind.PYTHON, "data", "AUTOTUNE"),
     *refused(
         "summary.create_file_writer",
-        "write with tf.compat.v1.summary.FileWriter and migrate again, or move the summaries out of the graph",
+        "write with tf.compat.v1.summary.FileWriter and migrate again, or write outside the graph",
         Kind.PYTHON,
     ),
 ]

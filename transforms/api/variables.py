@@ -166,7 +166,7 @@ ROWS = [*_CREATION, *_LISTS, *_ASSIGNMENTS]
 _FRAMEWORK = {
     row.name.rpartition(".")[2]: row.name
     for row in ROWS
-    if row.name.startswith("tf.contrib.framework.") or row.name.endswith("_global_step")
+    if row.name.startswith("tf.contrib.framework.") or (row.name.endswith("_global_step") and row.target)
 }
 _FRAMEWORK_HOMES = ("framework", "slim", "framework.python.ops", "framework.python.ops.variables")
 

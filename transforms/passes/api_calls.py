@@ -17,6 +17,7 @@ from transforms.api.rows import Call, Kind, Row, Unsupported
 from transforms.editing import Editor
 from transforms.findings import Code
 from transforms.passes.context import Context
+from transforms.passes.looked_up import keep_lookup
 from transforms.passes.stand_ins import StandIns
 from transforms.rendering import Renderer
 from transforms.syntax import Import, argument_values, import_of_only
@@ -128,6 +129,8 @@ class ApiPass:
         names = {self._imported.get(write.target) for write in writes}
         if len(names) == 1 and (name := names.pop()):
             write = min(writes, key=lambda write: write.time)
+            if isinstance(write.target, ast.alias) and self._survives(write.site.frame.module, write.target):
+                return name, name
             if isinstance(write.target, ast.alias) or self._is_dropped_alias(
                 write.site.frame.module, write.target
             ):
@@ -137,6 +140,20 @@ class ApiPass:
         if isinstance(expr, ast.Attribute) and (inner := self._resolve(module, expr.value)):
             return f"{inner[0]}.{expr.attr}", inner[1]
         return None
+
+    def _survives(self, module: Module, alias: ast.alias) -> bool:
+        """Whether a name is imported from a module of the project that will still assign it."""
+        statement, project = module.parents.get(alias), self.context.facts.project
+        if not isinstance(statement, ast.ImportFrom):
+            return False
+        location = project.locate(module, statement.module or "", statement.level)
+        source = None if location is None else project.module_at(location)
+        writes = self._module_writes(source, alias.name) if source else set()
+        return bool(writes) and all(
+            isinstance(write.target, ast.Name)
+            and not self._is_dropped_alias(write.site.frame.module, write.target)
+            for write in writes
+        )
 
     def _module_writes(self, module: Module, name: str) -> set[Write]:
         frames = (frame for frame in self.context.facts.frames if frame.node is module.tree)
@@ -149,6 +166,8 @@ class ApiPass:
         parent = module.parents[expr]
         call = parent if isinstance(parent, ast.Call) and parent.func is expr else None
         if any(node in editor.rewrites and node in self.context.handled for node in (call, expr)):
+            return
+        if row is None and keep_lookup(self.context, module, expr, name):
             return
         if api.spelled(name) == "tf" or (
             api.canonical(name) == "tf.Variable" and _is_type_position(module, expr)
@@ -236,7 +255,8 @@ class ApiPass:
             name = self._imported.get(alias) or (f"{source}.{alias.name}" if source else alias.name)
             if alias in editor.dropped:
                 continue
-            if (is_relative and alias not in self._imported) or not api.is_tensorflow(name):
+            is_foreign = (is_relative and alias not in self._imported) or not api.is_tensorflow(name)
+            if is_foreign or self._survives(module, alias):
                 kept.append(alias)
             elif (
                 api.canonical(name) == "tf"
@@ -244,10 +264,22 @@ class ApiPass:
                 and (alias.asname or alias.name == "tensorflow")
             ):
                 lines.append("import tensorflow" + (f" as {alias.asname}" if alias.asname else "") + "\n")
+        is_own = is_relative or (source and not api.is_tensorflow(source))
+        if is_own and source and not kept and not editor.dropped.issuperset(statement.names):
+            lines.append(_bare_import(statement))  # it may define flags
         if len(kept) < len(statement.names):
             text = import_of_only(statement, kept) + "".join(lines)
             if text.strip() != editor.source(statement):
                 editor.replace(statement, text)
+
+
+def _bare_import(statement: Import) -> str:
+    """The import of the module itself that a `from` import takes names from."""
+    assert isinstance(statement, ast.ImportFrom)
+    package, _, name = (statement.module or "").rpartition(".")
+    if not statement.level:
+        return f"import {statement.module}\n"
+    return f"from {'.' * statement.level}{package} import {name}\n"
 
 
 def _renamed(keyword: ast.keyword, name: str, render: Renderer) -> str:

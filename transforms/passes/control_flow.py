@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections import defaultdict
 
 from transforms.analysis import versions
@@ -10,6 +11,7 @@ from transforms.analysis.sessions import argument
 from transforms.analysis.values import Container, Function, Node, Value, options_of
 from transforms.passes.context import Context
 from transforms.passes.fallbacks import path_of
+from transforms.passes.identities import spell_dict
 from transforms.rendering import call_as
 
 _GIVES_LIST = ("tf.gradients", "tf.identity_n", "tf.split", "tf.tuple", "tf.unstack", "tf.py_func")
@@ -38,6 +40,8 @@ def rewrite_control_flow(context: Context) -> None:
         elif name == "tf.case":
             pairs = argument(call, ["pred_fn_pairs"], "pred_fn_pairs")
             differs = any(isinstance(v, Container) and v.kind == "dict" for v in _options(context, pairs))
+            if isinstance(pairs, ast.Dict | ast.DictComp):
+                context.editors[module].rewrites[pairs] = functools.partial(spell_dict, pairs)
         else:
             differs = _loop_differs(context, call)
         if differs or is_hidden:

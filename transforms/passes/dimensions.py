@@ -34,12 +34,8 @@ class Dimensions:
                 editor.rewrites[node] = filled("tf.compat.dimension_value({})", owner)
             else:
                 editor.rewrites[node] = lambda render: render.operand(owner)
-        elif node.attr in _DIMENSION_METHODS and isinstance(owner, ast.Subscript):
-            if not isinstance(owner.slice, ast.Slice) and self._is_one_shape(owner.value):
-                editor.rewrites[owner] = functools.partial(_as_dimension, owner)
-
-    def _is_one_shape(self, expr: ast.expr) -> bool:
-        return ast.unparse(expr).endswith(("shape", ".get_shape()"))
+        elif node.attr in _DIMENSION_METHODS and isinstance(owner, ast.Subscript) and _is_one_size(owner):
+            editor.rewrites[owner] = functools.partial(_as_dimension, owner)
 
     def _is_of_shape(self, expr: ast.AST, seen: frozenset[str]) -> bool:
         """Whether it is a shape, a part of one, or computed from one."""
@@ -84,6 +80,10 @@ class Dimensions:
                     for part in target.elts if isinstance(target, ast.Tuple | ast.List) else [target]:
                         found[self._owner_of(part), ast.unparse(part)].append(source)
         return found
+
+
+def _is_one_size(item: ast.Subscript) -> bool:
+    return not isinstance(item.slice, ast.Slice) and ast.unparse(item.value).endswith(("shape", "_shape()"))
 
 
 def _as_dimension(item: ast.Subscript, render: Renderer) -> str:

@@ -14,7 +14,7 @@ from transforms.analysis.values import External
 from transforms.analysis.version_tests import RELEASE, VersionTests
 from transforms.editing import Editor
 from transforms.passes.context import Context
-from transforms.passes.looked_up import spell_out_lookups
+from transforms.passes.looked_up import spell_out_lookup
 from transforms.rendering import Renderer, filled
 from transforms.syntax import Import
 
@@ -34,10 +34,9 @@ def remove_fallbacks(context: Context) -> None:
         for node in ast.walk(module.tree):
             if isinstance(node, ast.Try) and editor.owns_lines(node) and not is_for_tf2:
                 _settle_try(context, module, node)
-            elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "getattr":
-                spell_out_lookups(
-                    context, module, node, path_of(context, node.args[0]) if node.args else None
-                )
+            match node:
+                case ast.Call(ast.Name("getattr"), [owner, *_]) if path := path_of(context, owner):
+                    spell_out_lookup(context, module, node, path)
 
 
 def path_of(context: Context, expr: ast.AST) -> str | None:
@@ -72,10 +71,9 @@ def _drop_parsers(editor: Editor) -> None:
     gone = {inner for node in folded for inner in ast.walk(node)}
     nodes = list(ast.walk(editor.module.tree))
     used = {node.id for node in nodes if isinstance(node, ast.Name) and node not in gone}
-    for node in nodes:
-        if gone and isinstance(node, Import) and "distutils" in ast.unparse(node):
-            if used.isdisjoint((alias.asname or alias.name).partition(".")[0] for alias in node.names):
-                editor.delete(node)
+    for node in (node for node in nodes if isinstance(node, Import) and "distutils" in ast.unparse(node)):
+        if gone and used.isdisjoint((alias.asname or alias.name).partition(".")[0] for alias in node.names):
+            editor.delete(node)
 
 
 def _lines(statements: list[ast.stmt], render: Renderer) -> str:

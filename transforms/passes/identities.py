@@ -12,6 +12,7 @@ from transforms.analysis.values import (
     Node,
     Role,
     Value,
+    has_role,
     items_of,
     nodes_in,
     options_of,
@@ -43,7 +44,7 @@ class Identities:
             case ast.Set() | ast.SetComp() if self._holds_tensors(node):
                 editor.rewrites[node] = lambda r: f"tf2_support.TensorSet([{r.unchanged(node)[1:-1]}])"
             case ast.Dict() | ast.DictComp() if self._is_keyed_by_tensors(node):
-                editor.rewrites[node] = functools.partial(_spell_dict, node)
+                editor.rewrites[node] = functools.partial(spell_dict, node)
             case ast.Call(ast.Name() | ast.Attribute() as function) if self._is_keyed_by_tensors(node):
                 if name := _DICTS.get(ast.unparse(function).removeprefix("collections.")):
                     editor.replace(function, f"tf2_support.{name}")
@@ -72,6 +73,7 @@ class Identities:
             for value in wholes
         )
         is_node = self._context.is_always(item, Role.TENSOR, Role.VARIABLE)
+        is_node &= not any(map(_may_be_name, self._options(item)))
         return bool(wholes) and is_list and is_node and any(map(self._holds_tensors, (item, whole)))
 
     @functools.cached_property
@@ -84,12 +86,21 @@ class Identities:
         keys = [item.key for value in self._options(expr) for item in items_of(value) if item.key]
         nodes = nodes_in(*keys)
         is_feed = any(node.role is Role.INPUT or node in self._fed for node in nodes)
-        return not is_feed and any(node.role is Role.TENSOR and not _is_name(node) for node in nodes)
+        sure = (option for key in keys for option in options_of(key) if not _may_be_name(option))
+        return not is_feed and any(has_role(key, Role.TENSOR) for key in sure)
 
 
-def _is_name(node: Node) -> bool:
-    """An attribute of a tensor, or a part of what an op gave, may be a string as well as a tensor."""
-    return node.whole is not None and not isinstance(node.expr, ast.Name | ast.Tuple | ast.Call)
+def _may_be_name(value: Value) -> bool:
+    """A part of what an op gave may be the key of a dict. Gradients hold only tensors and variables."""
+    if not isinstance(value, Node) or value.role is Role.VARIABLE:
+        return not isinstance(value, Node)
+    return value.whole is not None and not value.takes_gradients and _may_be_dict(value.whole)
+
+
+def _may_be_dict(whole: Value) -> bool:
+    if not isinstance(whole, Node) or whole.takes_gradients:
+        return not isinstance(whole, Node)
+    return whole.whole is None or _may_be_dict(whole.whole)
 
 
 def _spell_identity(node: ast.Compare, render: Renderer) -> str:
@@ -101,7 +112,7 @@ def _spell_identity(node: ast.Compare, render: Renderer) -> str:
     return f"{render.operand(left)} {'is' if is_equal else 'is not'} {other}"
 
 
-def _spell_dict(node: ast.Dict | ast.DictComp, render: Renderer) -> str:
+def spell_dict(node: ast.Dict | ast.DictComp, render: Renderer) -> str:
     if isinstance(node, ast.DictComp):
         editor = render.editor
         start = editor.text.index("for", editor.span(node.value)[1])

@@ -4,28 +4,28 @@ from __future__ import annotations
 
 import ast
 
-from transforms import api
+from transforms import api, naming
 from transforms.analysis.project import Module
-from transforms.api.rows import Kind
+from transforms.api.builders import operand
+from transforms.api.rows import Kind, Row
 from transforms.passes.context import Context
 from transforms.rendering import Renderer
 
-_CELLS = "BasicRNNCell BasicLSTMCell GRUCell LSTMCell"
-_ACTIVATIONS = "elu leaky_relu relu relu6 selu sigmoid softmax softplus softsign swish tanh"
-# What a setting that names a member of these modules is likely to be given.
-_CHOICES = {
-    "tf": "float16 float32 float64 identity int32 int64 sigmoid tanh",
+_CELLS = ("CELLS", "BasicRNNCell BasicLSTMCell GRUCell LSTMCell")
+_OPTIMIZERS = ("Adadelta", "Adagrad", "Adam", "Ftrl", "GradientDescent", "Momentum", "RMSProp")
+# A name for the table, and the classes that a setting is likely to name.
+_CLASSES = {
     "tf.contrib.rnn": _CELLS,
-    "tf.nn": _ACTIVATIONS,
     "tf.nn.rnn_cell": _CELLS,
-    "tf.train": """AdadeltaOptimizer AdagradOptimizer AdamOptimizer FtrlOptimizer GradientDescentOptimizer
-        MomentumOptimizer RMSPropOptimizer""",
+    "tf.train": ("OPTIMIZERS", " ".join(f"{name}Optimizer" for name in _OPTIMIZERS)),
 }
+# TF2 has these modules too, with the same activations and types in them.
+_KEPT = ("tf", "tf.math", "tf.nn")
 
 
-def spell_out_lookups(context: Context, module: Module, call: ast.Call, path: str | None) -> None:
-    """`path` is that of the call's first argument. A name that the table lacks raises KeyError."""
-    if path is None or not 2 <= len(call.args) <= 3 or not api.is_namespace(path):
+def spell_out_lookup(context: Context, module: Module, call: ast.Call, path: str) -> None:
+    """`path` is that of the call's first argument. A class that the table lacks raises KeyError."""
+    if not 2 <= len(call.args) <= 3 or not api.is_namespace(path):
         return
     owner, key, *default = call.args
     editor = context.editors[module]
@@ -34,23 +34,60 @@ def spell_out_lookups(context: Context, module: Module, call: ast.Call, path: st
         if exists or not default:
             editor.rewrites[call] = lambda render: f"{render(owner)}.{member}"
         elif exists is False:
-            editor.rewrites[call] = lambda render: render.operand(default[0])
+            editor.rewrites[call] = lambda render: operand(render(default[0]))
         return
-    usual = _CHOICES.get(api.canonical(path), "").split()
-    names = sorted({*usual, *_named_in_project(context, path, usual)})
+    if api.canonical(path) not in _CLASSES:
+        return
+    name, usual = _CLASSES[api.canonical(path)]
+    named = _named_in_project(context, path, Kind.OPTIMIZER, Kind.CELL, Kind.SCHEDULE)
+    members = sorted({*usual.split(), *named} - {"Optimizer", "RNNCell"})
+    entries = [f'"{member}": {ast.unparse(owner)}.{member}' for member in members]
+    top = [*module.ancestors(call)][-2]
+    if isinstance(top, ast.stmt) and _is_bound_before(owner, top):
+        while name in naming.identifiers(module.tree):
+            name = f"_{name}"
+        if editor.before:  # one table a round, so that each gets a name of its own
+            return
+        lines = editor.indented("".join(f"{entry},\n" for entry in entries))
+        editor.insert_before(top, f"{name} = {{\n{lines}}}\n\n\n")
+    else:
+        name = f"{{{', '.join(entries)}}}"
 
-    def table(render: Renderer) -> str:
-        entries = ", ".join(f'"{name}": {render(owner)}.{name}' for name in names)
-        picked = f".get({render(key)}, {render(default[0])})" if default else f"[{render(key)}]"
-        return f"{{{entries}}}{picked}"
+    def pick(render: Renderer) -> str:
+        return f"{name}.get({render(key)}, {render(default[0])})" if default else f"{name}[{render(key)}]"
 
-    if names and (usual or not default):
-        editor.rewrites[call] = table
+    editor.rewrites[call] = pick
 
 
-def _named_in_project(context: Context, path: str, usual: list[str]) -> set[str]:
-    """The members that some string of the program names, if they are of a kind with the usual ones."""
-    kinds = {row.kind for name in usual if (row := api.find(f"{path}.{name}"))}
+def _is_bound_before(expr: ast.expr, top: ast.stmt) -> bool:
+    """Whether the name that `expr` starts with is not one of the statement's own."""
+    root = ast.unparse(expr).partition(".")[0]
+    own = (node for node in ast.walk(top) if isinstance(node, ast.alias | ast.arg | ast.Name))
+    return not any(
+        root == (node.asname or node.name if isinstance(node, ast.alias) else ast.unparse(node))
+        for node in own
+        if not isinstance(getattr(node, "ctx", None), ast.Load)
+    )
+
+
+def keep_lookup(context: Context, module: Module, expr: ast.expr, path: str) -> bool:
+    """Keeps `getattr(tf.nn, name)`, but for the changed functions that the program's strings name."""
+    call, name = module.parents[expr], api.canonical(path)
+    is_lookup = isinstance(call, ast.Call) and ast.unparse(call.func) == "getattr" and call.args[0] is expr
+    if not (isinstance(call, ast.Call) and is_lookup and name in _KEPT and len(call.args) > 1):
+        return False
+    named = _named_in_project(context, path, Kind.OP, Kind.RANDOM)
+    changed = {word: row.target or row.stand_in for word, row in named.items() if row.target != row.name}
+    editor, key = context.editors[module], call.args[1]
+    editor.replace(expr, name)
+    if changed:
+        table = ", ".join(f'"{word}": {text}' for word, text in sorted(changed.items()))
+        editor.rewrites[call] = lambda render: f"({{{table}}}.get({render(key)}) or {render.call(call)})"
+    return True
+
+
+def _named_in_project(context: Context, path: str, *kinds: Kind) -> dict[str, Row]:
+    """The members of these kinds that some string of the program names."""
     words = {
         node.value
         for module in context.facts.project.modules.values()
@@ -59,8 +96,5 @@ def _named_in_project(context: Context, path: str, usual: list[str]) -> set[str]
     }
     rows = {word: api.find(f"{path}.{word}") for word in words if api.has_own_row(f"{path}.{word}")}
     return {
-        word
-        for word, row in rows.items()
-        if row and (row.target or row.stand_in) and row.kind is not Kind.STRUCTURE
-        if row.kind in kinds or not kinds
+        word: row for word, row in rows.items() if row and (row.target or row.stand_in) and row.kind in kinds
     }

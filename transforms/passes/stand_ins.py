@@ -22,7 +22,12 @@ class StandIns:
         """The function to call with the arguments as they are, if `*` or `**` may hide some that change."""
         has_star = any(isinstance(given, ast.Starred) for given in call.args)
         has_stars = any(keyword.arg is None for keyword in call.keywords)
-        if not (row.stand_in and row.kind in _FUNCTIONS and (has_star or has_stars)):
+        if not (row.stand_in and row.kind in _FUNCTIONS):
+            return None
+        given = [row.renames.get(name, name) for name in _names_given(row, call)]
+        if len(set(given)) < len(given):  # a wrapper hands on both the old and the new name
+            return row.stand_in
+        if not (has_star or has_stars):
             return None
         if row.rewrite and (has_star or not _can_pass_on(row, call)):
             return row.stand_in
@@ -47,7 +52,7 @@ class StandIns:
 
     @functools.cached_property
     def _loose_words(self) -> set[object]:
-        """What may end up as a keyword anywhere: strings, and keywords that TensorFlow is not given at once."""
+        """What may end up as a keyword: strings, and keywords that TensorFlow is not given at once."""
         words: set[object] = {node.value for node in self._nodes if isinstance(node, ast.Constant)}
         for call in (node for node in self._nodes if isinstance(node, ast.Call)):
             if not self._is_direct(call):
@@ -69,7 +74,8 @@ class StandIns:
             for callee in (option for value in values for option in options_of(value)):
                 count = given
                 while isinstance(callee, Bound):
-                    callee, count = callee.function, count + len(callee.args)
+                    count += len(callee.args)
+                    callee = callee.function
                 if isinstance(callee, External):
                     counts[callee.canonical].add(count)
         return counts
@@ -88,10 +94,14 @@ def _is_alike(row: Row, positional: int, keyword: str | None = None) -> bool:
     return text == spell(text.partition("(")[0], call)
 
 
+def _names_given(row: Row, call: ast.Call) -> list[str]:
+    return [*row.params[: len(call.args)], *filter(None, (keyword.arg for keyword in call.keywords))]
+
+
 def _can_pass_on(row: Row, call: ast.Call) -> bool:
     """Whether the row's own rewrite takes a call with `**`."""
     assert row.rewrite
-    named = [*row.params[: len(call.args)], *filter(None, (keyword.arg for keyword in call.keywords))]
+    named = _names_given(row, call)
     try:
         row.rewrite(Call({name: name for name in named}, len(call.args), ["**rest"]))
     except Unsupported:

@@ -1,4 +1,4 @@
-"""The distributions of tf.distributions, which TF2 leaves to TensorFlow Probability. Each draws as TF1's did."""
+"""tf.distributions, which TF2 leaves to TensorFlow Probability. Each draws as TF1's did."""
 
 from __future__ import annotations
 

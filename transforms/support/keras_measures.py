@@ -109,7 +109,7 @@ def keras_tile(x: Any, n: Any) -> tf.Tensor:
 
 
 def keras_switch(condition: Any, then_expression: Any, else_expression: Any) -> tf.Tensor:
-    """A scalar picks a branch; any other condition is matched to the leading axes. Branches may be functions."""
+    """A scalar picks a branch, which may be a function. Other conditions match the leading axes."""
     condition = tf.cast(condition, tf.bool)
     branches = [b if callable(b) else lambda b=b: b for b in (then_expression, else_expression)]
     if not condition.shape.rank:

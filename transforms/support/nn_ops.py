@@ -29,6 +29,29 @@ def cross_entropy_with_fixed_labels(
     return tf.nn.softmax_cross_entropy_with_logits(tf.stop_gradient(labels), logits, axis, name)
 
 
+def shaped_conv2d_transpose(
+    value: Any = None,
+    filter: Any = None,
+    output_shape: Any = None,
+    strides: Any = None,
+    padding: Any = "SAME",
+    data_format: str = "NHWC",
+    name: str | None = None,
+    input: Any = None,
+    filters: Any = None,
+    dilations: Any = None,
+) -> tf.Tensor:
+    """tf.nn.conv2d_transpose, but the static batch size comes from `output_shape`, not from the input."""
+    value, filter = (input if value is None else value), (filters if filter is None else filter)
+    result = tf.nn.conv2d_transpose(
+        value, filter, output_shape, strides, padding, data_format, dilations, name
+    )
+    sizes = tf.get_static_value(tf.convert_to_tensor(output_shape, tf.int32), partial=True)
+    if sizes is not None and sizes[0] is not None and sizes[0] > 0:
+        result.set_shape([int(sizes[0]), None, None, None])
+    return result
+
+
 def embedding_lookup(
     params: Any,
     ids: Any,

@@ -27,6 +27,14 @@ def batch_gather(params: Any, indices: Any, name: str | None = None) -> tf.Tenso
     return tf.gather(params, indices, batch_dims=len(indices.shape) - 1, name=name)
 
 
+def weighted_bincount(
+    arr: Any, weights: Any = None, minlength: Any = None, maxlength: Any = None, dtype: Any = tf.int32
+) -> tf.Tensor:
+    """tf.math.bincount, but with a gradient for the weights."""
+    counts = tf.math.bincount(arr, None, minlength, maxlength, dtype)
+    return counts if weights is None else tf.math.unsorted_segment_sum(weights, arr, tf.size(counts))
+
+
 def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> tf.Tensor:
     """tf.clip_by_norm with a limit that grows with the number of elements."""
     t = tf.convert_to_tensor(t)

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.api.tables import migrated_namespace, rewrite
+from tests.api.row_rewriter import rewrite
+from tests.api.tables import migrated_namespace
 from tests.running import runner
 from tests.support.canned import cases
 from transforms.support.column_layers import input_layer

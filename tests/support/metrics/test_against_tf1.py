@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.api.tables import TABLES, migrated_namespace, rewrite, rows_called
+from tests.api.row_rewriter import rewrite, rows_called
+from tests.api.tables import TABLES, migrated_namespace
 from tests.running import runner
 from tests.support.metrics import cases
 from transforms.api.builders import spell
