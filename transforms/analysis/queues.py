@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from transforms.analysis import graphs, tensors
 from transforms.analysis.machine import Arguments, Machine
@@ -41,6 +42,7 @@ _DATASETS = frozenset(
         ),
     ]
 )
+_BATCHING = re.compile(r"train\.\w*batch(_join)?\(|tf2_support\.examples_")
 _OPS = ("as_example", "decode_items", "decoded_items")
 _QUEUES = frozenset([*api.PRODUCERS, api.PREFETCH, *api.BUFFERS])
 
@@ -105,9 +107,18 @@ def call_on_unknown(
         return machine.op(expr, [receiver, *values], name)
     if name in READS and any(map(is_queue, values)):
         return machine.effect(expr, [], name)
+    if name in DEQUEUES and _batches_unknown_queue(machine):
+        return machine.effect(expr, values, name)
     if name in ("records", "shared_records") and any(node.role is Role.DATASET for node in nodes_in(*values)):
         return tensors.dataset(machine, values, expr, name)
     return None
+
+
+def _batches_unknown_queue(machine: Machine) -> bool:
+    """Whether this is a function for callers outside the project, which batches what it is given."""
+    is_uncalled = any(frame.node in machine.facts.uncalled for frame in machine.frame.callers())
+    functions = (frame.node for frame in machine.frame.lexical_chain() if frame.parent)
+    return is_uncalled and any(_BATCHING.search(ast.unparse(function)) for function in functions)
 
 
 def support_name(node: ast.AST) -> str:

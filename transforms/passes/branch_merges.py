@@ -59,6 +59,8 @@ def _case(tf: str, listed: ast.ListComp, guards: list[ast.AST], render: Renderer
     test = switches[guards[0]].args[1]
     match test, loop.iter:
         case ast.Call(ast.Attribute(_, "equal"), [index, case]), ast.Call(ast.Name("range"), [_]):
+            if ast.unparse(index) == ast.unparse(loop.target):
+                index, case = case, index
             is_count = ast.unparse(case) == ast.unparse(loop.target)
             if is_count and naming.variables(index).isdisjoint(naming.variables(loop.target)):
                 return f"{tf}.switch_case({render(index)}, [{branch} {each}])"

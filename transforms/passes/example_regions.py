@@ -96,6 +96,11 @@ def is_element(value: Value, is_outermost: bool = True) -> bool:
     )
 
 
+def makes_variables(node: Node) -> bool:
+    """A function that could not be followed is taken to be preprocessing."""
+    return bool(node.creates & Creates.ORDERED) and node.name != "unresolved"
+
+
 class Region:
     """The statements before one `examples_of`, in its own block, that belong in a function of one example.
 
@@ -148,9 +153,7 @@ class Region:
     def _can_move(self, statement: ast.stmt) -> bool:
         sites = self.sites_of([statement])
         nodes = [node for site in sites for node in site.nodes]
-        has_state = any(
-            node.creates & Creates.ORDERED or (node.changes and node not in self.wanted) for node in nodes
-        )
+        has_state = any(makes_variables(node) or (node.changes and node not in self.wanted) for node in nodes)
         is_local = not isinstance(statement, ast.Global | ast.Nonlocal) and self.editor.owns_lines(statement)
         return is_local and not (has_jump(statement) or has_state or any(site.is_root for site in sites))
 

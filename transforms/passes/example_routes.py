@@ -12,9 +12,17 @@ from transforms.analysis import queues
 from transforms.analysis.facts import Frame, Write
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Bound, Creates, Role, nodes_in, upstream
+from transforms.analysis.values import Bound, Container, Role, nodes_in, upstream
 from transforms.editing import Editor
-from transforms.passes.example_regions import SOURCES, Crossing, Region, element_of, form_of, is_element
+from transforms.passes.example_regions import (
+    SOURCES,
+    Crossing,
+    Region,
+    element_of,
+    form_of,
+    is_element,
+    makes_variables,
+)
 from transforms.passes.queue_batches import entries_of
 from transforms.passes.queue_edits import ANY, Round
 from transforms.plan.folding import is_elif
@@ -64,7 +72,7 @@ def _can_return_dataset(round_: Round, frames: list[Frame]) -> bool:
             return False
         if any(node.varies and node in made for node in nodes_in(*older)):
             return False
-        if any(node.creates & Creates.ORDERED or node.role is Role.INPUT for node in made):
+        if any(makes_variables(node) or node.role is Role.INPUT for node in made):
             return False
     return True
 
@@ -285,7 +293,11 @@ def give(region: Region, dataset: Rewrite) -> None:
 def _pass_inward(round_: Round, place: ast.stmt, group: list[Region]) -> None:
     first = group[0]
     within = set(first.sites_of([place])) - set(first.sites)
-    if any(write.site in within for crossing in first.entering for write in _writes(crossing)):
+    filled = {value for site in within for value, _ in site.mutated if isinstance(value, Container)}
+    if any(
+        not (filled.isdisjoint(crossing.values) and within.isdisjoint(w.site for w in _writes(crossing)))
+        for crossing in first.entering
+    ):
         raise first.refusal("a statement that computes part of an example also makes state or runs the graph")
     name = round_.fresh(first.module, place, "examples")
     element = element_of(first.entering)[0]

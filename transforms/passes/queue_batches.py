@@ -61,8 +61,7 @@ def _calls_on_unknown(round_: Round, known: set[ast.Call]) -> Iterator[_MethodCa
         is_unknown = all(isinstance(receiver, Container) for receiver in receivers)
         if method.attr in queues.DEQUEUES and call not in known and is_unknown and candidates:
             frames = (frame for site in round_.sites(call) for frame in site.frame.callers())
-            is_unused = any(frame.node in round_.facts.uncalled for frame in frames)
-            if len({node.name for node in candidates}) == 1 or not is_unused:
+            if not any(frame.node in round_.facts.uncalled for frame in frames):
                 yield module, call, method, candidates
 
 
