@@ -351,7 +351,8 @@ PROGRAMS = {
     "no_write_after_the_input_ends": """
         x = tf.data.Dataset.from_tensor_slices(data).batch(4).make_one_shot_iterator().get_next()
         w, frozen = tf.Variable(1.0), tf.Variable(1.0)
-        descend = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_mean((w * frozen * x) ** 2), var_list=[w])
+        objective = tf.reduce_mean((w * frozen * x) ** 2)
+        descend = tf.train.GradientDescentOptimizer(0.1).minimize(objective, var_list=[w])
         with tf.control_dependencies([descend]):
             train_op = tf.group(*[v.assign(v * 0.5) for v in tf.trainable_variables()])
         with tf.Session() as sess:

@@ -44,7 +44,8 @@ class Code(enum.Enum):
     PYTHON2_MEANING = "W213"
     THIRD_PARTY = "W214"
     PYTHON2_UNNEEDED = "W215"
-    QUANTIZE_SWITCH = "W216"
+    FEATURE_SWITCH = "W216"
+    EFFECT_ALWAYS_RUNS = "W217"
 
     @property
     def severity(self) -> Severity:

@@ -50,6 +50,7 @@ from transforms.passes import (
     slim_train,
     state_feeds,
     strategies,
+    switches,
     todos,
 )
 from transforms.passes.api_calls import ApiPass
@@ -65,6 +66,7 @@ from transforms.plan.units import Layout
 _PREPARATIONS = (
     separation.separate_statements,
     fallbacks.remove_fallbacks,
+    switches.raise_where_switched_on,
     contrib.prepare_contrib,
     named_graphs.prepare_names,
     queues.prepare_queues,
@@ -114,7 +116,7 @@ def rewrite(original: Project) -> Rewritten:
     context = Context(analyse(original))
     result = Rewritten(findings=mistakes.find_mistakes(context.facts))
     result.findings += estimator_mistakes.find_mistakes(context.facts)
-    result.findings += contrib.find_mistakes(context)
+    result.findings += switches.find_mistakes(context)
     result.styles = {module.path: styles for module, styles in context.facts.styles.items()}
     try:
         plan = _rewrite_what_is_called(context, analyse)
@@ -128,6 +130,7 @@ def rewrite(original: Project) -> Rewritten:
     prepared = {path: module.text for path, module in facts.project.modules.items()}
     texts = prepared | context.editors.results()
     result.texts = {path: text for path, text in texts.items() if text != original.modules[path].text}
+    found += plan.layout.decisions.warnings.values()
     result.findings += [_in_original(finding, original, facts.project) for finding in found]
     return result
 

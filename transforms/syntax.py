@@ -26,13 +26,15 @@ def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
 
 
 def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    """The node and all inside it, but not the insides of nested functions and classes."""
-    waiting = [node]
-    while waiting:
-        current = waiting.pop()
-        yield current
-        if current is node or not isinstance(current, ast.FunctionDef | ast.Lambda | ast.ClassDef):
-            waiting += reversed(list(ast.iter_child_nodes(current)))
+    """The node and the syntax below it, without the insides of functions and classes."""
+    yield node
+    if not isinstance(node, ast.FunctionDef | ast.Lambda | ast.ClassDef):
+        yield from nodes_of_scope(node)
+
+
+def nodes_of_scope(scope: ast.AST) -> Iterator[ast.AST]:
+    for child in ast.iter_child_nodes(scope):
+        yield from own_nodes(child)
 
 
 def surely_assigned(block: list[ast.stmt]) -> set[str]:

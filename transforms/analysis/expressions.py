@@ -188,7 +188,7 @@ def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, d
             return tensorflow.call_inherited(machine, receiver, name, arguments, expr)
         case Method():
             machine.inspect(*arguments.all())
-            return machine.opaque()
+            return machine.opaque(node for node in nodes_in(*arguments.all()) if node.role is Role.TENSOR)
         case Choice(options):
             branches = [o for o in options if not is_none(o)]
             ways = [functools.partial(call, machine, o, arguments, expr, direct) for o in branches]

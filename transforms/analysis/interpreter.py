@@ -24,7 +24,7 @@ from transforms.analysis.values import (
     options_of,
     tick,
 )
-from transforms.syntax import own_nodes
+from transforms.syntax import nodes_of_scope
 
 _MAX_SITES = 400_000
 _PLAIN_DECORATORS = ("property", "staticmethod", "classmethod", "add_arg_scope")
@@ -323,4 +323,4 @@ class Interpreter(Machine):
 
 @functools.lru_cache(maxsize=4096)
 def _is_generator(function: ast.AST) -> bool:
-    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own_nodes(function))
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes_of_scope(function))

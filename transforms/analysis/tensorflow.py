@@ -37,7 +37,9 @@ from transforms.analysis.values import (
 from transforms.api import structure
 from transforms.api.rows import Kind, Row
 
-_WITHOUT_VARIABLES = re.compile(r"pool|dropout|flatten|softmax|one_hot|utils\.|summar|unit_norm|maxout")
+_WITHOUT_VARIABLES = re.compile(
+    r"pool|dropout|flatten|(?<!spatial_)softmax|one_hot|utils\.|summar|unit_norm|maxout"
+)
 _RUN_AS_PYTHON = ("tf.py_func", "tf.numpy_function", "tf.py_function")
 # These pass a tensor through or return a new one, so nothing goes wrong if they run unasked.
 _HARMLESS_EFFECTS = re.compile(r"assert_(type|integer|rank)")

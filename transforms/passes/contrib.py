@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import ast
-import re
 
 from transforms import api, naming
 from transforms.analysis.project import Module
-from transforms.analysis.values import Const, Role, has_role
+from transforms.analysis.values import Role, has_role
 from transforms.api.contrib_sequences import LOG_LIKELIHOOD
-from transforms.api.contrib_training import ADD_DECAY, QUANTIZERS, SCIPY, TRAIN
+from transforms.api.contrib_training import ADD_DECAY, SCIPY, TRAIN
 from transforms.editing import Editor
-from transforms.findings import Code, Finding, finding_at
 from transforms.passes.context import Context
 from transforms.passes.contrib_edits import (
     Reference,
@@ -40,10 +38,6 @@ def prepare_contrib(context: Context) -> None:
     for module, call in context.calls_of(*_ASSIGNERS):
         _use_assigning_function(context.editors[module], call)
     use_specs(context)
-    for module, statement in _switched_quantizers(context):
-        editor = context.editors[module]
-        refusal = 'raise NotImplementedError("TensorFlow 2 cannot add quantization to a built graph.")\n'
-        editor.replace(statement, editor.comment_lines(statement) + refusal)
 
 
 def _name_transitions(context: Context, module: Module, call: ast.Call) -> None:
@@ -150,27 +144,3 @@ def _use_assigning_function(editor: Editor, call: ast.Call) -> None:
         editor.replace(call.func, f"{editor.source(call.func)}_fn")
     for run, session in runs.items():
         editor.replace(run, f"{op}({session})")
-
-
-def find_mistakes(context: Context) -> list[Finding]:
-    message = (
-        "this adds quantization to the graph if a setting asks for it, and the migration raises an error here"
-    )
-    advice = "leave the setting off, or quantize with tf.lite or tensorflow_model_optimization"
-    return [
-        finding_at(module.path, statement, Code.QUANTIZE_SWITCH, message, advice)
-        for module, statement in _switched_quantizers(context)
-    ]
-
-
-def _switched_quantizers(context: Context) -> list[tuple[Module, ast.Expr]]:
-    """Calls that add quantization only if a setting asks for it, as most of slim's scripts have."""
-    found = []
-    for module, call in context.calls_of(*QUANTIZERS):
-        statement, switches = module.parents[call], []
-        for outer in module.ancestors(call):
-            if isinstance(outer, ast.If) and re.search("quant", ast.unparse(outer.test), re.IGNORECASE):
-                switches += context.facts.values_of(outer.test) if not outer.orelse else []
-        if isinstance(statement, ast.Expr) and any(not (isinstance(v, Const) and v.value) for v in switches):
-            found.append((module, statement))
-    return found

@@ -306,7 +306,7 @@ def _spell_out(editor: Editor, run: Run, fetches: _Fetches) -> None:
 
 
 def run_lists_at_once(context: Context) -> None:
-    """`for op in ops: run(op)` becomes `run(ops)`. A step runs the ops in the order in which they were made."""
+    """`for op in ops: run(op)` becomes `run(ops)`. A step runs ops in the order of their making."""
     for run in context.facts.runs:
         editor = context.editor(run.site)
         loop = editor.module.parents[run.site.statement]

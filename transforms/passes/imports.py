@@ -5,14 +5,13 @@ from __future__ import annotations
 import ast
 import re
 import symtable
-from collections.abc import Iterator
 
 import libcst as cst
 
 from transforms import naming
 from transforms.analysis.project import parse
 from transforms.editing import Editor
-from transforms.syntax import Import
+from transforms.syntax import Import, nodes_of_scope
 
 SUPPORT = "tf2_support"
 _STANDARD = {"functools": "import functools", "types": "import types"}
@@ -98,20 +97,13 @@ def name_clash(before: ast.Module, after: ast.Module) -> str | None:
     for scope in (after, *(node for node in ast.walk(after) if isinstance(node, ast.FunctionDef))):
         own = {
             node.id
-            for node in _own_nodes(scope)
+            for node in nodes_of_scope(scope)
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
         }
-        own |= {node.arg for node in _own_nodes(scope) if isinstance(node, ast.arg)}
+        own |= {node.arg for node in nodes_of_scope(scope) if isinstance(node, ast.arg)}
         if hidden := sorted(owner for owner, _ in new & _members_used(scope) if owner in own):
             return hidden[0]
     return None
-
-
-def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
-    for child in ast.iter_child_nodes(scope):
-        if not isinstance(child, ast.FunctionDef | ast.Lambda | ast.ClassDef):
-            yield child
-            yield from _own_nodes(child)
 
 
 def _is_docstring(node: ast.stmt) -> bool:

@@ -67,9 +67,11 @@ def _check_manager_arguments(context: Context, module: Module, call: ast.Call) -
     """Variables start out initialised. Any other op that TF1 ran for the program would be lost."""
     for keyword in call.keywords:
         nodes = nodes_in(*context.facts.values_of(keyword.value))
-        if nodes and all(
+        initializes = all(
             node.role is Role.INITIALIZER and not has_iterator(node) for node in upstream(nodes)
-        ):
+        )
+        # TF1 took only a SyncReplicasOptimizer there, which has a finding of its own.
+        if nodes and (initializes or keyword.arg == "sync_optimizer"):
             context.editors[module].dropped.add(keyword.value)
         elif keyword.arg not in _PLANNED_ARGUMENTS and any(node.varies for node in nodes):
             message = f"the ops given as {keyword.arg} would not run"

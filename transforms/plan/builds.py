@@ -16,11 +16,12 @@ from transforms.analysis.values import (
     Role,
     Value,
     contents,
+    has_role,
     is_excluded,
     nodes_in,
     upstream,
 )
-from transforms.plan.access import end_of
+from transforms.plan.access import Place, end_of
 from transforms.plan.links import Link
 from transforms.plan.liveness import needs_real_value
 from transforms.plan.needs import WITH_DEFAULT, Needs, Slicer, makes_state
@@ -121,13 +122,12 @@ def _add_build(plan: Plan, stop: Stop) -> None:
         if any(holder and holder.frame is not frame for holder in holders):
             continue  # a spec is worked out from one execution of the function
         wanted = [first[unit] for segment in unbuilt for unit in segment.units if unit in first]
-        needs = _whole_segments(plan, frame, links, wanted)
-        needs.reached = upstream(node for occurrence in needs.occurrences for node in occurrence.nodes)
         place = end_of(frame, stop.after, max(occurrence.site.time for occurrence in first.values()))
+        needs = _whole_segments(plan, place, links, wanted)
+        needs.reached = upstream(node for occurrence in needs.occurrences for node in occurrence.nodes)
         parameters: dict[Value, str] = {}
-        for node in sorted(needs.inputs, key=lambda node: node.time):
-            if node.name != WITH_DEFAULT:
-                parameters[node] = naming.fresh(plan.input_name(node), parameters.values())
+        for given in _inputs(plan, needs):
+            parameters[given] = naming.fresh(plan.input_name(given), parameters.values())
         for link in links:
             plan.interfaces.require(link)
         wiring = Wiring(plan.interfaces, plan.access, place, needs, parameters, plan.spec_of)
@@ -142,11 +142,20 @@ def _add_build(plan: Plan, stop: Stop) -> None:
         plan.builds[stop] = Build(merged(bodies, place), list(exports), exported)
 
 
-def _whole_segments(plan: Plan, frame: Frame, links: list[Link], wanted: list[Occurrence]) -> Needs:
+def _inputs(plan: Plan, needs: Needs) -> list[Value]:
+    """Placeholders of which a condition picks one make one input."""
+    used = (use.link.value for occurrence in needs.occurrences for use in plan.linker.uses(occurrence))
+    choices = [value for value in used if len(nodes_in(value)) > 1 and has_role(value, Role.INPUT)]
+    one_of = {node: choice for choice in sorted(choices, key=lambda c: c.time) for node in nodes_in(choice)}
+    nodes = sorted((node for node in needs.inputs if node.name != WITH_DEFAULT), key=lambda node: node.time)
+    return list(dict.fromkeys(one_of.get(node, node) for node in nodes))
+
+
+def _whole_segments(plan: Plan, place: Place, links: list[Link], wanted: list[Occurrence]) -> Needs:
     """A segment runs all its statements, so a build needs whatever any of them needs."""
     segment_of = plan.segmenter.segment_of
     while True:
-        needs = Slicer(plan.linker, None, frame).slice([], links, wanted)
+        needs = Slicer(plan.linker, None, place.frame, place.time).slice([], links, wanted)
         present = {(occurrence.frame, occurrence.unit) for occurrence in needs.occurrences}
         rest = {
             (other.frame, unit): other

@@ -11,7 +11,7 @@ from transforms.analysis.values import Const, External, Node
 from transforms.api import all_rows
 from transforms.api import estimator as api
 from transforms.plan.modes import ModeView, is_average_update, makes_weights
-from transforms.syntax import has_calls
+from transforms.syntax import has_calls, own_nodes
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -92,14 +92,6 @@ def binds(node: ast.AST) -> set[str]:
 
 def closures(node: ast.AST) -> Iterator[ast.FunctionDef | ast.Lambda]:
     return (inner for inner in ast.walk(node) if isinstance(inner, ast.FunctionDef | ast.Lambda))
-
-
-def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    """The syntax below a node, without the insides of nested functions."""
-    yield node
-    if not isinstance(node, ast.FunctionDef | ast.Lambda | ast.ClassDef):
-        for child in ast.iter_child_nodes(node):
-            yield from own_nodes(child)
 
 
 def spelled(constant: object) -> str:

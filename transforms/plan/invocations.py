@@ -26,7 +26,7 @@ from transforms.findings import Code
 from transforms.plan.decisions import Refusal
 from transforms.plan.links import Link, Linker
 from transforms.plan.needs import Slicer, check_effects
-from transforms.plan.requests import Feed, Request, with_picks
+from transforms.plan.requests import Feed, Form, Request, with_picks
 from transforms.plan.steps import (
     SUMMARIES,
     Invocation,
@@ -80,6 +80,10 @@ def _ways(layout: Layout, fetched: list[Value], picks: Picks) -> Iterator[Picks]
 
 def invoke(linker: Linker, request: Request) -> Invocation:
     run = request.run
+    for fetch in request.fetches if request.form is Form.WHOLE else ():
+        fetch.is_named_in_steps = has_role(fetch.value, Role.VARIABLE) and linker.layout.is_moved(
+            fetch.value.site
+        )
     tensors = [fetch for fetch in request.fetches if not is_read_in_place(fetch)]
     returned = [fetch.value for fetch in tensors if fetch.is_wanted or graphs.holds_updates(fetch.value)]
     if metrics.updates_behind(run.watched) - metrics.updates_behind(nodes_in(run.fetch)):

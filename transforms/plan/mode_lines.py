@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from transforms.analysis.facts import Site
 from transforms.analysis.values import Node, Role, Value
 from transforms.api.estimator import TRAIN
-from transforms.plan.folding import Folds, binds, own_nodes, result_of, taken_branch
+from transforms.plan.folding import Folds, binds, result_of, taken_branch
 from transforms.plan.modes import ModeView, is_average_update, is_metric, makes_weights, trains
-from transforms.syntax import blocks_of, has_calls
+from transforms.syntax import blocks_of, has_calls, own_nodes
 
 
 @dataclass(frozen=True)

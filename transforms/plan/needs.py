@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from transforms.analysis import metrics
 from transforms.analysis.facts import Frame, Graph, Site
 from transforms.analysis.values import (
+    FOREVER,
     Choice,
     Container,
     Node,
@@ -18,13 +19,14 @@ from transforms.analysis.values import (
     certain_effects,
     contents,
     has_role,
+    nodes_in,
     options_of,
     upstream,
 )
-from transforms.findings import Code
+from transforms.findings import Code, finding_at
 from transforms.plan.decisions import Decisions, Refusal, Retry, decide
 from transforms.plan.links import Link, Linker
-from transforms.plan.units import Occurrence
+from transforms.plan.units import Layout, Occurrence
 
 WITH_DEFAULT = "tf.placeholder_with_default"
 # One of these too many changes no result.
@@ -42,7 +44,10 @@ class Needs:
 class Slicer:
     """With `fed` None, the slice is only traced to create variables, so it has every input and any effect."""
 
-    def __init__(self, linker: Linker, fed: list[Node] | None, frame: Frame | None = None) -> None:
+    def __init__(
+        self, linker: Linker, fed: list[Node] | None, frame: Frame | None = None, until: int = FOREVER
+    ) -> None:
+        self.until = until  # a list of ops may gain members after the place of a build
         self.frame = frame  # of a build, which has no use for what other calls of the same code collected
         self.linker = linker
         self.layout = linker.layout
@@ -114,7 +119,7 @@ class Slicer:
             self._waiting.append(occurrence)
 
     def _need_node(self, node: Node) -> None:
-        if node in self._visited:
+        if node in self._visited or node.time > self.until:
             return
         self._visited.add(node)
         if node in self.needs.fed or node.role is Role.INPUT:
@@ -190,6 +195,8 @@ def check_effects(linker: Linker, needs: Needs, fetched: list[Value], site: Site
         for value in (inner for fetch in fetched for inner in contents(fetch)):
             if isinstance(value, Choice) and value.site and isinstance(value.site.statement, ast.If):
                 decide(layout.decisions.opened, value.site.statement)
+        doubtful = [node for node in doubtful if not _goes_with_its_result(layout, node)]
+    if doubtful or parts:
         line = _line((doubtful or parts)[0])
         raise Refusal(
             site,
@@ -204,6 +211,23 @@ def _leave_to_the_trace(decisions: Decisions, effects: list[Node]) -> None:
     if found := {n.expr for n in effects if n.name.endswith("batch_norm") and isinstance(n.expr, ast.Call)}:
         decisions.if_used |= found
         raise Retry
+
+
+def _goes_with_its_result(layout: Layout, effect: Node) -> bool:
+    """Warns of an effect that ran if a tensor was used: a batch, or the output of a layer that assigns."""
+    occurrence, site = layout.occurrence(effect.site), effect.site
+    if not occurrence or not site:
+        return False
+    results = (write.value for write in occurrence.writes if write.site.frame is occurrence.frame)
+    outputs = (node for node in nodes_in(*results) if node.role is Role.TENSOR and not node.is_effect)
+    is_in_layer = not layout.is_open(site.frame) and any(effect in node.certain_effects for node in outputs)
+    if effect.name != "get_next" and not (is_in_layer and "assign" in effect.name):
+        return False
+    message = "the migration runs this op even if a setting leaves its result unused, which TF1 did not"
+    advice = "if there is such a setting, create the op only when it is off"
+    warning = finding_at(site.frame.module.path, effect.expr, Code.EFFECT_ALWAYS_RUNS, message, advice)
+    layout.decisions.warnings[effect.expr] = warning
+    return True
 
 
 def _picks_an_op(linker: Linker, node: Node) -> bool:

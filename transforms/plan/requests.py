@@ -51,6 +51,7 @@ class Fetch:
     value: Value
     is_wanted: bool = True
     target: ast.expr | None = None
+    is_named_in_steps: bool = False  # a variable that only the code of the steps has a name for
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from transforms.analysis.facts import Site
 from transforms.analysis.named_graphs import is_found_by_name
-from transforms.analysis.values import Choice, Container, Node, Value, items_of, picked
+from transforms.analysis.values import Choice, Container, Role, Value, has_role, items_of, options_of, picked
 from transforms.findings import Code
 from transforms.plan.access import Access, Place
 from transforms.plan.decisions import Refusal
@@ -72,7 +72,7 @@ class Router:
             if route.table.setdefault(key, text) != text:
                 return None
         for fetch in (fetch for column in named for fetch in column):
-            self.named.add(fetch.value)
+            self.named.update(options_of(fetch.value))
         for invocation in invocations:
             for key_expr in route.keys:
                 self._keep_reads(invocation, key_expr)
@@ -81,7 +81,7 @@ class Router:
     def _gets_a_name(self, fetch: Fetch) -> bool:
         """Whether the tensor reaches the call through plain names, the first of which a step's code set."""
         value = fetch.value
-        if not isinstance(value, Node) or fetch.expr is None or has_calls(fetch.expr):
+        if not has_role(value, Role.TENSOR, Role.OPERATION) or fetch.expr is None or has_calls(fetch.expr):
             return False
         occurrence = self.layout.step_occurrence(value.site)
         if not occurrence or not occurrence.unit.moved:

@@ -54,7 +54,8 @@ class Step:
 
 def is_read_in_place(fetch: Fetch) -> bool:
     """Variables and constants need no step: the caller reads them afterwards."""
-    return not any(node.varies and node.role is not Role.VARIABLE for node in nodes_in(fetch.value))
+    is_computed = any(node.varies and node.role is not Role.VARIABLE for node in nodes_in(fetch.value))
+    return not is_computed and not fetch.is_named_in_steps
 
 
 def name_given_to(layout: Layout, value: Value, default: str) -> str:

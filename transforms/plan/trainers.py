@@ -16,10 +16,11 @@ from transforms.api import all_rows
 from transforms.api.estimator import EVAL, MODEL_PARAMETERS, MODES, PREDICT, REQUIRED_FIELDS, TRAIN
 from transforms.findings import Code
 from transforms.plan.decisions import Refusal, unsupported_shape
-from transforms.plan.folding import Folds, binds, closures, fold_for, own_nodes
+from transforms.plan.folding import Folds, binds, closures, fold_for
 from transforms.plan.interfaces import TAPE
 from transforms.plan.mode_lines import Flattener, Line, code_of, has_jump, needed_lines
 from transforms.plan.modes import ModeView, makes_weights, trains
+from transforms.syntax import own_nodes
 
 TRAINING = "training"
 _SHARING = ((TRAIN, EVAL, PREDICT), (TRAIN, EVAL), (TRAIN, PREDICT), (EVAL, PREDICT), *((m,) for m in MODES))

@@ -27,6 +27,7 @@ from transforms.analysis.values import (
 from transforms.editing import blocks_of
 from transforms.plan.decisions import Decisions, unsupported_shape
 from transforms.plan.openness import find_open_code
+from transforms.syntax import nodes_of_scope
 
 
 @dataclass(eq=False)
@@ -212,15 +213,8 @@ class Layout:
 
 
 def has_jump(statement: ast.stmt) -> bool:
-    return any(isinstance(node, ast.Return | ast.Break | ast.Continue) for node in _own_nodes(statement))
-
-
-def _own_nodes(statement: ast.AST) -> Iterator[ast.AST]:
-    """The syntax of a statement, leaving out nested functions and jumps that stay inside it."""
-    yield statement
-    for child in ast.iter_child_nodes(statement):
-        if not isinstance(child, ast.FunctionDef | ast.Lambda | ast.ClassDef):
-            is_loop = isinstance(statement, ast.For | ast.While)
-            yield from (
-                n for n in _own_nodes(child) if not (is_loop and isinstance(n, ast.Break | ast.Continue))
-            )
+    """Whether a return, break or continue can leave the statement."""
+    nodes = [statement, *nodes_of_scope(statement)]
+    in_loops = {inner for node in nodes if isinstance(node, ast.For | ast.While) for inner in ast.walk(node)}
+    leaves_loop = any(isinstance(node, ast.Break | ast.Continue) and node not in in_loops for node in nodes)
+    return leaves_loop or any(isinstance(node, ast.Return) for node in nodes)

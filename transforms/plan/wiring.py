@@ -138,7 +138,11 @@ class Wiring:
         for part in self.body.parts:
             part.function = access.anywhere(place, part.frame, interfaces.of[part.segment].definition)
             guards = part.occurrences[0].site.guards
-            part.is_conditional = is_conditional(guards, place.site.guards)
+            # The object that the step belongs to was made, whatever that depended on.
+            owner = place.frame.receiver.site if place.frame.receiver else None
+            part.is_conditional = is_conditional(
+                guards, (*place.site.guards, *(owner.guards if owner else ()))
+            )
         own_units = (u for part in self.body.parts if part.frame is place.frame for u in part.segment.units)
         self._taken = {
             TAPE,

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from .store import current_store
 from .traces import _WRITES, _open_traces, _trace_notes
-from .tracing import _map_leaves, _new_trace
+from .tracing import _map_leaves, _new_trace, _none_if_absent
 
 
 class SparseTensorValue(NamedTuple):
@@ -120,7 +120,7 @@ def _returning_none_for_effects(function: Any, texts: dict[int, str], inputs: li
     @functools.wraps(function.python_function)
     def step(*args: Any, **kwargs: Any) -> Any:
         inputs[:] = args
-        result = function.python_function(*args, **kwargs)
+        result = function.python_function(*map(_none_if_absent, args), **kwargs)
         for trace in _open_traces()[:1]:
             if give_out := _trace_notes(trace).get("give out metrics"):
                 result = give_out(trace, result)

@@ -107,6 +107,11 @@ def _spec_of(value: Any) -> Any:
     return value
 
 
+def _none_if_absent(value: Any) -> Any:
+    """A signature cannot hold None, so () stands for an input that the model was built without."""
+    return None if isinstance(value, tuple) and not value else value
+
+
 def build(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Creates the variables of `function` by tracing it on the TensorSpecs among its arguments.
 
@@ -124,7 +129,7 @@ def build(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     def trace(*tensors: Any) -> None:
         by_spec = {id(spec): tensor for spec, tensor in zip(specs, tensors, strict=True)}
         inputs, named = _map_leaves(lambda value: by_spec.get(id(value), value), (args, kwargs))
-        results.append(_map_leaves(_spec_of, function(*inputs, **named)))
+        results.append(_map_leaves(_spec_of, function(*map(_none_if_absent, inputs), **named)))
 
     _map_leaves(collect, (args, kwargs))
     with _new_trace():
@@ -138,6 +143,7 @@ def unfed(spec: Any) -> Any:
     It has the static shape and type of `spec`. Ops that nothing needs are dropped, but a tf.function still
     runs assertions and loops, so it has a value: zeros, sized like the step's other inputs.
     """
+    spec = _none_if_absent(spec)
     if isinstance(spec, tf.SparseTensorSpec):
         rank = spec.shape.rank
         indices, values = tf.TensorSpec([None, rank], tf.int64), tf.TensorSpec([None], spec.dtype)
