@@ -23,6 +23,11 @@ _TABLES_WITH_CASES = """before_1_0 checks core_ops distributions image_ops io_op
     random_ops"""
 _COMPUTING = (Kind.OP, Kind.RANDOM, Kind.EFFECT)
 _ONLY_ARRANGING = ("PYTHON", "STRUCTURE", "CHECKPOINT", "ESTIMATOR", "SERVING", "QUEUE", "GRAPH")
+# Tracing is slow, so it is kept for what may behave otherwise in a step than in eager code.
+_NEEDS_TRACING = re.compile(
+    r"tf2_support|cond\(|case\(|while_loop|fold|scan|map_fn|vectorized|hessians|TensorArray|[Aa]ssert|[Pp]rint"
+    r"|random|sampler|shape\b"
+)
 _PLUMBING = re.compile(r"TensorArray|Stack|While|If|Case|Assert|GuaranteeConst|Dataset|Iterator|Empty")
 
 
@@ -47,7 +52,6 @@ def compute(expression, code, has_gradients):
     tf.random.set_seed(1)
     namespace["tf2_support"].reset_store()
 
-    @tf.function(autograph=False)
     def step():
         given = inputs(tf, expression)
         sources = [given[name] for name in given if name in FLOATS]
@@ -60,7 +64,7 @@ def compute(expression, code, has_gradients):
         return [value for value in results if not isinstance(value, tf.Operation)]
 
     try:
-        return plain(step())
+        return plain(tf.function(step, autograph=False)() if _NEEDS_TRACING.search(code) else step())
     finally:
         tf.random.set_seed(None)
 

@@ -107,7 +107,7 @@ _ARRAYS = [
         """IndexedSlices TensorArray argsort bitcast broadcast_dynamic_shape broadcast_to cast
         dynamic_partition dynamic_stitch edit_distance ensure_shape extract_volume_patches eye fill
         fingerprint foldl foldr guarantee_const identity identity_n linspace map_fn meshgrid one_hot ones
-        parallel_stack range rank repeat required_space_to_batch_paddings reshape reverse roll
+        range rank repeat required_space_to_batch_paddings reshape reverse roll
         saturate_cast scan scatter_nd searchsorted sequence_mask shape_n slice sort space_to_batch_nd
         stack stop_gradient strided_slice tensor_scatter_nd_add tensor_scatter_nd_sub
         tensor_scatter_nd_update tile unique unique_with_counts unravel_index unstack vectorized_map zeros""",
@@ -128,6 +128,8 @@ _ARRAYS = [
     *rewritten("where", "condition x y name", _where, target="tf2_support.where"),
     *rewritten("concat", "values axis name", _concat, target="concat"),
     *rewritten("split", "value num_or_size_splits axis num name", _split, target="split"),
+    # TF2 rejects it in eager code, where constants are computed.
+    *adapted("parallel_stack", "stack", "values | name"),
     *adapted("boolean_mask", None, "tensor mask | name axis"),
     *adapted("constant", None, "value dtype shape name | verify_shape="),
     *adapted("convert_to_tensor", None, "value dtype | name preferred_dtype=dtype_hint dtype_hint"),

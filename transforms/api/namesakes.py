@@ -46,7 +46,7 @@ NAMES = frozenset(
         *("experimental.function_executor_type", "image.per_image_standardization", "math.bincount"),
         *("nn.conv2d_transpose", "nondifferentiable_batch_function", "queue.QueueBase", "saved_model.save"),
         *("register_tensor_conversion_function", "summary.create_file_writer", "train.Checkpoint"),
-        *("train.CheckpointManager", "variable_creator_scope"),
+        *("train.CheckpointManager", "variable_creator_scope", "parallel_stack"),
         *("tuple", "zeros_initializer"),
     ]
 )
