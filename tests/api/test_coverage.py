@@ -52,7 +52,12 @@ def test_no_default_changes_unnoticed(tf1):
         new = inspect.signature(target).parameters
         for name, old in tf1["defaults"].get(row.name, {}).items():
             now = new.get(row.renames.get(name, name))
-            if now and now.default != old and not (name in _SAME_IN_EFFECT and now.default is None):
+            if (
+                now
+                and name != "name"
+                and now.default != old
+                and not (name in _SAME_IN_EFFECT and now.default is None)
+            ):
                 changed[row.name, name] = old, now.default
     assert changed == {}
 

@@ -210,7 +210,7 @@ def _find_or_create(
         raise ValueError(f"The initializer of {name} is a value, so do not specify a shape.")
     shape, dtype = tf.TensorShape(shape), tf.as_dtype(dtype)
     if partitioner is not None and shape.rank and math.prod(partitioner(shape=shape, dtype=dtype)) > 1:
-        raise NotImplementedError(f"{name} would be split into shards, but variables cannot be partitioned.")
+        raise NotImplementedError(f"The partitioner of {name} gives several shards; a variable has one.")
 
     def find(found: tf.Variable) -> tf.Variable:
         if reuse is False:
