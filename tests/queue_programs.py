@@ -183,7 +183,10 @@ PROGRAMS = {
         for thread in range(5):
             total = row[0] + tf.to_int32(row[1])
             per_thread.append([total + thread * 0])
-        totals = tf.train.batch_join(per_thread, 3, allow_smaller_final_batch=True)
+        doubled = []
+        for (total,) in per_thread:
+            doubled.append([2 * total])
+        totals = tf.train.batch_join(doubled, 3, allow_smaller_final_batch=True)
 
         buffer = tf.RandomShuffleQueue(8, 2, [tf.string])
         names = tf.train.string_input_producer(files, num_epochs=1)
@@ -219,13 +222,29 @@ PROGRAMS = {
             (value,) = tf.train.slice_input_producer([values], shuffle=False)
             return -value, len(values)
 
+        def checked_range(size):
+            with tf.control_dependencies([tf.assert_positive(size)]):
+                size = tf.identity(size)
+            return tf.train.range_input_producer(size, shuffle=False)
+
+        def by_mode(mode):
+            left = tf.train.input_producer([1, 2, 3], shuffle=False).dequeue()
+            if mode == "train":
+                right = left * 10
+            if mode == "train":
+                result = tf.train.batch([left + right], 2)
+            else:
+                result = -left
+            return result
+
         xs, ys = Reader([1, 2, 3, 4, 5]).dequeue(2)
         value, count = load([7, 8, 9])
         values = tf.train.batch([value], count - 1)
-        indices = tf.train.range_input_producer(5, shuffle=False).dequeue_many(3)
+        indices = checked_range(5).dequeue_many(3)
+        pairs, single = by_mode("train"), by_mode("test")
         with tf.train.Supervisor().managed_session() as sess:
             for _ in range(count):
-                show(*sess.run([xs, ys, values, indices]))
+                show(*sess.run([xs, ys, values, indices, pairs, single]))
         """,
     "the_program_fills_a_queue_and_feeds_the_batch_size": """
         def pipeline(queue, batch_size):

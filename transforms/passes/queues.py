@@ -22,6 +22,7 @@ from transforms.passes import (
     branch_merges,
     eager_datasets,
     example_functions,
+    example_returns,
     example_routes,
     queue_batches,
     queue_sources,
@@ -54,12 +55,12 @@ def prepare_queues(context: Context) -> None:
     regions = [Region(round_, module, call) for module, call in round_.support_calls(queues.EXAMPLES_OF)]
     ready = [region for region in regions if not region.waits]
     if not regions:
-        if not example_routes.return_batches(round_):
+        if not example_returns.return_batches(round_):
             _share_datasets(round_)
             _make_iterators(round_)
     elif not ready:
         raise regions[0].refusal("this pipeline is part of itself")
-    elif not (example_routes.return_datasets(round_, ready) or example_routes.pass_datasets(round_, ready)):
+    elif not (example_returns.return_datasets(round_, ready) or example_routes.pass_datasets(round_, ready)):
         example_functions.write_functions(round_, ready)
 
 
