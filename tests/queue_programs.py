@@ -1,7 +1,7 @@
 """Short programs that read through queues. None shuffles in a way that shows, so TF 1.15 fixes each batch."""
 
 START = """\
-import collections
+import gc
 import threading
 
 import numpy as np
@@ -247,13 +247,17 @@ PROGRAMS = {
                 show(*sess.run([xs, ys, values, indices, pairs, single]))
         """,
     "the_program_fills_a_queue_and_feeds_the_batch_size": """
+        def negated(value):
+            return tf.py_func(lambda x: -x, [value], tf.float32)
+
         def pipeline(queue, batch_size):
             per_thread = []
             for _ in range(1):
                 values, label = queue.dequeue()
                 images = []
                 for value in tf.unstack(values):
-                    images.append(tf.cond(value > 2, lambda: tf.fill([2], value), lambda: tf.zeros([2])))
+                    value = tf.cond(value > 2, lambda: negated(value), lambda: value)
+                    images.append(tf.fill([2], tf.reshape(value, [])))
                 per_thread.append([images, label])
             return tf.train.batch_join(
                 per_thread, batch_size, shapes=[(2,), ()], enqueue_many=True, allow_smaller_final_batch=True)
@@ -270,6 +274,7 @@ PROGRAMS = {
         sess.run(tf.global_variables_initializer())
         tf.train.start_queue_runners(sess=sess)
         for epoch in range(2):
+            gc.collect()  # the pipeline has to keep its Python function alive
             rows = np.arange(5)[:, None] + epoch
             sess.run(enqueue, {values: rows, labels: rows})
             for count in (3, 2):

@@ -11,6 +11,7 @@ import tensorflow as tf
 from .collections_ import add_to_collection
 from .examples import _as_written, joined, shared_dataset
 from .iterators import Iterator
+from .traces import _open_traces, _trace_notes
 
 
 def _map_whole(dataset: tf.data.Dataset, function: Any) -> tf.data.Dataset:
@@ -69,7 +70,10 @@ def next_batch(
     examples: tf.data.Dataset, batch_size: Any, drop_remainder: Any = True, dynamic_pad: Any = False
 ) -> Any:
     """The next batch of a `shared_dataset`, for a size that may differ from one step to the next."""
-    return iter(batched(examples, batch_size, drop_remainder, dynamic_pad).take(1)).get_next()
+    batch = batched(examples, batch_size, drop_remainder, dynamic_pad).take(1)
+    for trace in _open_traces()[-1:]:  # a dataset owns the Python functions that it calls
+        _trace_notes(trace).setdefault("datasets", []).append(batch)
+    return iter(batch).get_next()
 
 
 def bucketed(
