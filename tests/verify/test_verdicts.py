@@ -89,7 +89,9 @@ def test_array_queues_sloppy_pipelines_and_races_are_put_in_order(verify):
 def test_a_race_is_put_in_order_only_in_the_kind_of_step_that_has_it(project, tf1_python):
     report = run("critic.py", options=Options(tf1_python=tf1_python, free_runs=False, record=project / "run"))
     assert report.verdict == "equivalent", report.outcome
-    assert len(json.loads(zipfile.ZipFile(project / "run").read("recording.json"))["ordered"]["steps"]) == 4
+    recorded = json.loads(zipfile.ZipFile(project / "run").read("recording.json"))
+    assert [bool(kind["races"]) for kind in recorded["kinds"]] == [True, False]
+    assert len(recorded["ordered"]["steps"]) == 4
 
 
 def test_the_mnist_reader_reseeds_numpy_alike_on_both_sides(verify):

@@ -23,6 +23,7 @@ from .limits import SHARED_SAMPLE_SIZE
 from .patching import callers, patch
 
 _RandomState = np.random.RandomState
+_callbacks: list[Any] = []
 _KINDS = {
     "RandomUniform": "uniform",
     "RandomUniformInt": "uniform",
@@ -167,8 +168,14 @@ def from_unit_draws(op_type: str, inputs: Any, dtype: Any, draw: Callable[[Any],
 
 
 def callback(function: Callable[[np.ndarray], Any], argument: Any, dtype: Any) -> Any:
+    return callback_of_many(function, [argument], dtype)
+
+
+def callback_of_many(function: Callable[..., Any], arguments: list[Any], dtypes: Any) -> Any:
+    # TensorFlow keeps a function only as long as its graph, and a dataset may outlive that.
+    _callbacks.append(function)
     with deprecation.silence():
-        return tf.compat.v1.py_func(function, [argument], dtype, name="tflift_callback")
+        return tf.compat.v1.py_func(function, arguments, dtypes, name="tflift_callback")
 
 
 def replace_in_graph(op: Any, site: Site, serve: Callable[[Site, int], np.ndarray]) -> Any:

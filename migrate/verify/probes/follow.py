@@ -124,12 +124,14 @@ class Follower:
         return inputs
 
     def swap_in_call(
-        self, values: list[np.ndarray], used: list[bool], source: int | None
+        self, part: object, values: list[np.ndarray], used: list[bool], source: int | None
     ) -> list[np.ndarray]:
         """Called by the running graph, with what an iterator has delivered."""
-        step = self.course.open if self._call and self._call_in_step else None
+        if self._call is None or part not in self._call.parts:
+            return values
+        step = self.course.open if self._call_in_step else None
         with self.host.guarded():
-            if self._lent and self._call and source is not None:
+            if self._lent and source is not None:
                 values = self._lent.take(source, values) if step else self._lent.lend(source, values)
             if not step or not step.batch:
                 return values

@@ -171,21 +171,45 @@ class Plan:
         """
         writes = [op for name in self.written if name not in self.private for op in self._writes[name]]
         reads = [op for op in ancestors(writes, self.fed) if op.type == "ReadVariableOp"]
-        bit = {
-            op: 1 << number for number, op in enumerate(reads + writes) if op._control_flow_context is None
-        }
-        after: dict[Any, int] = {}
+        bit = {op: 1 << number for number, op in enumerate(reads + writes) if not _is_in_loop(op)}
+        after = self._preceding(bit)
+        # An op in a branch may never run, so others wait for the first op outside that needs it.
+        ends: dict[int, Any] = {}
+        ended = 0
         for op in in_order(self._ops):
-            after[op] = bit.get(op, 0)
-            for other in [t.op for t in op.inputs if t.name not in self.fed] + op.control_inputs:
-                after[op] |= after.get(other, 0)
+            while op._control_flow_context is None and after[op] & ~ended:
+                newest = 1 << ((after[op] & ~ended).bit_length() - 1)
+                ends[newest], ended = op, ended | newest
         pairs = (
             in_order([read, write])
             for read in in_order(reads)
             for write in self._writes.get(variable_behind(read.inputs[0]) or "", ())
             if read in bit and write in bit
         )
-        return [(later.name, earlier.name) for earlier, later in pairs if not after[later] & bit[earlier]]
+        racing = ((later, ends.get(bit[first])) for first, later in pairs if not after[later] & bit[first])
+        return [(later.name, end.name) for later, end in racing if end and end._id < later._id]
+
+    def _preceding(self, bit: dict[Any, int]) -> dict[Any, int]:
+        """Returns, for each op, the bits of those that it needs, and its own."""
+        needs = {
+            op: [t.op for t in op.inputs if t.name not in self.fed] + op.control_inputs
+            for op in in_order(self._ops)
+        }
+        after = {op: bit.get(op, 0) for op in needs}
+        changed = True
+        while changed:  # a branch's switches are made after the ops that they feed
+            changed = False
+            for op, others in needs.items():
+                before = after[op]
+                for other in others:
+                    after[op] |= after.get(other, 0)
+                changed |= after[op] != before
+        return after
+
+
+def _is_in_loop(op: Any) -> bool:
+    context = op._control_flow_context
+    return context is not None and context.GetWhileContext() is not None
 
 
 def _is_float(facts: GraphFacts, name: str) -> bool:

@@ -7,14 +7,13 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.util import deprecation
 
-from .draws import KIND_OF_OP, Site, callback, replace_in_graph
+from .draws import KIND_OF_OP, Site, callback, callback_of_many, replace_in_graph
 from .operations import ITERATOR_OUTPUTS, MIXING, PRODUCTS, ancestors, is_optimizer, is_write
 
 _PRODUCTS_WATCHED = 6
 
-Swap = Callable[[Any, Any, Any], Any]
+Swap = Callable[..., Any]
 
 
 class Trace:
@@ -29,6 +28,8 @@ class Trace:
         self.differentiates = False
         self.mixes = False
         self.fetches = False
+        self.key = object()
+        self.parts = {self.key}  # those of its branches and callees too, but not of its datasets' functions
         self.placed = False
         self.line: str | None = None
         self._gradients: list[tuple[list[Any], list[Any], str | None]] = []
@@ -57,7 +58,9 @@ class Trace:
         effects = [op for op in ops if is_write(op.type) or (op._is_stateful and _calls_function(op))]
         live = ancestors([*effects, *(tensor.op for tensor in outputs)])
 
-        replaced = _swap_batches([op for op in ops if op in live], swap) if swap else {}
+        replaced = {}
+        if swap:
+            replaced = _swap_batches([op for op in ops if op in live], functools.partial(swap, self.key))
         for op in live:
             self.mixes |= op.type in MIXING
             self.applies |= is_optimizer(op.type)
@@ -90,6 +93,7 @@ class Trace:
             self.differentiates |= inner.differentiates
             self.mixes |= inner.mixes
             self.fetches |= inner.fetches
+            self.parts |= inner.parts
             self.line = self.line or inner.line
         self.sites = [site for _, sites in sorted(placed, key=lambda item: item[0]) for site in sites]
         self._gradients, self._inner = [], []
@@ -155,8 +159,8 @@ def _swap_batches(ops: list[Any], swap: Swap) -> dict[int, Any]:
         source = next(_handle_ids([op.inputs[0]]), None) if len(tensors) == len(op.outputs) else None
         function = functools.partial(swapped, list(map(bool, consumers)), source)
         functools.update_wrapper(function, swapped)
-        with tf.control_dependencies(previous), deprecation.silence():
-            others = tf.compat.v1.py_func(function, tensors, [tensor.dtype for tensor in tensors])
+        with tf.control_dependencies(previous):
+            others = callback_of_many(function, tensors, [tensor.dtype for tensor in tensors])
         previous = [others[0].op]
         others[0].op.tflift_swap = True
         for tensor, other, readers in zip(tensors, others, consumers):
