@@ -13,6 +13,7 @@ from migrate.verify.examples import Finding
 from migrate.verify.probes.limits import same_batch
 from migrate.verify.recording import Recording
 from migrate.verify.report import Cause, Outcome, Report, Verdict, counted
+from migrate.verify.verdict import outcome_at
 
 # Every unit draw of a pipeline is held at each of these in turn. They lie on both sides of a coin's 0.5.
 HELD_DRAWS = (0.2137, 0.8419)
@@ -40,11 +41,10 @@ def _other_batch(recording: Recording, step: Step) -> bool:
 
 
 def without_given_batches(finding: Finding, step: Step) -> Outcome:
-    place = step.phase + 1, step.number, [], step.kind["line"], step.seen["line"]
     if finding.agreement == "different":
-        return Outcome(Verdict.DIVERGED, finding.reason, Cause.INPUT, *place)
+        return outcome_at(step, Verdict.DIVERGED, finding.reason, Cause.INPUT)
     reason = f"the batches differ, which threads or random ops in the input may explain, and {finding.reason}"
-    return Outcome(Verdict.INCONCLUSIVE, reason, None, *place)
+    return outcome_at(step, Verdict.INCONCLUSIVE, reason)
 
 
 def combined(training: Outcome, comparison: Comparison, finding: Finding, step: Step) -> Outcome:

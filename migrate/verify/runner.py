@@ -80,8 +80,7 @@ class _Run:
         self._interpreters = stack.enter_context(shared_interpreters())
         self._probes = 0
         self._resource_variables = True
-        self._given: str | None = None
-        """Where the migrated program is given the original's batches, if it is: "in calls" or "eagerly"."""
+        self._given: str | None = None  # where steps get the original's batches: "in calls" or "eagerly"
 
     def verify(self, first: Path, second: Path | None = None) -> Report:
         recorded = None
@@ -107,7 +106,9 @@ class _Run:
             )
         if self.original:
             self._store(recorded)
+        return self._follow(recorded, migrated)
 
+    def _follow(self, recorded: Recording, migrated: Program) -> Report:
         compared = [step for step in recorded["steps"] if "before" in step]
         shadow = self._probe(2, "follow", migrated, shadow=True)
         small = (self.folder / "arrays.bin").stat().st_size / len(compared) < _SIDE_BY_SIDE_BYTES

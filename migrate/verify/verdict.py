@@ -61,7 +61,7 @@ def _original_failed_there_too(comparison: Comparison) -> bool:
     return reached and recording["ending"] not in ("finished", "cut")
 
 
-def _at(step: Step, verdict: Verdict, reason: str, cause: Cause | None = None) -> Outcome:
+def outcome_at(step: Step, verdict: Verdict, reason: str, cause: Cause | None = None) -> Outcome:
     return Outcome(
         verdict, reason, cause, step.phase + 1, step.number, [], step.kind["line"], step.seen["line"]
     )
@@ -98,7 +98,7 @@ def _doubt_about(comparison: Comparison, step: Step) -> Outcome | None:
         doubt = "it is small, and the original's graph could not be replayed to measure its rounding noise"
     if doubt is None:
         return None
-    return _at(step, Verdict.INCONCLUSIVE, f"{diagnose(comparison, step).reason}; but {doubt}")
+    return outcome_at(step, Verdict.INCONCLUSIVE, f"{diagnose(comparison, step).reason}; but {doubt}")
 
 
 def _unmatched_weights(comparison: Comparison) -> Outcome | None:
@@ -115,7 +115,7 @@ def _unmatched_weights(comparison: Comparison) -> Outcome | None:
             continue
         parts = [f"nothing in the migrated program matches {listed(missing)}"] if missing else []
         parts += [f"only the migrated program trains {listed(extra)}"] if extra else []
-        outcome = _at(step, Verdict.DIVERGED, "; ".join(parts), Cause.STRUCTURE)
+        outcome = outcome_at(step, Verdict.DIVERGED, "; ".join(parts), Cause.STRUCTURE)
         outcome.variables = missing + extra
         outcome.original_line = variables[missing[0]]["line"] if missing else outcome.original_line
         outcome.migrated_line = strangers[0]["line"] if extra else outcome.migrated_line
@@ -129,7 +129,9 @@ def _unmatched_weights(comparison: Comparison) -> Outcome | None:
 
 def _not_finite(comparison: Comparison) -> Outcome | None:
     if step := comparison.not_finite:
-        return _at(step, Verdict.INCONCLUSIVE, "the original's own loss or weights became NaN or infinite")
+        return outcome_at(
+            step, Verdict.INCONCLUSIVE, "the original's own loss or weights became NaN or infinite"
+        )
     return None
 
 

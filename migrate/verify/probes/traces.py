@@ -150,7 +150,8 @@ def _swap_batches(ops: list[Any], swap: Swap) -> dict[int, Any]:
             [np.asarray(v, dtype=object if isinstance(v, bytes) else None) for v in values], used, source
         )
 
-    replaced, previous = {}, []
+    replaced = {}
+    previous: list[Any] = []
     for op in (op for op in ops if op.type in ITERATOR_OUTPUTS):
         tensors = list(filter(is_plain, op.outputs))
         if not tensors:
