@@ -373,6 +373,56 @@ PROGRAMS = {
             sess.run(train)
             print("RESULT", sess.run(loss))
         """,
+    "train_op_made_in_a_return": """
+        def build(x):
+            loss = tf.reduce_sum((x * tf.Variable(1.0)) ** 2)
+            return loss, tf.train.AdamOptimizer(0.1).minimize(loss)
+
+        x = tf.placeholder(tf.float32, [None, 2])
+        loss, train = build(x)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(tf.assert_variables_initialized())
+            sess.run(train, {x: data})
+            print("RESULT", sess.run(loss, {x: data}), len(sess.run(tf.report_uninitialized_variables())))
+        """,
+    "one_dict_describes_training_and_another_evaluation": """
+        def input_fn():
+            iterator = tf.data.Dataset.from_tensor_slices(data).batch(2).make_initializable_iterator()
+            start = iterator.initializer
+            inputs = {"x": iterator.get_next(), "start": start}
+            return inputs
+
+        def model_fn(inputs, is_training):
+            with tf.variable_scope("net", reuse=not is_training):
+                loss = tf.reduce_sum((inputs["x"] * tf.get_variable("w", initializer=1.0) - 1) ** 2)
+            if is_training:
+                train = tf.train.AdamOptimizer(0.1).minimize(loss)
+            metrics = {"loss": tf.metrics.mean(loss)}
+            reset = tf.local_variables_initializer()
+            spec = inputs
+            spec["reset"] = reset
+            spec["metrics"] = metrics
+            spec["update"] = tf.group(*[update for _, update in metrics.values()])
+            if is_training:
+                spec["train"] = train
+            return spec
+
+        def report(sess, spec):
+            metrics = spec["metrics"]
+            values = {name: pair[0] for name, pair in metrics.items()}
+            print("RESULT", sess.run(values)["loss"])
+
+        training, evaluation = model_fn(input_fn(), True), model_fn(input_fn(), False)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run([training["start"], evaluation["start"], evaluation["reset"]])
+            for _ in range(3):
+                sess.run([training["train"], training["update"]])
+                sess.run(evaluation["update"])
+            report(sess, training)
+            report(sess, evaluation)
+        """,
     "initializer_among_the_fetches": """
         iterator = tf.data.Dataset.from_tensor_slices(data).make_initializable_iterator()
         w = tf.Variable(1.0)

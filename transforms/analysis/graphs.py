@@ -21,6 +21,7 @@ from transforms.analysis.values import (
     contents,
     is_none,
     nodes_in,
+    upstream,
 )
 from transforms.api.rows import Kind
 from transforms.api.structure import COLLECTION_KEYS, VARIABLE_COLLECTIONS
@@ -201,4 +202,10 @@ def differentiate(node: Node, loss: Value | None, variables: Value | None) -> No
 def applying(node: Node, step: Value | None) -> Node:
     node.creates |= Creates.NAME | Creates.STATE
     node.changes = nodes_in(step) if step else []
+    # Whichever gradients a filter kept, they come from the same forward pass.
+    sources = (
+        [n for n in upstream(node.inputs) if n.takes_gradients] if node.name == "apply_gradients" else []
+    )
+    if len(sources) == 1:
+        node.certain_effects |= sources[0].certain_effects
     return node

@@ -26,7 +26,7 @@ from transforms.analysis.values import (
 )
 from transforms.syntax import nodes_of_scope
 
-_MAX_SITES = 400_000
+_MAX_SITES = 100_000
 _PLAIN_DECORATORS = ("property", "staticmethod", "classmethod", "add_arg_scope")
 
 

@@ -136,9 +136,7 @@ _GRAPH_CODE = {
         ),
     },
     "learn": {
-        """read_batch_examples read_batch_features read_batch_record_features read_keyed_batch_examples
-        read_keyed_batch_examples_shared_queue read_keyed_batch_features
-        read_keyed_batch_features_shared_queue""": (
+        "read_keyed_batch_examples_shared_queue read_keyed_batch_features_shared_queue": (
             f"call tf.data.experimental.make_batched_features_dataset, {_AGAIN}"
         ),
         "ops": f"use the function of that purpose in tf.nn, tf.losses or legacy_seq2seq, {_AGAIN}",

@@ -97,9 +97,7 @@ _CREATION = [
     # Variables start out initialised.
     *spelled_out("is_variable_initialized", "variable", "tf.constant(True)"),
     *rewritten("report_uninitialized_variables", "var_list name", lambda _: "tf.zeros([0], tf.string)"),
-    *refused(
-        "assert_variables_initialized", "delete it: in TF2 variables start out initialised", Kind.EFFECT
-    ),
+    *rewritten("assert_variables_initialized", "var_list", lambda _: "tf.zeros([0], tf.int32)"),
     *refused("train.assert_global_step", "delete it, or check the variable's dtype and shape", Kind.PYTHON),
     *refused("count_up_to", "call assign_add, and stop the loop in Python", Kind.EFFECT),
 ]

@@ -8,19 +8,19 @@ import itertools
 from collections.abc import Iterable
 
 from transforms import naming
-from transforms.analysis.facts import Write
 from transforms.analysis.project import Module
 from transforms.analysis.scopes import NAMING_SCOPES
-from transforms.analysis.values import Role, options_of
+from transforms.analysis.values import Role
 from transforms.editing import Editor
 from transforms.lines import SPACE, has_code
 from transforms.passes import blocks
 from transforms.passes.context import Context
+from transforms.passes.handles import entries_left_behind, handles
 from transforms.passes.helper_inputs import HelperInputs
 from transforms.plan.access import PARTS, Definition
 from transforms.plan.builds import Build
 from transforms.plan.interfaces import TAPE
-from transforms.plan.planner import Plan, watched_name
+from transforms.plan.planner import Plan
 from transforms.plan.segments import Segment, Stop
 from transforms.plan.steps import Step
 from transforms.plan.units import Unit
@@ -32,7 +32,6 @@ from transforms.syntax import callee_of, surely_assigned
 class DefinitionWriter:
     def __init__(self, context: Context, plan: Plan, helper_inputs: HelperInputs) -> None:
         self.context, self.plan, self.helper_inputs = context, plan, helper_inputs
-        self._watched = {node for request in plan.requests for node in request.run.watched}
 
     def run(self) -> None:
         self._move_statements()
@@ -86,12 +85,15 @@ class DefinitionWriter:
         if stop in plan.builds:
             texts.append(self._build(editor, stop, plan.builds[stop]))
         texts += [self._step(editor, step) for step in plan.steps if step.stop is stop]
-        texts += self._handles(stop)
+        lines = handles(plan, stop)
+        entries = [line for line in lines if "[" in line.partition(" = ")[0]]  # their dict may be deferred
+        texts += [line for line in lines if line not in entries]
         for unit in stop.deferred:
             if not plan.liveness.is_dead(unit.statement):
                 texts.append(Renderer(editor).statement(unit.statement, with_comments=not unit.copied))
             elif not unit.copied:
                 texts.append(Renderer(editor).statement(unit.statement))
+        texts += entries + entries_left_behind(plan, stop)
         return "".join(texts)
 
     def _renderer(self, editor: Editor, segment: Segment, unit: Unit) -> Renderer:
@@ -284,33 +286,6 @@ class DefinitionWriter:
         return (
             f"{function}{targets}tf2_support.build({', '.join([name, *body.parameters.values()])})\n{exposed}"
         )
-
-    def _handles(self, stop: Stop) -> list[str]:
-        """Names of tensors that code outside the steps still passes around."""
-        plan, lines = self.plan, {}
-        exported = plan.builds[stop].exported if stop in plan.builds else set()
-        defined = {step.definition.name for step in plan.steps if step.stop is stop}
-        defined.update(plan.builds[stop].targets if stop in plan.builds else ())
-        statements = [unit.statement for segment in stop.segments for unit in segment.units if unit.moved]
-        targets = {node for statement in statements for node in ast.walk(statement)}
-        for write in plan.liveness.live_writes:
-            is_left_behind = write.target in targets and write.target not in exported
-            if is_left_behind and not plan.linker.is_pinned(write) and plan.layout.is_open(write.site.frame):
-                lines[ast.unparse(write.target)] = self._stand_in(write)
-        lines = {target: text for target, text in lines.items() if target not in defined}
-        lines |= {
-            ast.unparse(target): step.definition.name
-            for target, step in plan.router.carried.items()
-            if target in targets
-        }
-        return [f"{target} = {text}\n" for target, text in lines.items() if target != text]
-
-    def _stand_in(self, write: Write) -> str:
-        """A hook asks for a tensor by its name, and a test for None must still find something."""
-        options = set(options_of(write.value))
-        if options & (self._watched | self.plan.router.named) or options & self.plan.layout.facts.tested:
-            return f'"{watched_name(self.plan.layout, write.value)}"'
-        return "None"
 
 
 def _function(editor: Editor, name: str, parameters: Iterable[str], code: str, decorators: str = "") -> str:

@@ -27,6 +27,7 @@ def find_moved_units(layout: Layout, fed: Iterable[Node], computed_in_place: set
         only_picks_parts = all(node.whole for node in built)
         can_move = not unit.is_header and unit.statement not in layout.holds_root
         if can_move and not all(map(_is_input_part, built)):
+            _check_has_no_jump(layout, unit)
             unit.moved = True
         elif not only_picks_parts:
             raise unsupported_shape(
@@ -35,6 +36,15 @@ def find_moved_units(layout: Layout, fed: Iterable[Node], computed_in_place: set
                 "give the ops a statement of their own",
             )
     _spread(layout)
+
+
+def _check_has_no_jump(layout: Layout, unit: Unit) -> None:
+    """A `return` has to stay in its function. Preparing the program again parts it from its ops."""
+    if has_jump(unit.statement):
+        if isinstance(unit.statement, ast.If | ast.With | ast.Try):
+            decide(layout.decisions.opened, unit.statement)
+        message = "this statement both builds part of the graph and leaves its function or loop"
+        raise unsupported_shape(unit.occurrences[0].site, message, "give the ops a statement of their own")
 
 
 def _initial_values(layout: Layout) -> set[Node]:

@@ -63,7 +63,7 @@ class Body:
 
 def merged(bodies: list[Body], place: Place) -> Body:
     """One text for every execution of a function. An argument that one of them never uses may be anything."""
-    body = max(bodies, key=lambda candidate: len(candidate.parts))
+    body = max(bodies, key=lambda candidate: (len(candidate.parts), candidate.taped))
     for other in bodies:
         is_alike = [(p.segment, p.function) for p in other.parts] == [
             (p.segment, p.function) for p in body.parts
@@ -251,9 +251,7 @@ class Wiring:
                 self.body.mentioned.add(self._variables[write.slot])
                 return self._variables[write.slot] + link.path
         if link.parts is not None and isinstance(value, Container):
-            return _literal(
-                value.kind, {key: self.text_of(part, is_used) for key, part in link.parts.items()}
-            )
+            return literal(value.kind, {key: self.text_of(part, is_used) for key, part in link.parts.items()})
         if isinstance(value, Const):
             return repr(value.value)
         if has_role(value, Role.VARIABLE) and not link.writes:
@@ -303,9 +301,11 @@ class Wiring:
                 node.site and not set(node.site.loops) <= set(self.place.site.loops) for node in takers
             )
             self.body.is_persistent = len(takers) > 1 or inside or in_loop
+        for part in () if takers else parts:  # only other executions of the code take gradients
+            part.arguments |= {TAPE: "None"} if TAPE in part.arguments else {}
 
 
-def _literal(kind: str, parts: dict[object, str]) -> str:
+def literal(kind: str, parts: dict[object, str]) -> str:
     if kind == "dict":
         return "{" + ", ".join(f"{key!r}: {text}" for key, text in parts.items()) + "}"
     inside = ", ".join(parts.values())
