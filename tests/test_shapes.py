@@ -423,6 +423,39 @@ PROGRAMS = {
             report(sess, training)
             report(sess, evaluation)
         """,
+    "lists_from_tensorflow_are_changed_in_place": """
+        x = tf.placeholder(tf.float32, [None, 2])
+        a, b, c, d = [tf.Variable(start) for start in (1.0, 2.0, 3.0, 4.0)]
+        loss = tf.reduce_sum((x * a + b - c * d) ** 2)
+        trained = tf.trainable_variables()
+        trained.pop()
+        optimizer = tf.train.GradientDescentOptimizer(0.01)
+        pairs = optimizer.compute_gradients(loss, trained)
+        for i, (gradient, variable) in enumerate(pairs):
+            pairs[i] = (tf.clip_by_norm(gradient, 5.0), variable)
+        del pairs[0]
+        pairs.insert(0, (tf.constant(1.0), a))
+        train = optimizer.apply_gradients(pairs)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(train, {x: data})
+            print("RESULT", sess.run(loss, {x: data}), *sess.run([a, b, c, d]))
+        """,
+    "tensors_go_into_lists_inside_a_dict": """
+        import collections
+
+        x = tf.placeholder(tf.float32, [None, 2])
+        w = tf.Variable(1.0)
+        terms = collections.defaultdict(list)
+        for power in range(2, len(data)):
+            terms[power % 2].append(tf.reduce_sum((x * w) ** power))
+        loss = (w - 3) ** 2 + sum(terms[0])
+        train = tf.train.AdamOptimizer(0.1).minimize(loss)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(train, {x: data})
+            print("RESULT", sess.run(loss, {x: data}))
+        """,
     "initializer_among_the_fetches": """
         iterator = tf.data.Dataset.from_tensor_slices(data).make_initializable_iterator()
         w = tf.Variable(1.0)
@@ -472,6 +505,31 @@ def test_a_network_is_imported_by_name(tmp_path, tf1_python):
         """
     networks = {"nets/hard.py": NETWORK.format("tf.nn.relu"), "nets/soft.py": NETWORK.format("tf.tanh")}
     write_tree(tmp_path, {"train.py": START + dedent(script), "nets/__init__.py": "", **networks})
+    assert_same_as_tf1(tmp_path, tf1_python)
+
+
+def test_a_module_without_tensorflow_runs_the_session(tmp_path, tf1_python):
+    script = """
+        import loops
+
+        def batches(values):
+            return tf.data.Dataset.from_tensor_slices(values).make_one_shot_iterator().string_handle()
+
+        handle = tf.placeholder(tf.string, [])
+        x = tf.data.Iterator.from_string_handle(handle, tf.float32).get_next()
+        loss = tf.reduce_sum((x * tf.Variable(1.0)) ** 2)
+        train = tf.train.AdamOptimizer(0.1).minimize(loss)
+        source = batches(data)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            loops.fit(sess, train, loss, handle, sess.run(source))
+        """
+    loops = """
+        def fit(sess, train, loss, handle, source):
+            for _ in range(2):
+                print("RESULT", sess.run([loss, train], {handle: source})[0])
+        """
+    write_tree(tmp_path, {"train.py": START + dedent(script), "loops.py": dedent(loops)})
     assert_same_as_tf1(tmp_path, tf1_python)
 
 

@@ -20,8 +20,10 @@ from transforms.analysis.values import (
     Value,
     contents,
     is_none,
+    nodes_in,
     options_of,
     tick,
+    upstream,
 )
 
 METHODS = frozenset(
@@ -33,6 +35,7 @@ METHODS = frozenset(
 )
 _ADDERS = ("insert", "add", "appendleft", "setdefault")
 _REARRANGERS = ("remove", "pop", "popitem", "clear", "sort", "reverse")
+CHANGERS = ("append", "extend", "update", *_ADDERS, *_REARRANGERS)
 
 
 def part_of(machine: Machine, whole: Value, candidates: Iterable[Value], expr: ast.AST) -> Value:
@@ -56,11 +59,26 @@ def part_of(machine: Machine, whole: Value, candidates: Iterable[Value], expr: a
         result.cls = rows[0].cls
         return result
     if any(isinstance(inner, Node) for value in candidates for inner in contents(value)):
-        return machine.opaque(_one_level_down(candidates))
+        return _unknown_item(machine, whole, _one_level_down(candidates))
     useful = [value for value in candidates if not isinstance(value, Const | Container) or _holds(value)]
-    if not useful:
-        return machine.opaque()
-    return machine.made(Choice(useful, tick()))
+    return machine.made(Choice(useful, tick())) if useful else _unknown_item(machine, whole, [])
+
+
+def _unknown_item(machine: Machine, whole: Value, holding: list[Value]) -> Container:
+    item = machine.opaque(holding)
+    item.within = whole if isinstance(whole, Container) else None
+    return item
+
+
+def _note_change(machine: Machine, container: Container, added: list[Value], expr: ast.AST) -> None:
+    """Tensors that are put into an unknown item, as by `lists[i].append(x)`, are in what holds that item."""
+    while container.within and nodes_in(*added):
+        container, added = container.within, [machine.opaque(added)]
+        if container.kind == "dict":
+            put(machine, container, machine.opaque(), added[0], None)
+        else:
+            add(machine, container, added, exact=False)
+    machine.site.mutated.append((container, expr))
 
 
 def _holds(value: Value) -> bool:
@@ -145,15 +163,38 @@ def set_item(machine: Machine, container: Value, index: Value, value: Value, tar
     if isinstance(container, Choice):
         for option in container.options:
             set_item(machine, option, index, value, target)
+    if isinstance(container, Node):
+        change_in_place(machine, container, [value], target)
     if not isinstance(container, Container):
         return
-    machine.site.mutated.append((container, target))
+    _note_change(machine, container, [value], target)
     if container.kind == "opaque" and isinstance(index, Node):
         container.kind, container.exact_until = "dict", 0
     if container.kind == "dict":
         put(machine, container, index, value, target.slice)
     else:
         add(machine, container, [value], exact=False)
+
+
+def change_in_place(machine: Machine, node: Node, added: list[Value], expr: ast.AST) -> Value:
+    """For a list or dict that TensorFlow made. Whoever uses it from now on needs this statement too."""
+    machine.site.mutated.append((node, expr))
+    if node.is_list:
+        machine.inspect(node, *added)
+        return part_of(machine, node, [node], expr)
+    result = machine.op(expr, [node, *added], "change")
+    node.inputs += [new for new in nodes_in(*added) if node not in upstream([new])]
+    node.certain_effects |= result.certain_effects
+    return result
+
+
+def delete_item(machine: Machine, holder: Value, target: ast.Subscript) -> None:
+    for option in options_of(holder):
+        if isinstance(option, Node):
+            change_in_place(machine, option, [], target)
+        elif isinstance(option, Container):
+            machine.site.mutated.append((option, target))
+            add(machine, option, [], exact=False)
 
 
 def add(machine: Machine, container: Container, values: list[Value], exact: bool = True) -> None:
@@ -218,8 +259,8 @@ def call_method(
     machine: Machine, container: Container, name: str, arguments: Arguments, expr: ast.AST
 ) -> Value:
     args = arguments.args
-    if name in ("append", "extend", "update", *_ADDERS, *_REARRANGERS):
-        machine.site.mutated.append((container, expr))
+    if name in CHANGERS:
+        _note_change(machine, container, arguments.all(), expr)
     if name == "append":
         add(machine, container, arguments.all())
     elif name == "extend" and args:

@@ -125,6 +125,13 @@ class Interpreter(Machine):
                     holders = [frame for frame in chain[1:] if name in frame.attributes]
                     is_global = isinstance(statement, ast.Global)
                     self.frame.outer_names[name] = chain[-1] if is_global or not holders else holders[0]
+            case ast.Delete(targets):
+                for target in targets:
+                    if isinstance(target, ast.Subscript):
+                        self.evaluate(target.slice)
+                        containers.delete_item(self, self.evaluate(target.value), target)
+                    else:
+                        self.evaluate(target)
             case ast.Return(source):
                 self.frame.returned.append(self.evaluate(source) if source else self.const(None))
                 return False

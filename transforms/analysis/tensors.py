@@ -33,7 +33,7 @@ _ASSIGNMENTS = re.compile(r"assign|scatter_")
 _TENSOR_METHODS = frozenset(
     [
         *("eval", "run", "get_shape", "set_shape", "load", "initialized_value", "read_value", "value"),
-        *("consumers", "append", "extend"),
+        *("consumers", *containers.CHANGERS),
     ]
 )
 _SESSION_NAME = re.compile(r"sess(ion)?$", re.IGNORECASE)
@@ -138,17 +138,11 @@ def _tensor_method(machine: Machine, node: Node, name: str, values: list[Value],
     if name in ("get_shape", "load", "consumers"):
         machine.inspect(node)
         return machine.opaque(origin=SHAPE if name == "get_shape" else "")
-    if name in ("append", "extend") and node.is_list:
+    if name in containers.CHANGERS:
+        return containers.change_in_place(machine, node, values, expr)
+    if name == "set_shape":  # whoever uses the node from now on needs this too
         machine.site.mutated.append((node, expr))
-        machine.inspect(node, *values)
-        return machine.const(None)
-    result = machine.op(expr, [node, *values], name)
-    if name in ("set_shape", "append", "extend"):  # whoever uses the node from now on needs this too
-        machine.site.mutated.append((node, expr))
-        if name != "set_shape":
-            node.inputs += [added for added in nodes_in(*values) if added is not node]
-            node.certain_effects |= result.certain_effects
-    return result
+    return machine.op(expr, [node, *values], name)
 
 
 def _optimizer(machine: Machine, optimizer: Value, name: str, arguments: Arguments, expr: ast.AST) -> Value:

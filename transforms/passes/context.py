@@ -8,7 +8,17 @@ from collections.abc import Iterator
 
 from transforms.analysis.facts import Facts, Site
 from transforms.analysis.project import Module
-from transforms.analysis.values import External, Method, Node, Role, Value, has_role, is_none, options_of
+from transforms.analysis.values import (
+    External,
+    Method,
+    Node,
+    Role,
+    Value,
+    has_role,
+    is_none,
+    nodes_in,
+    options_of,
+)
 from transforms.editing import Editor, Editors
 from transforms.findings import Code, Finding, finding_at
 from transforms.plan.decisions import Decisions
@@ -61,8 +71,13 @@ class Context:
 
     @functools.cached_property
     def modules(self) -> list[Module]:
+        """Those that import TensorFlow, or are handed its objects."""
         project = self.facts.project
-        return [module for module in project.modules.values() if project.uses_tensorflow(module)]
+        users = {module for module in project.modules.values() if project.uses_tensorflow(module)}
+        for frame in self.facts.frames:
+            if frame.module not in users and nodes_in(*(write.value for write in frame.writes)):
+                users.add(frame.module)
+        return [module for module in project.modules.values() if module in users]
 
     @functools.cached_property
     def nodes(self) -> list[Node]:

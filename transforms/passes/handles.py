@@ -90,7 +90,7 @@ def _skeleton(value: Value) -> str | None:
     parts: dict[object, Value] = dict(enumerate(item.value for item in value.items))
     if value.kind == "dict":
         parts = {key: items[-1].value for key, items in containers.entries(value).items()}
-    texts = {
+    texts: dict[object, str] = {
         key: text for key, part in parts.items() if isinstance(key, str | int) and (text := _skeleton(part))
     }
     return literal(value.kind, texts) if len(texts) == len(parts) else None

@@ -229,7 +229,7 @@ def _feeds(run: Run, fetched: list[Node], picks: Picks) -> list[Feed]:
             items = [item for item in items if not is_excluded(item.guards, run.site.guards)]
             key = picked(key, picks) if isinstance(key, Choice) else key
             key = _fed_option(fetched, key) if isinstance(key, Choice) else key
-            candidates = _inputs_behind(key)
+            candidates: list[Value] = [*_inputs_behind(key)]
             if not isinstance(key, Value) or not (
                 candidates or all(_can_be_fed(o) for o in options_of(key) if not is_none(o))
             ):

@@ -199,7 +199,8 @@ class Wiring:
                     self._replaced.add(part.results[name])
 
     def _switches(self, part: Part) -> dict[str, str]:
-        switched, found = self.interfaces.switched(part.nodes), {}
+        switched = self.interfaces.switched(part.nodes)
+        found: dict[str, str] = {}
         for node, name in switched.items():
             if found.setdefault(name, str(node in self.needs.reached)) != str(node in self.needs.reached):
                 own = self.interfaces.layout.decisions.own_switch

@@ -96,6 +96,7 @@ def restart_input() -> None:
 
 def string_handle(iterator: Iterator | tf.data.Iterator) -> tf.Tensor:
     """Names an iterator, so that a step can be told which one to read."""
+    add_to_collection("named_iterators", iterator)  # a name alone would not keep it alive
     if isinstance(iterator, Iterator):
         iterator = iterator._state.iterator
     (handle,) = tf.nest.flatten(iterator, expand_composites=True)
