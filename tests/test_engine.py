@@ -103,7 +103,7 @@ def test_a_refused_program_only_gets_its_todo_while_its_neighbour_migrates():
 @pytest.mark.parametrize(
     ("lines", "code"),
     [
-        ("ops = [w.assign(v) for v in input()]\nfor op in ops:\n    sess.run(op)\n", Code.ENTANGLED_EFFECT),
+        ("ops = [w.assign(v) for v in input()]\nsess.run(ops[int(input())])\n", Code.ENTANGLED_EFFECT),
         (
             "a = w.assign(0.0)\nedges = []\nif input():\n    edges.append(a)\n"
             "with tf.control_dependencies(edges):\n    y = w * 2\nsess.run(y)\n",

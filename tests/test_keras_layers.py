@@ -402,12 +402,12 @@ def test_batch_norm_whose_updates_never_run_gets_a_warning():
 FITTED = "model = Sequential([Dense(2)])\nmodel.compile('sgd', 'mse')\nmodel.fit([[1.0]], [[2.0, 3.0]])\n"
 
 
-@pytest.mark.parametrize("home", ["tensorflow.keras", "tensorflow.python.keras"])
-def test_plain_keras_is_left_alone(home):
+@pytest.mark.parametrize(("home", "codes"), [("tensorflow.keras", []), ("tensorflow.python.keras", ["T111"])])
+def test_plain_keras_is_left_alone(home, codes):
     migration = migrate(
         {"train.py": f"from {home}.layers import Dense\nfrom {home}.models import Sequential\n{FITTED}"}
     )
-    assert (migration.outputs, migration.findings) == ({}, [])
+    assert (migration.outputs, [finding.code.value for finding in migration.findings]) == ({}, codes)
 
 
 def test_a_fitted_model_beside_graph_code_keeps_its_layers():

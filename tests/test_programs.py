@@ -28,7 +28,7 @@ def test_program_out_of_reach_gets_a_todo_and_no_second_one(name):
     sources = read_sources(PROGRAMS / name)
     migration = migrate(sources)
     codes = {finding.code.value for finding in migration.findings if finding.code.severity is Severity.TODO}
-    assert codes == {expected_refusal(name)}
+    assert codes - {"T111"} == {expected_refusal(name)}  # T111 marks the other files of the program
     assert not any(entry.complete for entry in migration.entry_points)
     marked = sources | migration.outputs
     assert any(f"# TODO(tflift): {expected_refusal(name)} " in text for text in marked.values())

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from transforms import naming
 from transforms.analysis.project import Module
 from transforms.analysis.scopes import NAMING_SCOPES
-from transforms.analysis.values import Role
+from transforms.analysis.values import Role, nodes_in
 from transforms.editing import Editor
 from transforms.lines import SPACE, has_code
 from transforms.passes import blocks
@@ -69,7 +69,9 @@ class DefinitionWriter:
                 editor = self.context.editor(site)
                 editor.after[site.statement].insert(0, constant(alias))
                 if branching := _outermost_branching(editor.module, site.statement):
-                    editor.insert_before(branching, f"{definition.name} = ()\n{_exposed(definition)}")
+                    # Steps ignore a value for (), and reject one for [].
+                    absent = "[]" if any(node.may_be_computed for node in nodes_in(link.value)) else "()"
+                    editor.insert_before(branching, f"{definition.name} = {absent}\n{_exposed(definition)}")
 
     def _binds_for_outside(self, block: ast.With) -> bool:
         """Whether code after the block uses what its `as` names."""

@@ -17,8 +17,6 @@ from transforms.analysis.values import (
     Node,
     Role,
     has_role,
-    input_list_of,
-    items_of,
     nodes_in,
     options_of,
 )
@@ -26,7 +24,7 @@ from transforms.api.estimator import SPEC, SPEC_FIELDS, TPU_SPEC
 from transforms.api.structure import CONTRIB_CREATE_TRAIN_OP, CREATE_TRAIN_OP
 from transforms.passes.context import Context
 from transforms.passes.control_dependencies import edges_of
-from transforms.plan.requests import fetch_exprs, is_flat, made_in_call, runs_eagerly
+from transforms.plan.requests import fetch_exprs, has_keys_by_id, is_flat, made_in_call, runs_eagerly
 from transforms.plan.units import Layout
 from transforms.syntax import argument_values, has_calls, value_of
 
@@ -155,10 +153,8 @@ def _needs_a_name(run: Run, feed: ast.expr) -> bool:
     if isinstance(feed, ast.Name | ast.Attribute) or run.feed is None:
         return False
     options = options_of(run.feed)
-    keys = [key for option in options for item in items_of(option) if item.key for key in nodes_in(item.key)]
-    is_of_list = any(map(input_list_of, keys)) or (isinstance(feed, ast.DictComp) and bool(keys))
     varies = len(options) > 1 or any(isinstance(o, Container) and not o.is_exact() for o in options)
-    return is_of_list or (varies and not isinstance(feed, ast.Dict))
+    return any(map(has_keys_by_id, options)) or (varies and not isinstance(feed, ast.Dict))
 
 
 def _is_fetched_in_place(facts: Facts, site: Site, node: Node) -> bool:

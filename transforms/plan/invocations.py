@@ -142,6 +142,9 @@ def choose_parameters(layout: Layout, invocations: list[Invocation]) -> None:
         taken: set[str] = set()
         for feed in sorted(invocation.request.feeds, key=lambda feed: feed.key.time):
             name = names[feed]
+            if feed.is_by_id and not isinstance(run.feed_expr, ast.Name | ast.Attribute):
+                message = "the keys of this feed dict are picked while the program runs"
+                raise Refusal(run.site, Code.UNRESOLVED_FEED, message, "assign the dict to a variable first")
             is_literal = isinstance(run.feed_expr, ast.Dict)
             if name in needed or not _can_leave_out(run, [item.key_expr for item in feed.items]):
                 if name in taken and not is_literal and not feed.is_by_id:

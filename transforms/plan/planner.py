@@ -85,7 +85,8 @@ class Plan:
     def spec_of(self, place: Place, fed: Value) -> str:
         """Names the spec of a placeholder or fed tensor."""
         is_placeholder = has_role(fed, Role.INPUT)
-        if is_placeholder and (found := self.access.reach(place, fed)):
+        may_be_computed = any(node.may_be_computed for node in nodes_in(fed))
+        if is_placeholder and not may_be_computed and (found := self.access.reach(place, fed)):
             if _may_be_unset(place, fed) and "." in found:
                 return 'getattr({}, "{}", ())'.format(*found.rsplit(".", 1))
             return f"{found} or ()" if any(map(is_none, options_of(fed))) else found  # () takes no value

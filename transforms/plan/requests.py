@@ -261,10 +261,17 @@ def _inputs_behind(key: object) -> list[Node]:
 
 
 def _has_twin(feed: Container, items: list[Item]) -> bool:
-    """Whether the same text gives other keys too, as in a comprehension."""
+    """Whether the same text gives other keys too, as in a loop, and their specs cannot carry their names."""
     keys = {other.key for item in items for other in feed.items if other.key_expr is item.key_expr}
-    is_written = all(item.key_expr for item in items)
-    return is_written and len(keys) > 1 and all(key and has_role(key, Role.INPUT) for key in keys)
+    inputs = [key for key in keys if isinstance(key, Node) and key.role is Role.INPUT]
+    is_one_of_many = all(item.key_expr for item in items) and len(inputs) == len(keys) > 1
+    return is_one_of_many and len({key.expr for key in inputs if key.name == "tf.placeholder"}) < len(inputs)
+
+
+def has_keys_by_id(feed: Value) -> bool:
+    return isinstance(feed, Container) and any(
+        _inputs_behind(item.key) or _has_twin(feed, [item]) for item in feed.items
+    )
 
 
 def _fed_option(fetched: list[Node], key: Choice) -> Value:

@@ -66,7 +66,7 @@ def _outline(function: Callable[..., Any], *args: Any) -> Any:
     def to_spec(value: Any) -> Any:
         return tf.TensorSpec(value.shape, value.dtype) if isinstance(value, ModelTensor) else value
 
-    specs = build(follow, *tf.nest.map_structure(to_spec, args))
+    specs = build(lambda given: follow(*given), list(tf.nest.map_structure(to_spec, args)))
     record.complete = True
     return tf.nest.map_structure(lambda spec: spec and ModelTensor(spec.shape, spec.dtype), specs)
 

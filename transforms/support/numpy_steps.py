@@ -91,8 +91,10 @@ def _feeder(spec: Any, name: str, tensor: Any = None) -> Callable[[Any], Any]:
     def feed(value: Any) -> Any:
         if value is None:
             value = dict.fromkeys(keys)
-        elif isinstance(spec, tuple) and not spec:
-            raise ValueError(f"{name} cannot be fed: this model was built without that input.")
+        elif isinstance(spec, tuple) and not spec:  # an input that this model was built without
+            return ()
+        elif not spec and np.size(value):
+            raise ValueError(f"{name} cannot be fed: with these settings, the step computes it.")
         if len(value) != len(spec):
             raise ValueError(f"{name} has {len(spec)} parts, but the value for it has {len(value)}.")
         parts = [feeder(value[key]) for feeder, key in zip(feeders, keys, strict=True)]
