@@ -99,6 +99,10 @@ def evaluation_run(recipe: Recipe, inputs: Inputs) -> str:
         "eval": when(recipe.driver != "monitored", f"measured = [{loss}.eval({keywords})]"),
         "new_op": when(not recipe.graph_is_final, f"measured = sess.run({listed(f'[{built}]', feed)})"),
     }
+    if recipe.sharing == "evaluation_copy" and recipe.norm in ("in_place", "by_hand"):
+        # The training copy moves the statistics that the other reads, and in one run TF1 would race.
+        apart = f"measured = [sess.run({listed(loss, feed)}), sess.run({listed('$score', feed)})]"
+        ways |= {way: text and apart for way, text in ways.items() if way != "eval"}
     return lines(
         inputs.start_evaluation,
         when(inputs.is_fed, "batch_x, batch_y = test_x, test_y"),

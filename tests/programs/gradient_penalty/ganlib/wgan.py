@@ -50,8 +50,10 @@ class WGAN_GP(object):
         self.g_vars = [var for var in t_vars if 'g_' in var.name]
 
     def train(self, config):
-        d_optim = tf.train.AdamOptimizer(config.learning_rate, beta1=config.beta1, epsilon=1e-4) \
-                  .minimize(self.d_loss, var_list=self.d_vars)
+        # The gradients do not need the loss itself, so without this TF1 may compute it after the update.
+        with tf.control_dependencies([self.d_loss]):
+            d_optim = tf.train.AdamOptimizer(config.learning_rate, beta1=config.beta1, epsilon=1e-4) \
+                      .minimize(self.d_loss, var_list=self.d_vars)
         g_optim = tf.train.AdamOptimizer(config.learning_rate, beta1=config.beta1, epsilon=1e-4) \
                   .minimize(self.g_loss, var_list=self.g_vars)
         try:
