@@ -550,3 +550,30 @@ def test_an_uncalled_function_does_not_hold_up_the_training():
     migration = migrate({"train.py": START + dedent(script)})
     assert "GradientTape" in migration.outputs["train.py"]
     assert ["nothing here calls show_other()" in finding.message for finding in migration.findings] == [True]
+
+
+WARNED = {
+    "W216": """
+        loss = tf.Variable(1.0) ** 2
+        optimizer = tf.train.GradientDescentOptimizer(0.1)
+        use_replicas = no
+        if use_replicas:
+            optimizer = tf.train.SyncReplicasOptimizer(optimizer, 2)
+        train = optimizer.minimize(loss)
+        """,
+    "W217": """
+        batch = tf.data.Dataset.from_tensor_slices(data).make_one_shot_iterator().get_next()
+        penalty = 0
+        if yes:
+            penalty = tf.reduce_sum(batch)
+        loss = (tf.Variable(1.0) - penalty) ** 2
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+        """,
+}
+
+
+@pytest.mark.parametrize("code", WARNED)
+def test_what_a_setting_would_change_gets_a_warning(code):
+    migration = migrate({"train.py": START + dedent(WARNED[code]) + "tf.Session().run(train)\n"})
+    assert [finding.code.value for finding in migration.findings] == [code]
+    assert "GradientTape" in migration.outputs["train.py"]
