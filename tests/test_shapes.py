@@ -456,6 +456,21 @@ PROGRAMS = {
             sess.run(train, {x: data})
             print("RESULT", sess.run(loss, {x: data}))
         """,
+    "feed_dict_is_filled_by_tensor_names": """
+        def build():
+            x = tf.placeholder(tf.float32, [None, 2], name="x")
+            loss = tf.reduce_sum((x * tf.Variable(1.0)) ** 2)
+            train = tf.train.AdamOptimizer(0.1).minimize(loss)
+            return loss, train
+
+        loss, train = build()
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            feed = {}
+            feed["x:0"] = data
+            sess.run(train, feed)
+            print("RESULT", sess.run(loss, feed))
+        """,
     "initializer_among_the_fetches": """
         iterator = tf.data.Dataset.from_tensor_slices(data).make_initializable_iterator()
         w = tf.Variable(1.0)

@@ -103,6 +103,8 @@ def _call(function: str, arguments: list[ast.expr], render: Renderer) -> str:
 
 def _forgotten(context: Context, plan: Plan, use: Node) -> Rewrite:
     """A result that only said what to fetch or feed. The plan knows that without it."""
+    if key := context.editor(site_of(use)).rewrites.get(use.expr):  # of a feed dict
+        return key
     statement = module_of(use).parents[use.expr]
     if isinstance(statement, ast.Assign) and all(
         isinstance(target, ast.Name) and target not in plan.liveness.live for target in statement.targets
