@@ -30,6 +30,7 @@ from migrate.patch import unified_diff
 from migrate.requirements import Pin, Requirement
 from transforms import bundle
 from transforms.findings import Code, Finding, Severity
+from transforms.options import FAITHFUL, Options
 from transforms.result import EntryPoint, Migration
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "EntryPoint",
     "Finding",
     "InputError",
+    "Options",
     "Pin",
     "Plan",
     "Requirement",
@@ -112,6 +114,7 @@ def plan(
     *,
     tf1_python: _PathLike | None = None,
     exclude: Sequence[str] = (),
+    options: Options = FAITHFUL,
 ) -> Plan:
     """Works out the migration of `paths`, files or folders, and of the project's modules that they import.
 
@@ -123,7 +126,7 @@ def plan(
     library = Library(tf1_python)
     with _parsing_quietly():
         project = load_project([paths] if isinstance(paths, str | os.PathLike) else paths, exclude)
-        migration = migrate({path: source.text for path, source in project.sources.items()}, library)
+        migration = migrate({path: source.text for path, source in project.sources.items()}, library, options)
         if library.failure:
             migration.findings = [_with_cause(finding, library.failure) for finding in migration.findings]
         return checked_plan(project, migration)

@@ -17,6 +17,7 @@ from transforms.findings import Code, Finding, Severity
 from transforms.legacy.parsing import PARSE_ERRORS, Parsed, parse_any
 from transforms.legacy.sources import Sources
 from transforms.legacy.upgrade import package_breakages, upgrade_packages, upgrade_python
+from transforms.options import FAITHFUL, Options
 from transforms.passes import todos
 from transforms.passes.imports import SUPPORT, finish_imports, support_names
 from transforms.passes.library_nets import Library
@@ -36,7 +37,9 @@ class _Outcome:
     runnable: set[str] = field(default_factory=set)  # entry modules that reach no TODO
 
 
-def migrate(sources: Mapping[str, str], library: Library | None = None) -> Migration:
+def migrate(
+    sources: Mapping[str, str], library: Library | None = None, options: Options = FAITHFUL
+) -> Migration:
     """`library` gives the text of a file of TF 1.15, by its path below the `tensorflow_core` package."""
     migration = Migration()
     outcomes = []
@@ -45,7 +48,7 @@ def migrate(sources: Mapping[str, str], library: Library | None = None) -> Migra
         parsed, migration.findings = _parse_all(sources)
         for program in _programs(parsed):
             try:
-                outcome = _migrate_program(program, parsed, library)
+                outcome = _migrate_program(program, parsed, library, options)
             except Exception as error:
                 outcome = _Outcome(findings=[failure(entry, error) for entry in program.entry_modules()])
             _record(program, parsed, outcome, migration)
@@ -115,7 +118,9 @@ def _blocked(findings: Iterable[Finding]) -> set[str]:
     return {finding.path for finding in findings if finding.code.severity is not Severity.WARNING}
 
 
-def _migrate_program(program: Project, parsed: Mapping[str, Parsed], library: Library | None) -> _Outcome:
+def _migrate_program(
+    program: Project, parsed: Mapping[str, Parsed], library: Library | None, options: Options
+) -> _Outcome:
     modules = list(program.modules.values())
     no_styles: dict[str, set[str]] = {entry.path: set() for entry in program.entry_modules()}
     if any(map(is_migrated, modules)):
@@ -132,7 +137,7 @@ def _migrate_program(program: Project, parsed: Mapping[str, Parsed], library: Li
     entries = [entry for entry in closures if all(parsed[m.path].is_readable for m in closures[entry])]
     readable = {module for entry in entries for module in closures[entry]}
     clean = Project((m for m in modules if m in readable), started=[entry.path for entry in entries])
-    outcome = _migrate_readable(clean, parsed, library)
+    outcome = _migrate_readable(clean, parsed, library, options)
     outcome.styles = no_styles | outcome.styles
     for source in Sources(program):
         if source.module not in readable:
@@ -154,11 +159,13 @@ def _still_open(program: Project) -> list[Finding]:
     return findings
 
 
-def _migrate_readable(program: Project, parsed: Mapping[str, Parsed], library: Library | None) -> _Outcome:
+def _migrate_readable(
+    program: Project, parsed: Mapping[str, Parsed], library: Library | None, options: Options
+) -> _Outcome:
     upgrade = upgrade_python(program, parsed)
     upgrade.remove_todos()
     project = upgrade.project
-    salvage = Salvage(project, library).run()
+    salvage = Salvage(project, library, options).run()
     migrated = {module.path for module in salvage.modules(salvage.entries)} | salvage.result.texts.keys()
 
     texts = salvage.result.texts | upgrade_packages(project.with_texts(salvage.result.texts), migrated)

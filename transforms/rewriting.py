@@ -13,6 +13,7 @@ from transforms.analysis.explore import Analyser
 from transforms.analysis.project import Project
 from transforms.analysis.values import name_of_scope
 from transforms.findings import Finding
+from transforms.options import FAITHFUL, Options
 from transforms.passes import (
     canned,
     contrib,
@@ -111,9 +112,9 @@ def _rare_collections() -> Iterator[None]:
 
 
 @_rare_collections()
-def rewrite(original: Project) -> Rewritten:
+def rewrite(original: Project, options: Options = FAITHFUL) -> Rewritten:
     analyse = Analyser()
-    context = Context(analyse(original))
+    context = Context(analyse(original), options)
     result = Rewritten(findings=mistakes.find_mistakes(context.facts))
     result.findings += estimator_mistakes.find_mistakes(context.facts)
     result.findings += switches.find_mistakes(context)

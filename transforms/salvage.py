@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from transforms.analysis.interpreter import TooLarge
 from transforms.analysis.project import Module, Project, parse
 from transforms.findings import Code, Finding
+from transforms.options import FAITHFUL, Options
 from transforms.passes.imports import name_clash
 from transforms.passes.library_nets import Library, adopt_networks
 from transforms.rewriting import Rewritten, rewrite
@@ -26,6 +27,7 @@ class Salvage:
 
     program: Project
     library: Library | None
+    options: Options = FAITHFUL
     entries: list[Module] = field(default_factory=list)
     refusals: dict[Module, Finding] = field(default_factory=dict)
     styles: dict[str, set[str]] = field(default_factory=dict)
@@ -65,7 +67,7 @@ class Salvage:
         key = tuple(entries)
         if key not in self._attempts:
             part = Project(self.modules(entries), started=[entry.path for entry in entries])
-            self._attempts[key] = _rewrite(part, self.library, entries[-1])
+            self._attempts[key] = _rewrite(part, self.library, self.options, entries[-1])
             self.styles |= self._attempts[key].styles
         return self._attempts[key]
 
@@ -106,13 +108,13 @@ class Salvage:
         return {self.entries[failing - 1]: refusal}
 
 
-def _rewrite(part: Project, library: Library | None, entry: Module) -> Rewritten:
+def _rewrite(part: Project, library: Library | None, options: Options, entry: Module) -> Rewritten:
     """A failure that has no place of its own is reported at `entry`."""
     try:
         with_networks, missing = adopt_networks(part, library)
         if missing:
             return Rewritten(refusal=missing[0], refused_in=missing[0].path)
-        result = rewrite(with_networks)
+        result = rewrite(with_networks, options)
         for path, text in result.texts.items():
             compile(text, path, "exec", dont_inherit=True)
             if name := name_clash(with_networks.modules[path].tree, parse(path, text).tree):

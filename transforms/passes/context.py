@@ -21,17 +21,19 @@ from transforms.analysis.values import (
 )
 from transforms.editing import Editor, Editors
 from transforms.findings import Code, Finding, finding_at
+from transforms.options import FAITHFUL, Options
 from transforms.plan.decisions import Decisions
 from transforms.rendering import Renderer, Rewrite
 
 
 class Context:
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: Facts, options: Options = FAITHFUL) -> None:
+        self.options = options
         self.restart(facts)
 
     def restart(self, facts: Facts) -> None:
         """Forgets everything that was based on an earlier analysis."""
-        vars(self).clear()
+        self.__dict__ = {"options": self.options}
         self.facts = facts
         self.decisions = Decisions()
         self.editors = Editors()

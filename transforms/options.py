@@ -1,0 +1,16 @@
+"""What a user may ask of the rewriter beyond a faithful migration."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from transforms.findings import Code
+
+
+@dataclass(frozen=True)
+class Options:
+    xla: bool = False  # compile the steps that can take it
+    fixes: frozenset[Code] = frozenset()  # warnings whose evident intent is to be carried out
+
+
+FAITHFUL = Options()
