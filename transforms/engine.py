@@ -22,7 +22,9 @@ from transforms.passes import todos
 from transforms.passes.imports import SUPPORT, finish_imports, support_names
 from transforms.passes.library_nets import Library
 from transforms.passes.long_lines import wrap_long_lines
-from transforms.result import EntryPoint, Migration
+from transforms.refine.draft import Draft
+from transforms.refine.pipeline import refine
+from transforms.result import EntryPoint, Migration, ModelForm
 from transforms.salvage import Salvage, failure, syntax_error
 
 
@@ -35,6 +37,7 @@ class _Outcome:
     styles: dict[str, set[str]] = field(default_factory=dict)
     folders: set[str] = field(default_factory=set)  # where tf2_support must be, if it is used
     runnable: set[str] = field(default_factory=set)  # entry modules that reach no TODO
+    models: list[ModelForm] = field(default_factory=list)
 
 
 def migrate(
@@ -102,6 +105,7 @@ def _record(program: Project, parsed: Mapping[str, Parsed], outcome: _Outcome, m
         original = parsed[path].module.text if path in parsed else ""
         migration.outputs[path] = max(versions, key=lambda version: (version != original, len(version)))
     migration.findings += outcome.findings
+    migration.models += outcome.models
     unfinished = {path for path in program.modules if not parsed[path].is_readable} | _blocked(
         outcome.findings
     )
@@ -168,7 +172,12 @@ def _migrate_readable(
     salvage = Salvage(project, library, options).run()
     migrated = {module.path for module in salvage.modules(salvage.entries)} | salvage.result.texts.keys()
 
-    texts = salvage.result.texts | upgrade_packages(project.with_texts(salvage.result.texts), migrated)
+    is_complete = not (salvage.refusals or _blocked(salvage.result.findings))
+    draft = Draft(
+        project.with_texts(salvage.result.texts), project, {*salvage.result.texts}, options, is_complete
+    )
+    refine(draft)
+    texts = {module.path: module.text for module in draft.modules} | upgrade_packages(draft.project, migrated)
     finished = project.with_texts({path: _finished(project, path, text) for path, text in texts.items()})
     sources = Sources(finished)
     strays = [finding for path in migrated for finding in left_behind.unmarked_uses(sources.by_path[path])]
@@ -176,8 +185,12 @@ def _migrate_readable(
     editors = Editors()
     todos.mark(editors, finished, [*strays, *(_moved(finding, project, finished) for finding in placed)])
 
-    left = [*salvage.result.findings, *(_moved(finding, finished, project) for finding in strays)]
-    outcome = _Outcome(styles=salvage.styles)
+    left = [
+        *salvage.result.findings,
+        *draft.findings,
+        *(_moved(finding, finished, project) for finding in strays),
+    ]
+    outcome = _Outcome(styles=salvage.styles, models=draft.models)
     outcome.folders = {folder for entry in salvage.entries for folder in _import_roots(project, entry)}
     outcome.texts = {path: module.text for path, module in finished.modules.items()} | editors.results()
     outcome.findings = [*map(upgrade.in_original, [*left, *placed, *unplaced]), *upgrade.findings]

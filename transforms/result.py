@@ -18,6 +18,16 @@ class EntryPoint:
     runs: bool = False  # it is complete, or what is left is in code that it does not use
 
 
+@dataclass(frozen=True)
+class ModelForm:
+    """How the layers of one model are written."""
+
+    path: str
+    name: str  # of the function or class that makes the model
+    is_declared: bool  # else lazy
+    reason: str
+
+
 @dataclass
 class Migration:
     """Paths are POSIX style, relative to the project root. Text has `\\n` line ends."""
@@ -25,3 +35,4 @@ class Migration:
     outputs: dict[str, str] = field(default_factory=dict)  # changed and new files only
     findings: list[Finding] = field(default_factory=list)
     entry_points: list[EntryPoint] = field(default_factory=list)
+    models: list[ModelForm] = field(default_factory=list)

@@ -55,6 +55,11 @@ class Module:
         return any(api.is_tensorflow(name) for name, level in self.imports if not level)
 
     @functools.cached_property
+    def tensorflow_alias(self) -> str:
+        aliases = (a for node in self.tree.body if isinstance(node, ast.Import) for a in node.names)
+        return next((alias.asname or alias.name for alias in aliases if alias.name == "tensorflow"), "tf")
+
+    @functools.cached_property
     def has_main_guard(self) -> bool:
         return any(map(is_main_guard, self.tree.body))
 
