@@ -46,6 +46,8 @@ class Code(enum.Enum):
     PYTHON2_UNNEEDED = "W215"
     FEATURE_SWITCH = "W216"
     EFFECT_ALWAYS_RUNS = "W217"
+    NOT_COMPILED = "W218"
+    TRAINING_CHANGED = "W219"
 
     @property
     def severity(self) -> Severity:

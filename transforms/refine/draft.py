@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from transforms.analysis.project import Module, Project
@@ -32,6 +32,9 @@ class Draft:
         if texts:
             self.project = self.project.with_texts(dict(texts))
             self.changed.update(texts)
+
+
+Refinement = Callable[[Draft], None]
 
 
 def dotted(module: Module, expr: ast.AST) -> str:

@@ -2,19 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
+from transforms.refine import declared, speed, stock, tidy
 from transforms.refine.draft import Draft
-
-# Each keeps what the program computes, and leaves alone what it cannot prove that of.
-_REFINEMENTS: list[Callable[[Draft], None]] = [
-    # Models
-    # Stock Keras classes
-    # Tidying
-    # Speed
-]
 
 
 def refine(draft: Draft) -> None:
-    for refinement in _REFINEMENTS:
+    """Each refinement keeps what the program computes, and leaves alone what it cannot prove that of."""
+    for refinement in (*declared.REFINEMENTS, *stock.REFINEMENTS, *speed.REFINEMENTS, *tidy.REFINEMENTS):
         refinement(draft)

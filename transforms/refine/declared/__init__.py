@@ -1,0 +1,7 @@
+"""Gives models their declared form: classes with their layers in `__init__`."""
+
+from __future__ import annotations
+
+from transforms.refine.draft import Refinement
+
+REFINEMENTS: list[Refinement] = []
