@@ -14,3 +14,8 @@ class Options:
 
 
 FAITHFUL = Options()
+
+# The warnings that `Options.fixes` may name.
+FIXABLE = frozenset(
+    {Code.EMPTY_CONTROL_BLOCK, Code.UPDATES_NEVER_RUN, Code.FROZEN_SCHEDULE, Code.UNSAVED_METRIC}
+)
