@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from migrate.errors import InputError
+from migrate.flags import rewriting_flags
 
 if TYPE_CHECKING:
     from migrate.api import Plan
@@ -78,17 +79,23 @@ def _reads_a_project(command: Callable[..., None]) -> Callable[..., None]:
     command = click.option(
         "--exclude", metavar="GLOB", multiple=True, help="Skip these files or folders. May be repeated."
     )(command)
-    return click.argument("paths", metavar="PATH...", nargs=-1, required=True)(command)
+    return click.argument("paths", metavar="PATH...", nargs=-1, required=True)(rewriting_flags(command))
+
+
+def _plan(paths: tuple[str, ...], xla: bool, fix: tuple[str, ...], **flags: Any) -> Plan:
+    from migrate import api, settings
+
+    return api.plan(paths, options=settings.rewriter_options(xla, fix), **flags)
 
 
 @main.command()
 @_reads_a_project
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
-def scan(paths: tuple[str, ...], exclude: tuple[str, ...], tf1_python: str | None, as_json: bool) -> None:
+def scan(as_json: bool, **flags: Any) -> None:
     """Say what will migrate, and what needs a person."""
-    from migrate import api, report
+    from migrate import report
 
-    plan = api.plan(paths, tf1_python=tf1_python, exclude=exclude)
+    plan = _plan(**flags)
     if as_json:
         click.echo(json.dumps(report.as_json(plan), indent=2))
     else:
@@ -99,14 +106,12 @@ def scan(paths: tuple[str, ...], exclude: tuple[str, ...], tf1_python: str | Non
 @main.command()
 @_reads_a_project
 @click.option("--check", is_flag=True, help="Exit with 1 if there is anything to change.")
-def diff(paths: tuple[str, ...], exclude: tuple[str, ...], tf1_python: str | None, check: bool) -> None:
+def diff(check: bool, **flags: Any) -> None:
     """Print the migration as a patch, and write nothing.
 
     Paths in the patch start from the working folder if the project is inside it, else from its root.
     """
-    from migrate import api
-
-    plan = api.plan(paths, tf1_python=tf1_python, exclude=exclude)
+    plan = _plan(**flags)
     here = Path.cwd()
     _print_patch(plan.diff(f"{plan.root.relative_to(here).as_posix()}/" if here in plan.root.parents else ""))
     _finish(plan, pending=check and bool(plan.changes))
@@ -115,14 +120,12 @@ def diff(paths: tuple[str, ...], exclude: tuple[str, ...], tf1_python: str | Non
 @main.command()
 @_reads_a_project
 @click.option("--out", metavar="DIR", help="Write a migrated copy into this new folder instead.")
-def apply(paths: tuple[str, ...], exclude: tuple[str, ...], tf1_python: str | None, out: str | None) -> None:
+def apply(out: str | None, **flags: Any) -> None:
     """Rewrite the files in place; `tflift undo` takes it back.
 
     Modules of the project that PATH imports are migrated with it.
     """
-    from migrate import api
-
-    plan = api.plan(paths, tf1_python=tf1_python, exclude=exclude)
+    plan = _plan(**flags)
     if out is None:
         plan.apply()
     else:

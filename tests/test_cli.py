@@ -124,6 +124,7 @@ def test_a_windows_file_stays_one(root):
         (["diff", "absent.py"], "absent.py: No such file"),
         (["apply", ".", "--out", "plain.py"], "plain.py: exists and is not an empty folder"),
         (["apply", ".", "--tf1-python", "absent/python"], "absent/python: not an executable"),
+        (["apply", ".", "--fix", "W201"], "only W202, W203, W204, W208 have a fix"),
         (["undo"], "nothing to undo"),
     ],
 )

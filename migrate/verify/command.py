@@ -15,6 +15,8 @@ from rich import progress as bars
 from rich.console import Console
 
 from migrate.errors import InputError
+from migrate.flags import rewriting_flags
+from migrate.settings import rewriter_options
 from migrate.verify import page, runner, terminal
 from migrate.verify.options import Options
 from migrate.verify.report import Outcome, Report, Verdict
@@ -66,6 +68,7 @@ class _Command(click.Command):
     default=Options.timeout,
     help="Seconds without a step after which a program counts as hung.",
 )
+@rewriting_flags
 @click.pass_context
 def verify(
     ctx: click.Context,
@@ -73,6 +76,8 @@ def verify(
     migrated: Path | None,
     json_file: Path | None,
     html_file: Path | None,
+    xla: bool,
+    fix: tuple[str, ...],
     **settings: Any,
 ) -> None:
     """Train both versions and check that they learn alike.
@@ -82,7 +87,7 @@ def verify(
 
     Exits with 0 if they are equivalent, 1 if they diverge or the migrated one crashes, 3 if inconclusive.
     """
-    options = Options(arguments=ctx.meta[_ARGUMENTS], **settings)
+    options = Options(arguments=ctx.meta[_ARGUMENTS], rewriting=rewriter_options(xla, fix), **settings)
     programs = {path.resolve() for path in (original, migrated) if path}
     for path in filter(None, (json_file, html_file, options.record)):
         if path.resolve() in programs:

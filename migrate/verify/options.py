@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from transforms import options as rewriter
+
 
 @dataclass(frozen=True)
 class Options:
@@ -16,6 +18,8 @@ class Options:
     """How many steps of each training phase are compared."""
     device: Literal["auto", "cpu", "gpu"] = "auto"
     seed: int = 0
+    rewriting: rewriter.Options = rewriter.FAITHFUL
+    """How a script that is given alone is migrated."""
     record: Path | None = None
     tf1_python: str | Path | None = None
     tf2_python: str | Path | None = None

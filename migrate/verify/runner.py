@@ -88,7 +88,7 @@ class _Run:
             recorded = self._load(first, second)
         if second is None:
             self.progress("Migrating", None, None)
-            self.original, migrated = both_versions(first, self.tf1)
+            self.original, migrated = both_versions(first, self.tf1, self.options.rewriting)
         else:
             self.original, migrated = None if recorded else Program.at(first), Program.at(second)
         if self.options.device == "gpu":

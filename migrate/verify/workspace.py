@@ -75,13 +75,15 @@ class NotMigrated(Exception):
     """tflift could not migrate the program completely, so there is nothing to run."""
 
 
-def both_versions(script: Path, tf1_python: str | Path | None) -> tuple[Program, Program]:
+def both_versions(
+    script: Path, tf1_python: str | Path | None, options: api.Options = api.FAITHFUL
+) -> tuple[Program, Program]:
     """Takes the original from the undo journal if the project was applied, else migrates a copy."""
     tree = journal.original_tree(script)
     originals = {tree.root / path: content for path, content in tree.files.items()} if tree else {}
     if script.resolve() in originals:
         return Program.at(script, originals), Program.at(script)
-    plan = api.plan([script], tf1_python=tf1_python)
+    plan = api.plan([script], tf1_python=tf1_python, options=options)
     if plan.unusable:
         raise InputError("; ".join(map(str, plan.findings)))
     runs = any(entry.runs and plan.root / entry.path == script.resolve() for entry in plan.entry_points)
