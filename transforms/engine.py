@@ -6,7 +6,7 @@ import difflib
 import posixpath
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from transforms import bundle, left_behind
@@ -17,6 +17,7 @@ from transforms.findings import Code, Finding, Severity
 from transforms.legacy.parsing import PARSE_ERRORS, Parsed, parse_any
 from transforms.legacy.sources import Sources
 from transforms.legacy.upgrade import package_breakages, upgrade_packages, upgrade_python
+from transforms.memory import rare_collections
 from transforms.options import FAITHFUL, Options
 from transforms.passes import todos
 from transforms.passes.imports import SUPPORT, finish_imports, support_names
@@ -26,6 +27,8 @@ from transforms.refine.draft import Draft
 from transforms.refine.pipeline import refine
 from transforms.result import EntryPoint, Migration, ModelForm
 from transforms.salvage import Salvage, failure, syntax_error
+
+Progress = Callable[[int, int], None]
 
 
 @dataclass
@@ -40,22 +43,34 @@ class _Outcome:
     models: list[ModelForm] = field(default_factory=list)
 
 
+@rare_collections()
 def migrate(
-    sources: Mapping[str, str], library: Library | None = None, options: Options = FAITHFUL
+    sources: Mapping[str, str],
+    library: Library | None = None,
+    options: Options = FAITHFUL,
+    progress: Progress | None = None,
 ) -> Migration:
-    """`library` gives the text of a file of TF 1.15, by its path below the `tensorflow_core` package."""
+    """`library` gives the text of a file of TF 1.15, by its path below the `tensorflow_core` package.
+
+    `progress` is told how many of the project's programs are done, and how many there are.
+    """
     migration = Migration()
     outcomes = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # old code is full of invalid escape sequences
         parsed, migration.findings = _parse_all(sources)
-        for program in _programs(parsed):
+        programs = _programs(parsed)
+        for program in programs:
+            if progress:
+                progress(len(outcomes), len(programs))
             try:
                 outcome = _migrate_program(program, parsed, library, options)
             except Exception as error:
                 outcome = _Outcome(findings=[failure(entry, error) for entry in program.entry_modules()])
             _record(program, parsed, outcome, migration)
             outcomes.append(outcome)
+        if progress:
+            progress(len(programs), len(programs))
     migration.outputs = {path: text for path, text in migration.outputs.items() if text != sources.get(path)}
     for path in parsed.keys() - migration.outputs.keys():
         if parsed[path].was_python2:

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import ast
-import contextlib
 import difflib
-import gc
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from transforms.analysis.explore import Analyser
@@ -88,7 +85,6 @@ _PREPARATIONS = (
     hoisting.unpack_mixed_fetches,
 )
 _MAX_PREPARATIONS = 24
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 @dataclass
@@ -100,18 +96,6 @@ class Rewritten:
     refused_in: str | None = None  # the module whose top level led to the refusal
 
 
-@contextlib.contextmanager
-def _rare_collections() -> Iterator[None]:
-    """An analysis makes millions of objects that all stay alive; Python would search them over and over."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 2, 2)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
-@_rare_collections()
 def rewrite(original: Project, options: Options = FAITHFUL) -> Rewritten:
     analyse = Analyser()
     context = Context(analyse(original), options)

@@ -19,6 +19,46 @@ class _Placed(Protocol):
     end_col_offset: int
 
 
+class _ChildFields(dict[type[ast.AST], tuple[str, ...]]):
+    """For each kind of node, the fields that may hold syntax. `Load` and `Store` do not count."""
+
+    def __missing__(self, kind: type[ast.AST]) -> tuple[str, ...]:
+        fields = () if kind is ast.Constant else kind._fields
+        self[kind] = tuple(name for name in fields if name not in _PLAIN_FIELDS)
+        return self[kind]
+
+
+_PLAIN_FIELDS = ("ctx", "id", "attr", "arg", "type_comment")
+_CHILD_FIELDS = _ChildFields()
+
+
+def parents_below(root: ast.AST) -> dict[ast.AST, ast.AST]:
+    """The parent of each node below the root, in the order of `ast.walk`."""
+    parents = {}
+    nodes = [root]
+    for node in nodes:
+        for name in _CHILD_FIELDS[type(node)]:
+            held = getattr(node, name, None)
+            for child in held if type(held) is list else (held,):
+                if isinstance(child, ast.AST):
+                    nodes.append(child)
+                    parents[child] = node
+    return parents
+
+
+def walk(root: ast.AST) -> list[ast.AST]:
+    """As `ast.walk`, without `Load` and `Store`, in a quarter of the time. Modules keep theirs: `nodes`."""
+    nodes = [root]
+    for node in nodes:
+        for name in _CHILD_FIELDS[type(node)]:
+            held = getattr(node, name, None)
+            if type(held) is list:
+                nodes += [child for child in held if isinstance(child, ast.AST)]
+            elif isinstance(held, ast.AST):
+                nodes.append(held)
+    return nodes
+
+
 def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
     owners = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
     found = (getattr(owner, name, None) for owner in owners for name in ("body", "orelse", "finalbody"))

@@ -50,8 +50,8 @@ class Analyser:
         return {
             node: module
             for module in modules
-            for node in ast.walk(module.tree)
-            if isinstance(node, ast.FunctionDef) and (module.path, _full_name(module, node)) in self._skipped
+            for node in module.nodes_of(ast.FunctionDef)
+            if (module.path, _full_name(module, node)) in self._skipped
         }
 
     def __call__(self, project: Project, also: Collection[ast.AST] = ()) -> Facts:
@@ -74,7 +74,7 @@ def _conditions(module: Module) -> dict[ast.AST, Hashable]:
     """Each condition with a key that outlasts edits elsewhere in the module."""
     counts: Counter[str] = Counter()
     found: list[tuple[ast.AST, str, int]] = []
-    for node in ast.walk(module.tree):
+    for node in module.nodes:
         if isinstance(node, ast.If | ast.IfExp):
             test = ast.dump(node.test)
             counts[test] += 1

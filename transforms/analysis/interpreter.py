@@ -315,7 +315,7 @@ class Interpreter(Machine):
                 self._import_all_from_tensorflow(source, alias)
 
     def _import_all_from_tensorflow(self, source: External, alias: ast.alias) -> None:
-        mentioned = {node.id for node in ast.walk(self.frame.module.tree) if isinstance(node, ast.Name)}
+        mentioned = {node.id for node in self.frame.module.nodes if isinstance(node, ast.Name)}
         for name in sorted(mentioned):
             if api.has_own_row(f"{source.name}.{name}"):
                 self.store(self.frame, name, self.made(External(f"{source.name}.{name}")), alias)

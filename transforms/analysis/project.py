@@ -7,21 +7,56 @@ import functools
 import posixpath
 import sys
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, overload
 
 from transforms import api
 from transforms.analysis import dynamic_imports
+from transforms.syntax import parents_below
+
+_Node = TypeVar("_Node", bound=ast.AST)
+_SIMPLE_STATEMENTS = frozenset({ast.Assign, ast.Expr, ast.Return})
+_BLOCK_FIELDS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
 @dataclass(eq=False)
 class Module:
+    """Never changed once it is parsed, so whatever follows from its text is worked out once."""
+
     path: str
     text: str
     tree: ast.Module
+    _by_kinds: dict[tuple[type, ...], list[Any]] = field(default_factory=dict, repr=False)
 
     @functools.cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
-        return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+        return parents_below(self.tree)
+
+    @functools.cached_property
+    def nodes(self) -> list[ast.AST]:
+        """In the order of `ast.walk`."""
+        return [self.tree, *self.parents]
+
+    @overload
+    def nodes_of(self, kind: type[_Node], /) -> list[_Node]: ...
+
+    @overload
+    def nodes_of(self, *kinds: type[ast.AST]) -> list[ast.AST]: ...
+
+    def nodes_of(self, *kinds: type[ast.AST]) -> list[Any]:
+        """Those of `nodes` that are of these kinds."""
+        if kinds not in self._by_kinds:
+            self._by_kinds[kinds] = [node for node in self.nodes if isinstance(node, kinds)]
+        return self._by_kinds[kinds]
+
+    @functools.cached_property
+    def statements(self) -> list[ast.stmt]:
+        """In the order of `nodes`, which need not be worked out for this."""
+        found: list[ast.AST] = [self.tree]
+        for node in found:
+            if type(node) not in _SIMPLE_STATEMENTS:
+                found += [inner for name in _BLOCK_FIELDS for inner in getattr(node, name, ())]
+        return [node for node in found if isinstance(node, ast.stmt)]
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self.parents:
@@ -35,7 +70,7 @@ class Module:
     def imports(self) -> list[tuple[str, int]]:
         """Each dotted name that an import statement may load, with its number of leading dots."""
         found: list[tuple[str, int]] = []
-        for node in ast.walk(self.tree):
+        for node in self.statements:
             if isinstance(node, ast.Import):
                 found += [(alias.name, 0) for alias in node.names]
             elif isinstance(node, ast.ImportFrom):
@@ -68,6 +103,7 @@ def is_main_guard(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test)
 
 
+@functools.lru_cache(maxsize=64)
 def parse(path: str, text: str) -> Module:
     return Module(path, text, ast.parse(text, path))
 

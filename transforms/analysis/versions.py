@@ -70,7 +70,7 @@ def _is_in_tf2(name: str) -> bool:
 
 def _tensorflow_names(module: Module) -> Iterator[str]:
     imported: dict[str, str] = {}
-    for node in ast.walk(module.tree):
+    for node in module.nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for alias in node.names:
@@ -79,8 +79,8 @@ def _tensorflow_names(module: Module) -> Iterator[str]:
                     root = alias.name.partition(".")[0]
                     imported[alias.asname or root] = name if alias.asname or prefix else root
     imported.setdefault("tf", "tensorflow")  # it may come from a star import
-    for node in ast.walk(module.tree):
-        if isinstance(node, ast.Attribute) and not isinstance(module.parents[node], ast.Attribute):
+    for node in module.nodes_of(ast.Attribute):
+        if not isinstance(module.parents[node], ast.Attribute):
             root, _, rest = ast.unparse(node).partition(".")
             if root in imported and re.fullmatch(r"[\w.]+", rest):
                 yield f"{imported[root]}.{rest}"

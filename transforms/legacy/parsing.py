@@ -56,7 +56,7 @@ def _misreads_print(module: Module) -> bool:
     """`print >>f, x` and `print ("%d") % x` parse as Python 3, and then fail."""
     if not _ODD_PRINT.search(module.text) or "print_function" in module.text:
         return False
-    for node in ast.walk(module.tree):
+    for node in module.nodes:
         first: ast.AST | None = node.value if isinstance(node, ast.Expr) else None
         first = first.elts[0] if isinstance(first, ast.Tuple) and first.elts else first
         if isinstance(first, ast.BinOp) or isinstance(getattr(first, "func", None), ast.Attribute):

@@ -56,12 +56,12 @@ def _mentions(context: Context, module: Module) -> dict[ast.expr, str]:
     """Where a constructor is named, as opposed to read from a variable that was given it."""
     imported = {
         alias.asname or alias.name
-        for node in ast.walk(module.tree)
-        if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("tensorflow")
+        for node in module.nodes_of(ast.ImportFrom)
+        if (node.module or "").startswith("tensorflow")
         for alias in node.names
     }
     found: dict[ast.expr, str] = {}
-    for node in ast.walk(module.tree):
+    for node in module.nodes:
         if not (isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)):
             continue
         if (symbol := context.symbol(node)) not in CONSTRUCTORS or _is_used_as_type(module, node):

@@ -91,8 +91,8 @@ class Context:
         return [
             (module, node, name)
             for module in self.modules
-            for node in ast.walk(module.tree)
-            if isinstance(node, ast.Call) and (name := self.symbol(node.func))
+            for node in module.nodes_of(ast.Call)
+            if (name := self.symbol(node.func))
         ]
 
     def calls_of(self, *names: str) -> Iterator[tuple[Module, ast.Call]]:
@@ -115,8 +115,8 @@ class Context:
     def method_calls(self) -> Iterator[tuple[Module, ast.Call, ast.Attribute, list[Value]]]:
         """Every call of a method that is not the project's own, with the objects that it was called on."""
         for module in self.modules:
-            for node in ast.walk(module.tree):
-                if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            for node in module.nodes_of(ast.Call):
+                if isinstance(node.func, ast.Attribute):
                     callees = [
                         option for value in self.facts.values_of(node.func) for option in options_of(value)
                     ]

@@ -23,7 +23,7 @@ _IGNORES_VALUE = re.compile(r"(^|\.)(zeros_like|ones_like|shape|size|rank|handle
 
 def rewrite_optimizer_classes(context: Context) -> None:
     for module in context.modules:
-        for node in ast.walk(module.tree):
+        for node in module.nodes:
             if isinstance(node, ast.ClassDef):
                 _rewrite_class(context, module, node)
     for module, call in context.calls_of("tf.init_scope"):

@@ -69,7 +69,7 @@ class Dimensions:
     def _sources(self) -> dict[tuple[ast.AST, str], list[ast.expr]]:
         """What each name is assigned, unpacked or iterated from."""
         found: dict[tuple[ast.AST, str], list[ast.expr]] = defaultdict(list)
-        for node in ast.walk(self._module.tree):
+        for node in self._module.nodes:
             match node:
                 case (
                     ast.Assign([target, *_], source)

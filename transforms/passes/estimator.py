@@ -54,7 +54,7 @@ def rewrite_estimators(context: Context, plans: list[TrainerPlan], helper_inputs
     in_use = {
         name for module in context.facts.project.modules.values() for name in naming.variables(module.tree)
     }
-    in_use |= {name_of_scope(n) for m in context.facts.project.modules.values() for n in ast.walk(m.tree)}
+    in_use |= {name_of_scope(n) for m in context.facts.project.modules.values() for n in m.nodes}
     for plan in plans:
         scope = context.editors[plan.module].scope_of(plan.function)
         names = _class_names(plan, in_use | taken[scope])
@@ -154,8 +154,8 @@ def _check_uses(context: Context, plans: Iterable[TrainerPlan]) -> None:
             message = "this model_fn serves both an Estimator and a TPUEstimator"
             raise unsupported_shape(site, message, "use TPUEstimator with use_tpu=False for both")
     for module in context.modules:
-        for node in ast.walk(module.tree):
-            if isinstance(node, ast.Attribute) and (node.attr == "model_fn" or node.attr.startswith("_")):
+        for node in module.nodes_of(ast.Attribute):
+            if node.attr == "model_fn" or node.attr.startswith("_"):
                 values = context.facts.values_of(node)
                 if any(isinstance(v, Method) and has_role(v.receiver, Role.ESTIMATOR) for v in values):
                     message = f"a trainer has no {node.attr}"

@@ -40,8 +40,8 @@ def use_specs(context: Context) -> None:
         for module, call in context.calls_of(RUN_EXPERIMENT)
     ]
     for module in context.modules:
-        for node in ast.walk(module.tree):
-            if isinstance(node, ast.Attribute) and is_made_by(context, node.value, EXPERIMENT):
+        for node in module.nodes_of(ast.Attribute):
+            if is_made_by(context, node.value, EXPERIMENT):
                 call, editor = module.parents[node], context.editors[module]
                 if not (isinstance(call, ast.Call) and call.func is node and node.attr == _SCHEDULE):
                     return

@@ -31,7 +31,7 @@ def remove_fallbacks(context: Context) -> None:
         if tests.sources and not is_for_tf2:
             _fold(editor, tests, module.tree)
             _drop_parsers(editor)
-        for node in ast.walk(module.tree):
+        for node in module.nodes_of(ast.Try, ast.Call):
             if isinstance(node, ast.Try) and editor.owns_lines(node) and not is_for_tf2:
                 _settle_try(context, module, node)
             match node:
@@ -69,7 +69,7 @@ def _drop_parsers(editor: Editor) -> None:
     """Drops the import of distutils, which Python has lost, if only the folded tests used it."""
     folded = (getattr(node, "test", node) for node in editor.rewrites)
     gone = {inner for node in folded for inner in ast.walk(node)}
-    nodes = list(ast.walk(editor.module.tree))
+    nodes = list(editor.module.nodes)
     used = {node.id for node in nodes if isinstance(node, ast.Name) and node not in gone}
     for node in (node for node in nodes if isinstance(node, Import) and "distutils" in ast.unparse(node)):
         if gone and used.isdisjoint((alias.asname or alias.name).partition(".")[0] for alias in node.names):

@@ -60,7 +60,7 @@ def unbind_methods(context: Context) -> None:
             for name in argument_values(call)[:1]:
                 _unbind_lookup(context, module, call, method, name)
     for module in modules:
-        for node in ast.walk(module.tree):
+        for node in module.nodes:
             is_graph_def = isinstance(node, ast.Attribute) and node.attr == "graph_def"
             if (
                 isinstance(node, ast.Attribute)

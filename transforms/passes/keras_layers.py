@@ -90,7 +90,7 @@ def rewrite_keras_layers(context: Context) -> None:
 
 def _symbols(context: Context) -> Iterator[tuple[Module, ast.AST, str]]:
     for module in context.modules:
-        for node in ast.walk(module.tree):
+        for node in module.nodes:
             is_use = isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
             if is_use and (name := context.symbol(node)):
                 yield module, node, name
@@ -103,8 +103,8 @@ def _options(context: Context, expr: ast.AST) -> list[Value]:
 def _inherited_attributes(context: Context) -> Iterator[tuple[Module, ast.Attribute]]:
     """The attributes of layers and models that neither the project nor the analysis gives a value."""
     for module in context.facts.project.modules.values():
-        for node in ast.walk(module.tree):
-            if isinstance(node, ast.Attribute) and any(
+        for node in module.nodes_of(ast.Attribute):
+            if any(
                 isinstance(value, Method) and keras_layers.is_layer(value.receiver)
                 for value in _options(context, node)
             ):
@@ -115,8 +115,8 @@ def _refuse_attributes(context: Context, uses: list[tuple[Module, ast.Attribute]
     assigned = {
         node.attr
         for module in context.modules
-        for node in ast.walk(module.tree)
-        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+        for node in module.nodes_of(ast.Attribute)
+        if isinstance(node.ctx, ast.Store)
     }
     for module, node in uses:
         is_own = node.attr in assigned and any(isinstance(v, Instance) for v in _options(context, node.value))

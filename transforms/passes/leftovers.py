@@ -16,7 +16,7 @@ def remove_dead_names(context: Context, plan: Plan) -> None:
     liveness = plan.liveness
     for module in context.modules:
         editor = context.editors[module]
-        for node in ast.walk(module.tree):
+        for node in module.nodes:
             if not liveness.is_dead(node):
                 continue
             if isinstance(node, ast.arg):

@@ -89,7 +89,7 @@ def _redirect_whole_modules(editor: Editor, statement: Import) -> list[tuple[str
 def _redirect_attributes(editor: Editor, names: set[str]) -> list[tuple[str, ast.AST]]:
     """Finds `nets.vgg` under any of the package's names, and redirects `slim.nets.vgg`."""
     found: list[tuple[str, ast.AST]] = []
-    for node in ast.walk(editor.module.tree):
+    for node in editor.module.nodes:
         if isinstance(node, ast.Attribute):
             owner = node.value
             through_slim = (

@@ -91,8 +91,8 @@ def _named_in_project(context: Context, path: str, *kinds: Kind) -> dict[str, Ro
     words = {
         node.value
         for module in context.facts.project.modules.values()
-        for node in ast.walk(module.tree)
-        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.isidentifier()
+        for node in module.nodes_of(ast.Constant)
+        if isinstance(node.value, str) and node.value.isidentifier()
     }
     rows = {word: api.find(f"{path}.{word}") for word in words if api.has_own_row(f"{path}.{word}")}
     return {

@@ -30,7 +30,7 @@ def rewrite_methods(context: Context) -> None:
     identities = Identities(context)
     for module in context.modules:
         dimensions = Dimensions(context, module)
-        for node in ast.walk(module.tree):
+        for node in module.nodes:
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
                 dimensions.rewrite(node)
                 _attribute(context, module, node)

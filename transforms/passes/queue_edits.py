@@ -46,7 +46,7 @@ class Round:
     def support_calls(self, *names: str) -> Iterator[tuple[Module, ast.Call]]:
         for module in self.context.modules:
             if queues.SUPPORT in module.text:
-                calls = sorted((n for n in ast.walk(module.tree) if isinstance(n, ast.Call)), key=start_of)
+                calls = sorted((n for n in module.nodes if isinstance(n, ast.Call)), key=start_of)
                 yield from ((module, call) for call in calls if queues.support_name(call) in names)
 
     def options(self, expr: ast.AST) -> list[Value]:

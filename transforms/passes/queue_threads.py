@@ -83,7 +83,7 @@ def _starts(context: Context) -> Iterator[tuple[Module, ast.Call]]:
             yield module, call
     for module in context.modules:
         if "QUEUE_RUNNERS" in module.text:
-            loops = (n for n in ast.walk(module.tree) if isinstance(n, ast.For | ast.ListComp))
+            loops = (n for n in module.nodes if isinstance(n, ast.For | ast.ListComp))
             for node in (n for loop in loops if "QUEUE_RUNNERS" in ast.unparse(loop) for n in ast.walk(loop)):
                 if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "create_threads":
                     yield module, node

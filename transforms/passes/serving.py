@@ -49,8 +49,8 @@ class _Unsplittable(Exception):
 
 def rewrite_serving(context: Context) -> None:
     for module in context.facts.project.modules.values():
-        for node in ast.walk(module.tree):
-            if isinstance(node, ast.Attribute) and _is_export(context, module, node):
+        for node in module.nodes_of(ast.Attribute):
+            if _is_export(context, module, node):
                 _rewrite_export(context, module, node)
     for frames in _serving_functions(context).values():
         try:

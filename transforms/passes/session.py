@@ -53,7 +53,7 @@ def rewrite_sessions(context: Context, plan: Plan) -> None:
         if call not in context.handled:
             _method(context, module, call, method, receivers)
     for module in context.modules:
-        for node in ast.walk(module.tree):
+        for node in module.nodes:
             _mention(context, context.editors[module], node)
     for (call, style), route in plan.routes.items():
         editor = context.editor(route.invocations[0].request.run.site)

@@ -48,7 +48,7 @@ class StandIns:
     @functools.cached_property
     def _nodes(self) -> list[ast.AST]:
         modules = self._context.facts.project.modules.values()
-        return [node for module in modules for node in ast.walk(module.tree)]
+        return [node for module in modules for node in module.nodes]
 
     @functools.cached_property
     def _loose_words(self) -> set[object]:

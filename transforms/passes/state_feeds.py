@@ -18,7 +18,7 @@ _Feed = tuple[str, ast.expr, str]  # the dict, the key and the value
 def feed_whole_states(context: Context) -> None:
     for module in context.modules:
         editor = context.editors[module]
-        for block in (block for node in ast.walk(module.tree) for block in blocks_of(node)):
+        for block in (block for node in module.nodes for block in blocks_of(node)):
             for index, first in enumerate(block):
                 if isinstance(first, ast.For) and not first.orelse:
                     found, rest = _loop_over_layers(first), []

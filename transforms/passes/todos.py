@@ -27,7 +27,7 @@ def mark(editors: Editors, project: Project, findings: Iterable[Finding]) -> Non
 def _statement_at(editor: Editor, line: int) -> ast.stmt:
     statements = [
         node
-        for node in ast.walk(editor.module.tree)
+        for node in editor.module.nodes
         if isinstance(node, ast.stmt)
         and editor.owns_lines(node)
         and node.lineno <= line <= (node.end_lineno or 0)
