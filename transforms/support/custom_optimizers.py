@@ -12,7 +12,7 @@ import tensorflow as tf
 from .optimizer_base import Optimizer, StockOptimizer, _constrain, _summed_gradient
 from .replay import _following_record, _Record, outside_record, recorded
 from .scopes import name_scope, unique_name
-from .store import LayerStore, current_store
+from .store import VariableStore, current_store
 from .variables import _bind_initializer, create_variable, variable_name
 
 
@@ -165,7 +165,7 @@ class CustomOptimizer(Optimizer):
                 raise ValueError(f"{type(self).__name__} cannot optimize values of type {tensor.dtype.name}.")
 
 
-def store_of(variable: tf.Variable) -> LayerStore | None:
+def store_of(variable: tf.Variable) -> VariableStore | None:
     """The current store, unless `variable` is left over from another one."""
     store = current_store()
     return store if store.variables.get(variable_name(variable)) is variable else None

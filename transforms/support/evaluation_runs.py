@@ -13,7 +13,7 @@ import tensorflow as tf
 from .event_files import _write_evaluation
 from .hooks import HookContext, _fetch_for_hook
 from .input_functions import _features_and_labels
-from .store import LayerStore
+from .store import VariableStore
 from .trainer_runs import _checked_hooks, _require_steps, _Run
 from .trainers import Mode, Outputs
 from .variable_lists import global_variables
@@ -24,7 +24,7 @@ class Evaluation(_Run):
     """Evaluates a checkpoint, by default the latest, and leaves the metrics in `results`.
 
     Unlike Keras's `evaluate`, "loss" is the plain mean of the batches' losses, whatever their sizes.
-    `checkpoint_path` may also be a `LayerStore`, whose variables are then copied.
+    `checkpoint_path` may also be a `VariableStore`, whose variables are then copied.
     """
 
     mode = Mode.EVAL
@@ -40,7 +40,7 @@ class Evaluation(_Run):
     ) -> None:
         _require_steps("steps", steps)
         super().__init__(trainer, input_fn, hooks, trainer.config.eval_distribute)
-        self._source = checkpoint_path if isinstance(checkpoint_path, LayerStore) else None
+        self._source = checkpoint_path if isinstance(checkpoint_path, VariableStore) else None
         self._checkpoint_path = None if self._source else checkpoint_path or trainer.latest_checkpoint()
         self._directory = trainer.eval_dir(name)
         self._steps = steps

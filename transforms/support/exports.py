@@ -18,7 +18,7 @@ from .graph_protos import _read_message, _write_message
 from .replay import outside_record
 from .serving_inputs import ServingInput, ServingInputReceiver, _map_specs
 from .startup import Scaffold
-from .store import LayerStore
+from .store import VariableStore
 from .tracing import _new_trace
 from .trainer_runs import _start_trainer_variables
 from .trainers import Mode, _as_outputs
@@ -37,7 +37,7 @@ class _ServedModel:
     """The serving input and the prediction step, each traced once, and the signatures made of the two."""
 
     def __init__(self, trainer: Any, serving_input_fn: Callable[[], Any], checkpoint_path: Any) -> None:
-        self.store = LayerStore()
+        self.store = VariableStore()
         earlier_mode, trainer.mode_in_progress = trainer.mode_in_progress, None
         try:
             with self.store:
@@ -144,7 +144,7 @@ def _relabel_signatures(directory: str, labels: Mapping[str, tuple[str, list[str
         tf.io.gfile.remove(checksum)
 
 
-def _save_signatures(store: LayerStore, functions: Mapping[str, Any], directory: str) -> None:
+def _save_signatures(store: VariableStore, functions: Mapping[str, Any], directory: str) -> None:
     named = set(map(id, store.variables.values()))
     # Laid out like a checkpoint, so that a warm start can read the variables by name.
     root = tf.train.Checkpoint(

@@ -9,15 +9,15 @@ import absl.logging
 import tensorflow as tf
 
 from .graph_protos import GraphDef
-from .store import LayerStore, current_store
+from .store import VariableStore, current_store
 from .traces import _open_traces
 
 
-def _step_traces(store: LayerStore) -> list[Any]:
+def _step_traces(store: VariableStore) -> list[Any]:
     return [step.function.get_concrete_function().graph for step in store.collections.get("steps", ())]
 
 
-def graph_def(store: LayerStore | None = None) -> Any:
+def graph_def(store: VariableStore | None = None) -> Any:
     """The graph that was loaded into the store, or else the trace of its largest step.
 
     TensorFlow 2 has no graph of the whole program. A trace is for viewing: its variables are inputs.
@@ -35,7 +35,7 @@ def graph_def(store: LayerStore | None = None) -> Any:
     return GraphDef() if largest is None else largest.as_graph_def()
 
 
-def graph_operations(store: LayerStore | None = None) -> list[Any]:
+def graph_operations(store: VariableStore | None = None) -> list[Any]:
     """Inside a step, its ops so far. Outside, those of the loaded graphs and of all steps, one for a name."""
     if traces := _open_traces():
         return traces[0].get_operations()

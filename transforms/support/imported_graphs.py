@@ -19,7 +19,7 @@ from .graph_protos import _new_message, _read_message, _write_message, extract_s
 from .numpy_steps import _array_feeder, to_numpy
 from .scopes import unique_name
 from .signatures import _TENSOR_NAMES_FILE, _TENSOR_NAMES_FORMAT
-from .store import LayerStore, current_store
+from .store import VariableStore, current_store
 from .tracing import _map_leaves, once
 
 
@@ -138,7 +138,7 @@ def _load_meta_graph(meta_graph: Any, reader: CheckpointReader | None = None) ->
         return tf.saved_model.load(directory)
 
 
-def _add_import(model: Any, store: LayerStore | None) -> None:
+def _add_import(model: Any, store: VariableStore | None) -> None:
     (store or current_store()).collections.setdefault("imports", []).append(model)
 
 
@@ -167,7 +167,7 @@ def import_graph(
     ]
 
 
-def load_saved_model(tags: Iterable[str], export_dir: Any, store: LayerStore | None = None) -> Any:
+def load_saved_model(tags: Iterable[str], export_dir: Any, store: VariableStore | None = None) -> Any:
     """Loads a SavedModel of either TensorFlow for `imported_function`. Returns its MetaGraphDef."""
     directory, tags = os.fsdecode(export_dir), set(tags)
     loaded = tf.saved_model.load(directory, list(tags))
@@ -210,7 +210,7 @@ class MetaGraph(_GraphModel):
         return self._meta_graph.graph_def
 
 
-def frozen_import(output_names: Sequence[str], store: LayerStore | None = None) -> Any:
+def frozen_import(output_names: Sequence[str], store: VariableStore | None = None) -> Any:
     """What a loaded graph of TF1 needs for these nodes, with constants for its variables."""
     model = imported_tensor(f"{output_names[0]}:0", store).model
     if not isinstance(model, _GraphModel) or model.prefix:
@@ -222,7 +222,7 @@ def frozen_import(output_names: Sequence[str], store: LayerStore | None = None) 
     return graph
 
 
-def imported_tensor(name: str, store: LayerStore | None = None) -> ImportedTensor:
+def imported_tensor(name: str, store: VariableStore | None = None) -> ImportedTensor:
     """The tensor with this name, such as "input:0", in the graphs that were loaded."""
     for model in (store or current_store()).collections.get("imports", ()):
         try:
@@ -232,7 +232,7 @@ def imported_tensor(name: str, store: LayerStore | None = None) -> ImportedTenso
     raise KeyError(f"The name {name!r} refers to a tensor which does not exist in a loaded graph.")
 
 
-def imported_operation(name: str, store: LayerStore | None = None) -> ImportedOperation:
+def imported_operation(name: str, store: VariableStore | None = None) -> ImportedOperation:
     """The op with this name in the graphs that were loaded."""
     for model in (store or current_store()).collections.get("imports", ()):
         for operation in model.operations():
@@ -241,7 +241,7 @@ def imported_operation(name: str, store: LayerStore | None = None) -> ImportedOp
     raise KeyError(f"The name {name!r} refers to an operation which does not exist in a loaded graph.")
 
 
-def imported_function(inputs: Iterable[Any], outputs: Any, store: LayerStore | None = None) -> Any:
+def imported_function(inputs: Iterable[Any], outputs: Any, store: VariableStore | None = None) -> Any:
     """The part of a loaded graph between these tensors or names, as a function of NumPy values.
 
     `outputs` may be a nest. Each part is cut out once, so asking for it again costs little.

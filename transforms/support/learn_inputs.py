@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from .contrib_columns import RealValuedColumn, infer_real_valued_columns
 from .input_functions import _features_and_labels, batches_from
-from .store import LayerStore, current_store
+from .store import VariableStore, current_store
 from .tracing import _map_leaves
 
 
@@ -115,6 +115,6 @@ def infer_real_valued_columns_from_input(x: Any) -> list[RealValuedColumn]:
 
 
 def infer_real_valued_columns_from_input_fn(input_fn: Callable[[], Any]) -> list[RealValuedColumn]:
-    with LayerStore():
+    with VariableStore():
         features, _ = _features_and_labels(batches_from(input_fn)().element_spec)
     return infer_real_valued_columns(features)

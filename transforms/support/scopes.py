@@ -11,7 +11,7 @@ from typing import Any
 import tensorflow as tf
 
 from .replay import recorded
-from .store import AUTO_REUSE, LayerStore, VariableScope, current_store
+from .store import AUTO_REUSE, VariableScope, VariableStore, current_store
 
 
 def unique_name(name: str) -> str:
@@ -29,7 +29,7 @@ def get_variable_scope() -> VariableScope:
 
 
 @contextlib.contextmanager
-def _under_name_scope(store: LayerStore, prefix: str) -> Iterator[str]:
+def _under_name_scope(store: VariableStore, prefix: str) -> Iterator[str]:
     outer, store.name_scope = store.name_scope, prefix
     try:
         with tf.name_scope(prefix):
@@ -38,7 +38,7 @@ def _under_name_scope(store: LayerStore, prefix: str) -> Iterator[str]:
         store.name_scope = outer
 
 
-def _name_scope_prefix(store: LayerStore, name: str | None) -> str:
+def _name_scope_prefix(store: VariableStore, name: str | None) -> str:
     if not name or name.endswith("/"):
         return name or ""
     return store.claim_name(store.name_scope + name) + "/"
@@ -68,19 +68,19 @@ def name_scope(
         yield prefix
 
 
-def _counts_below(store: LayerStore, scope: VariableScope) -> dict[str, int]:
+def _counts_below(store: VariableStore, scope: VariableScope) -> dict[str, int]:
     prefix = scope.name and scope.name + "/"
     return {name: count for name, count in store.scope_counts.items() if name.startswith(prefix)}
 
 
-def _set_counts_below(store: LayerStore, scope: VariableScope, counts: dict[str, int]) -> None:
+def _set_counts_below(store: VariableStore, scope: VariableScope, counts: dict[str, int]) -> None:
     for name in _counts_below(store, scope):
         del store.scope_counts[name]
     store.scope_counts.update(counts)
 
 
 @contextlib.contextmanager
-def _counting_on(store: LayerStore, scope: VariableScope) -> Iterator[None]:
+def _counting_on(store: VariableStore, scope: VariableScope) -> Iterator[None]:
     """Numbers unnamed layers and scopes as if `scope` had never been left."""
     if scope.counts_when_left is None:
         yield
@@ -96,7 +96,7 @@ def _counting_on(store: LayerStore, scope: VariableScope) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _counting_anew(store: LayerStore, scope: VariableScope, reentered: bool) -> Iterator[None]:
+def _counting_anew(store: VariableStore, scope: VariableScope, reentered: bool) -> Iterator[None]:
     """Counts one use of `scope`. The numbering inside it starts again the next time it is opened."""
     store.scope_counts[scope.name] = store.scope_counts.get(scope.name, 0) + 1
     before = dict(store.scope_counts) if reentered else None
@@ -112,7 +112,7 @@ def _counting_anew(store: LayerStore, scope: VariableScope, reentered: bool) -> 
 
 
 @contextlib.contextmanager
-def _under_variable_scope(store: LayerStore, scope: VariableScope, prefix: str) -> Iterator[None]:
+def _under_variable_scope(store: VariableStore, scope: VariableScope, prefix: str) -> Iterator[None]:
     outer, store.variable_scope = store.variable_scope, scope
     try:
         with _under_name_scope(store, prefix):
@@ -121,7 +121,7 @@ def _under_variable_scope(store: LayerStore, scope: VariableScope, prefix: str) 
         store.variable_scope = outer
 
 
-def _unused_scope_name(store: LayerStore, name: str) -> str:
+def _unused_scope_name(store: VariableStore, name: str) -> str:
     """The last part of the name for an unnamed scope: `name`, `name_1`, ..."""
     outer = store.variable_scope.name
     candidate, number = name, 0

@@ -98,11 +98,11 @@ class _TracedCollection:
     details: dict[int, tuple[int, str | None]] = field(default_factory=dict)
 
 
-class LayerStore:
+class VariableStore:
     """Keeps a model's variables under their full names, and its collections.
 
     Keras finds variables through the layers that own them. Here they are found by name, which is what
-    sharing, freezing and restoring by scope need. There is a default store; `with LayerStore():`
+    sharing, freezing and restoring by scope need. There is a default store; `with VariableStore():`
     starts a separate one.
     """
 
@@ -123,14 +123,14 @@ class LayerStore:
         self.last_loss_was_summed = False  # which decides whether replicas sum or average their losses
         self._eager_notes: dict[Hashable, Any] = {}
 
-    def __enter__(self) -> LayerStore:
+    def __enter__(self) -> VariableStore:
         _surroundings.stores.append(self)
         return self
 
     def __exit__(self, *error: object) -> None:
         _surroundings.stores.pop()
 
-    def as_default(self) -> LayerStore:
+    def as_default(self) -> VariableStore:
         return self
 
     def finalize(self) -> None:
@@ -231,6 +231,10 @@ class LayerStore:
         return self.name_scope if isinstance(value, tf.Tensor) else getattr(value, "name", None)
 
 
+class LayerStore(VariableStore):
+    """The store of a model whose layers are written where they are used, and found again by scope name."""
+
+
 def _belongs_to_trace(value: Any) -> bool:
     recomputed = _record_cursors[-1] is not None or not tf.executing_eagerly()
     if isinstance(value, dict):
@@ -246,14 +250,14 @@ def _belongs_to_trace(value: Any) -> bool:
 
 @dataclass
 class _Surroundings:
-    stores: list[LayerStore] = field(default_factory=lambda: [LayerStore()])
+    stores: list[VariableStore] = field(default_factory=lambda: [VariableStore()])
     arg_scope: Mapping[Any, Any] = field(default_factory=dict)
 
 
 _surroundings = _Surroundings()
 
 
-def current_store() -> LayerStore:
+def current_store() -> VariableStore:
     return _surroundings.stores[-1]
 
 
@@ -261,4 +265,4 @@ def reset_store() -> None:
     """Starts a new default store. Steps that were built on the old one keep working."""
     if len(_surroundings.stores) > 1:
         raise AssertionError("reset_store() cannot be used inside a `with` block of another store.")
-    _surroundings.stores[0] = LayerStore()
+    _surroundings.stores[0] = VariableStore()

@@ -17,7 +17,7 @@ from .numpy_steps import _leaves_of
 from .running_metrics import pending_metric_updates
 from .seeds import set_random_seed
 from .startup import Scaffold, _default_saver
-from .store import LayerStore, current_store
+from .store import VariableStore, current_store
 from .traces import _open_traces
 from .trainers import Mode, Outputs, _as_outputs
 from .warm_starts import warm_start
@@ -78,7 +78,7 @@ def _start_trainer_variables(trainer: Any, scaffold: Scaffold, checkpoint_path: 
         starter()
 
 
-class _RunStore(LayerStore):
+class _RunStore(VariableStore):
     keeps_eager_seed = False
 
 

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from .checkpoint_reader import list_variables, load_variable
 from .run_config import RunConfig
-from .store import LayerStore, current_store
+from .store import VariableStore, current_store
 
 
 class Mode:
@@ -66,13 +66,13 @@ def _as_outputs(result: Any, mode: str) -> Outputs:
 
 
 class Model(keras.Model):
-    """A Keras model whose variables belong to a `LayerStore`, where they have their TF1 names.
+    """A Keras model whose variables belong to a `VariableStore`, where they have their TF1 names.
 
     They are those of its last call. Unlike stock Keras, calling it only runs `call`: it casts no input and
     builds nothing in advance.
     """
 
-    _store = LayerStore()
+    _store = VariableStore()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         self._store = current_store()
