@@ -23,11 +23,12 @@ from pathlib import Path
 
 from migrate import journal, requirements
 from migrate.errors import InputError
-from migrate.files import Project, Source, load_project, walk
+from migrate.files import Project, Source, load_project
 from migrate.journal import Change, undo
 from migrate.library import Library
 from migrate.patch import unified_diff
 from migrate.requirements import Pin, Requirement
+from migrate.walking import walk
 from transforms import bundle
 from transforms.findings import Code, Finding, Severity
 from transforms.options import FAITHFUL, Options

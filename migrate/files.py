@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import difflib
-import fnmatch
 import io
 import itertools
 import os
 import re
 import tokenize
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from migrate.errors import InputError
 from migrate.imports import ImportFinder, starting_root
+from migrate.walking import matcher, python_files, walk
 from transforms.findings import Code, Finding
 
-_SKIPPED_FOLDERS = {"__pycache__", "dist-packages", "node_modules", "site-packages"}
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "bin/activate_this.py")
 _MAX_SEARCHED_FILES = 200_000  # a data set may lie beside the script
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
@@ -69,10 +67,13 @@ def load_project(
     paths: Sequence[str | os.PathLike[str]],
     exclude: Sequence[str] = (),
     replaced: Mapping[Path, bytes | None] | None = None,
+    *,
+    skip: Callable[[Path], bool] = lambda file: False,
 ) -> Project:
     """Reads `paths`, files or folders. `exclude` holds glob patterns for what to skip in the folders.
 
     `replaced` has contents to read in the place of the disk's; None stands for an empty file.
+    `skip` leaves out any file, even one of `paths`. A module that is left out stays in `imports`.
     """
     given = [_checked(Path(path)) for path in paths]
     if not given:
@@ -82,16 +83,21 @@ def load_project(
     def unreadable(error: OSError) -> None:
         problems[Path(error.filename)] = (1, f"cannot be read: {error.strerror}", "check that it may be read")
 
-    pending = [file for path in given for file in _python_files(path, exclude, unreadable)]
+    pending = [
+        file
+        for path in given
+        for file in (python_files(path, exclude, unreadable) if path.is_dir() else [path])
+    ]
     if not pending and not problems:
         raise InputError(f"{', '.join(map(str, paths))}: no Python files found")
 
     roots = [starting_root(path) for path in given]
     finder = ImportFinder(roots, _texts_below)
+    is_excluded = matcher(exclude, [*given, Path.cwd()])
     sources: dict[Path, Source] = {}
     imports: dict[Path, set[Path]] = {}
     while pending:
-        if (file := pending.pop()) in sources or file in problems:
+        if (file := pending.pop()) in sources or file in problems or skip(file):
             continue
         try:
             sources[file] = Source.decode(
@@ -110,7 +116,7 @@ def load_project(
             )
         else:
             imports[file] = finder.imported_by(file, sources[file].text)
-            pending += (module for module in imports[file] if not _is_excluded(module, given, exclude))
+            pending += (module for module in imports[file] if not is_excluded(module))
 
     root = Path(os.path.commonpath([*roots, *finder.roots_used]))
 
@@ -127,19 +133,6 @@ def load_project(
             for path, (line, message, advice) in sorted(problems.items())
         ],
     )
-
-
-def walk(folder: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[Path]:
-    """Every file and link below `folder`, outside hidden folders and virtual environments."""
-    for parent, folders, names in os.walk(folder, onerror=on_error):
-        links = [name for name in folders if Path(parent, name).is_symlink()]
-        folders[:] = sorted(name for name in folders if not _is_skipped(Path(parent, name)))
-        yield from (Path(parent, name) for name in sorted(names + links))
-
-
-def folders_below(folder: Path) -> set[Path]:
-    """The folders on the way to each file that `walk` finds."""
-    return {parent for file in walk(folder) for parent in file.parents if folder in parent.parents}
 
 
 def _texts_below(folder: Path) -> dict[Path, str]:
@@ -160,28 +153,3 @@ def _checked(path: Path) -> Path:
         return real
     hint = "; export it with `jupyter nbconvert --to script`" if real.suffix == ".ipynb" else ""
     raise InputError(f"{path}: not a .py file or a folder{hint}")
-
-
-def _python_files(path: Path, exclude: Sequence[str], on_error: Callable[[OSError], None]) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    files = (file for file in walk(path, on_error) if file.suffix == ".py" and not file.name.startswith("."))
-    # A dangling link stays in, to be reported; a pipe would block the read.
-    readable = (file for file in files if os.path.isfile(file) or not os.path.exists(file))
-    return [file for file in readable if not _is_excluded(file, [path], exclude)]
-
-
-def _is_skipped(folder: Path) -> bool:
-    if folder.name.startswith(".") or folder.name in _SKIPPED_FOLDERS:
-        return True
-    return any(os.path.exists(folder / mark) for mark in _ENVIRONMENT_MARKS)
-
-
-def _is_excluded(file: Path, given: Sequence[Path], patterns: Sequence[str]) -> bool:
-    """Patterns match the file or a folder above it: by name, or by path from a given folder or here."""
-    if not patterns:
-        return False
-    below = [file.relative_to(base) for base in [*given, Path.cwd()] if base in file.parents]
-    steps = [step for path in below or [Path(file.name)] for step in [path, *path.parents][:-1]]
-    names = {name for step in steps for name in (step.name, step.as_posix())}
-    return any(fnmatch.filter(names, Path(pattern).as_posix()) for pattern in patterns)

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from migrate.errors import InputError
-from migrate.files import folders_below
+from migrate.walking import folders_below
 
 STATE_FOLDER = ".tflift"
 _VERSION = 1

@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import pytest
 
@@ -25,6 +26,41 @@ def test_a_folder_gives_its_python_files_but_not_environments_or_hidden_ones(tmp
 def test_an_excluded_file_is_left_out_even_when_it_is_imported(tmp_path, pattern):
     write_tree(tmp_path, {"train.py": "import old.net_v1", "old/net_v1.py": ""})
     assert list(load_project(["."], [pattern]).sources) == ["train.py"]
+
+
+def test_an_absolute_pattern_excludes_and_the_import_is_still_known(tmp_path):
+    write_tree(tmp_path, {"train.py": "import old.net", "old/net.py": "", "new/old/net.py": ""})
+    project = load_project(["."], [str(tmp_path / "old")])
+    assert list(project.sources) == ["new/old/net.py", "train.py"]
+    assert project.imports["train.py"] == {"old/net.py"}
+
+
+def test_skip_leaves_out_even_a_file_that_was_named(tmp_path):
+    write_tree(tmp_path, {"a.py": "", "b.py": ""})
+    assert list(load_project(["a.py", "b.py"], skip=lambda file: file.name == "b.py").sources) == ["a.py"]
+
+
+def test_what_git_ignores_is_skipped_as_git_would(tmp_path):
+    names = "a.py a_gen.py keep_gen.py top.py private.py build/b.py src/top.py src/c_gen.py src/d_gen.py"
+    names += " src/build/e.py src/runs/1/f.py src/runs/keep.py src/local/g.py src/local/h.py src/build.py"
+    rules = {
+        ".gitignore": "# notes\r\nbuild/\r\n*_gen.py\r\n!keep_gen.py\r\n/top.py\r\n!\r\n[z-a]\r\n",
+        "src/.gitignore": "!d_gen.py\nruns/\n!runs/keep.py\nlocal/*\n!local/h.py\n",
+        ".git/info/exclude": "private.py\n",
+    }
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    write_tree(tmp_path, dict.fromkeys(names.split(), "") | rules)
+    listed = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard", "*.py"], text=True)
+    assert list(load_project(["."]).sources) == listed.split()
+    assert list(load_project(["src"]).sources) == ["build.py", "d_gen.py", "local/h.py", "top.py"]
+
+
+def test_an_ignored_file_is_read_if_it_is_named_or_imported(tmp_path):
+    files = {"train.py": "import local", "local.py": "", "build/demo/a.py": "", ".git/HEAD": ""}
+    write_tree(tmp_path, {**files, ".gitignore": "local.py\nbuild/\n"})
+    assert list(load_project(["."]).sources) == ["local.py", "train.py"]
+    assert list(load_project(["local.py"]).sources) == ["local.py"]
+    assert list(load_project(["build/demo"]).sources) == ["a.py"]
 
 
 def test_a_single_file_brings_the_modules_that_it_imports(tmp_path):
