@@ -30,6 +30,8 @@ class _ChildFields(dict[type[ast.AST], tuple[str, ...]]):
 
 _PLAIN_FIELDS = ("ctx", "id", "attr", "arg", "type_comment")
 _CHILD_FIELDS = _ChildFields()
+# The parser uses the same three objects everywhere.
+_CONTEXTS = [node for node in ast.walk(ast.parse("a = b; del c")) if isinstance(node, ast.expr_context)]
 
 
 def parents_below(root: ast.AST) -> dict[ast.AST, ast.AST]:
@@ -43,7 +45,7 @@ def parents_below(root: ast.AST) -> dict[ast.AST, ast.AST]:
                 if isinstance(child, ast.AST):
                     nodes.append(child)
                     parents[child] = node
-    return parents
+    return parents | dict.fromkeys(_CONTEXTS, root)  # for those who meet them in `ast.walk`
 
 
 def walk(root: ast.AST) -> list[ast.AST]:
