@@ -121,6 +121,8 @@ def _record(program: Project, parsed: Mapping[str, Parsed], outcome: _Outcome, m
         migration.outputs[path] = max(versions, key=lambda version: (version != original, len(version)))
     migration.findings += outcome.findings
     migration.models += outcome.models
+    support = (posixpath.join(folder, f"{SUPPORT}.py") for folder in outcome.folders)
+    migration.programs.append(frozenset({*program.modules, *outcome.texts, *support}))
     unfinished = {path for path in program.modules if not parsed[path].is_readable} | _blocked(
         outcome.findings
     )

@@ -48,6 +48,12 @@ class Code(enum.Enum):
     EFFECT_ALWAYS_RUNS = "W217"
     NOT_COMPILED = "W218"
     TRAINING_CHANGED = "W219"
+    IMPORTER_LEFT_OUT = "W220"
+
+    @property
+    def slug(self) -> str:
+        """The name that users may write in place of the code."""
+        return self.name.lower().replace("_", "-")
 
     @property
     def severity(self) -> Severity:

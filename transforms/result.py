@@ -27,6 +27,10 @@ class ModelForm:
     is_declared: bool  # else lazy
     reason: str
 
+    @property
+    def form(self) -> str:
+        return "declared" if self.is_declared else "lazy"
+
 
 @dataclass
 class Migration:
@@ -36,3 +40,4 @@ class Migration:
     findings: list[Finding] = field(default_factory=list)
     entry_points: list[EntryPoint] = field(default_factory=list)
     models: list[ModelForm] = field(default_factory=list)
+    programs: list[frozenset[str]] = field(default_factory=list)  # the files that each reads or may need

@@ -16,7 +16,7 @@ from rich.console import Console
 
 from migrate.errors import InputError
 from migrate.flags import rewriting_flags
-from migrate.settings import rewriter_options
+from migrate.settings import Settings
 from migrate.verify import page, runner, terminal
 from migrate.verify.options import Options
 from migrate.verify.report import Outcome, Report, Verdict
@@ -76,7 +76,8 @@ def verify(
     migrated: Path | None,
     json_file: Path | None,
     html_file: Path | None,
-    xla: bool,
+    xla: bool | None,
+    isolated: bool,
     fix: tuple[str, ...],
     **settings: Any,
 ) -> None:
@@ -87,24 +88,31 @@ def verify(
 
     Exits with 0 if they are equivalent, 1 if they diverge or the migrated one crashes, 3 if inconclusive.
     """
-    options = Options(arguments=ctx.meta[_ARGUMENTS], rewriting=rewriter_options(xla, fix), **settings)
+    rewriting = (Settings() if isolated or migrated else Settings.load([original])).with_flags(
+        xla=xla, fix=fix
+    )
+    options = Options(arguments=ctx.meta[_ARGUMENTS], rewriting=rewriting.options, **settings)
     programs = {path.resolve() for path in (original, migrated) if path}
     for path in filter(None, (json_file, html_file, options.record)):
         if path.resolve() in programs:
             raise InputError(f"{path} is one of the programs; write the output elsewhere")
         if not path.parent.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
             raise InputError(f"cannot write {path}")
-    try:
-        with _terminating_like_ctrl_c(), _progress_display() as progress:
-            report = runner.verify(original, migrated, options, progress)
-    except KeyboardInterrupt:
-        report = Report(Outcome(Verdict.INCONCLUSIVE, "interrupted"))
+    report = run_showing_progress(original, migrated, options)
     if json_file:
         json_file.write_text(report.to_json(), encoding="utf-8")
     if html_file:
         html_file.write_text(page.render(report), encoding="utf-8")
     terminal.show(report, Console(highlight=False))
     ctx.exit(report.verdict.exit_code)
+
+
+def run_showing_progress(original: Path, migrated: Path | None, options: Options) -> Report:
+    try:
+        with _terminating_like_ctrl_c(), _progress_display() as progress:
+            return runner.verify(original, migrated, options, progress)
+    except KeyboardInterrupt:
+        return Report(Outcome(Verdict.INCONCLUSIVE, "interrupted"))
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from migrate import api
 from transforms import options as rewriter
 
 
@@ -20,6 +21,8 @@ class Options:
     seed: int = 0
     rewriting: rewriter.Options = rewriter.FAITHFUL
     """How a script that is given alone is migrated."""
+    plan: api.Plan | None = None
+    """The changes to verify such a script with, in the place of a migration of its own."""
     record: Path | None = None
     tf1_python: str | Path | None = None
     tf2_python: str | Path | None = None

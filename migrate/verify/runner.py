@@ -88,7 +88,9 @@ class _Run:
             recorded = self._load(first, second)
         if second is None:
             self.progress("Migrating", None, None)
-            self.original, migrated = both_versions(first, self.tf1, self.options.rewriting)
+            self.original, migrated = both_versions(
+                first, self.tf1, self.options.rewriting, self.options.plan
+            )
         else:
             self.original, migrated = None if recorded else Program.at(first), Program.at(second)
         if self.options.device == "gpu":

@@ -76,22 +76,22 @@ class NotMigrated(Exception):
 
 
 def both_versions(
-    script: Path, tf1_python: str | Path | None, options: api.Options = api.FAITHFUL
+    script: Path,
+    tf1_python: str | Path | None,
+    options: api.Options | None = None,
+    plan: api.Plan | None = None,
 ) -> tuple[Program, Program]:
     """Takes the original from the undo journal if the project was applied, else migrates a copy."""
-    tree = journal.original_tree(script)
+    tree = None if plan else journal.original_tree(script)
     originals = {tree.root / path: content for path, content in tree.files.items()} if tree else {}
     if script.resolve() in originals:
         return Program.at(script, originals), Program.at(script)
-    plan = api.plan([script], tf1_python=tf1_python, options=options)
+    plan = plan or api.plan([script], tf1_python=tf1_python, options=options, in_place=False)
     if plan.unusable:
         raise InputError("; ".join(map(str, plan.findings)))
     runs = any(entry.runs and plan.root / entry.path == script.resolve() for entry in plan.entry_points)
     if not plan.complete and not runs:
-        left = [
-            str(finding) for finding in plan.findings if finding.code.severity is not api.Severity.WARNING
-        ]
-        raise NotMigrated("\n".join(left))
+        raise NotMigrated("\n".join(map(str, plan.left)))
     changes = {plan.root / change.path: change.after for change in plan.changes}
     if changes:
         return Program.at(script), Program.at(script, changes)

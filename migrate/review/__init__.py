@@ -1,0 +1,1 @@
+"""Helps a person judge a migration before it is written. See docs/migrating.md."""
