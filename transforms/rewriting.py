@@ -10,6 +10,7 @@ from transforms.analysis.explore import Analyser
 from transforms.analysis.project import Project
 from transforms.analysis.values import name_of_scope
 from transforms.findings import Finding
+from transforms.fixes.metrics import checkpoint_metrics
 from transforms.options import FAITHFUL, Options
 from transforms.passes import (
     canned,
@@ -106,7 +107,7 @@ def rewrite(original: Project, options: Options = FAITHFUL) -> Rewritten:
     try:
         plan = _rewrite_what_is_called(context, analyse)
     except Refusal as refusal:
-        result.refusal = _in_original(refusal.finding, original, context.facts.project)
+        result.refusal = in_original(refusal.finding, original, context.facts.project)
         result.refused_in = refusal.site.frame.callers()[-1].module.path
         return result
     facts = context.facts
@@ -116,7 +117,7 @@ def rewrite(original: Project, options: Options = FAITHFUL) -> Rewritten:
     texts = prepared | context.editors.results()
     result.texts = {path: text for path, text in texts.items() if text != original.modules[path].text}
     found += plan.layout.decisions.warnings.values()
-    result.findings += [_in_original(finding, original, facts.project) for finding in found]
+    result.findings += [in_original(finding, original, facts.project) for finding in found]
     return result
 
 
@@ -222,6 +223,7 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
     strategies.report_direct_uses(context)
     ApiPass(context).run()
     schedules.rewrite_schedules(context, plan, found_schedules)
+    checkpoint_metrics(context)
     helper_inputs.add_tensors()
     helper_inputs.finish()
     run_once.keep_to_once(context, plan)
@@ -230,7 +232,7 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
     context.apply_wrappers()
 
 
-def _in_original(finding: Finding, original: Project, prepared: Project) -> Finding:
+def in_original(finding: Finding, original: Project, prepared: Project) -> Finding:
     """Preparation adds lines; users know their file's own."""
     old, new = (project.modules[finding.path].text.split("\n") for project in (original, prepared))
     matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)

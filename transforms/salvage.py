@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from transforms.analysis.interpreter import TooLarge
 from transforms.analysis.project import Module, Project, parse
 from transforms.findings import Code, Finding
+from transforms.fixes.mending import rewrite_with_fixes
 from transforms.options import FAITHFUL, Options
 from transforms.passes.imports import name_clash
 from transforms.passes.library_nets import Library, adopt_networks
-from transforms.rewriting import Rewritten, rewrite
+from transforms.rewriting import Rewritten
 
 DEBUG_VARIABLE = "TFLIFT_DEBUG"  # set, it lets a fault of tflift's own raise
 _TEST = re.compile(r"(^|/)tests?/|_test\.py$|(^|/)test_[^/]*$")
@@ -114,7 +115,7 @@ def _rewrite(part: Project, library: Library | None, options: Options, entry: Mo
         with_networks, missing = adopt_networks(part, library)
         if missing:
             return Rewritten(refusal=missing[0], refused_in=missing[0].path)
-        result = rewrite(with_networks, options)
+        result = rewrite_with_fixes(with_networks, options)
         for path, text in result.texts.items():
             compile(text, path, "exec", dont_inherit=True)
             if name := name_clash(with_networks.modules[path].tree, parse(path, text).tree):

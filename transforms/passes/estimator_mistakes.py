@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from transforms.analysis import estimators
 from transforms.analysis.facts import Facts, Site, Trace
-from transforms.analysis.metrics import updates_behind
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import (
     Const,
@@ -36,7 +35,7 @@ def find_mistakes(facts: Facts) -> list[Finding]:
         if trace.mode != PREDICT:
             found += _constant_losses(trace)
         if trace.mode == TRAIN:
-            found += [*_unsaved_metrics(trace), *_cold_optimizers(facts, trace)]
+            found += _cold_optimizers(facts, trace)
     return list(dict.fromkeys(found))
 
 
@@ -95,18 +94,6 @@ def _outside_schedules(facts: Facts) -> Iterator[Finding]:
             f"this {'schedule' if last else 'step'} is built outside the estimator's graph, "
             "which crashes TF1, so the migrated program puts it on the training step instead",
             "check that this is the decay you meant, since there is no original run to compare with",
-        )
-
-
-def _unsaved_metrics(trace: Trace) -> Iterator[Finding]:
-    summarized = updates_behind([trace.summaries] if trace.summaries else [])
-    for node in sorted(summarized, key=lambda node: node.time):
-        yield warning(
-            node.site,
-            node.expr,
-            Code.UNSAVED_METRIC,
-            "this running metric is not checkpointed, so its summary jumps on every resume",
-            "summarize the batch's own value, or leave the metric to evaluation",
         )
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import tensorflow as tf
 
 from .checkpoint_reader import _CHECKPOINT_FORMAT, CheckpointReader, checkpoint_exists
+from .collections_ import get_collection
 from .tracing import once
 from .variable_lists import global_variables
 from .variables import variable_name
@@ -65,7 +66,8 @@ class Checkpoints:
     def build(self) -> None:
         """Fixes the set of variables: by default, the global variables that exist now."""
         if self._variables is None:
-            variables = _by_checkpoint_name(global_variables() if self._var_list is None else self._var_list)
+            everything = global_variables() + get_collection("saved_metrics")
+            variables = _by_checkpoint_name(everything if self._var_list is None else self._var_list)
             if not variables and not self._allow_empty:
                 raise ValueError("No variables to save")
             self._variables = variables
@@ -112,7 +114,8 @@ class Checkpoints:
             raise ValueError(f"The passed save_path is not a valid checkpoint: {save_path}")
         absl.logging.info("Restoring parameters from %s", save_path)
         reader = CheckpointReader(save_path)
-        reader.restore(self._variables, self._reshape)
+        wanted = {n: v for n, v in self._variables.items() if reader.has_tensor(n) or not _is_optional(v)}
+        reader.restore(wanted, self._reshape)
         self._tf1_path = os.path.abspath(reader.path) if reader.is_from_tf1 else None
 
     def export_meta_graph(self, filename: Any = None, *args: Any, **kwargs: Any) -> None:
@@ -152,7 +155,8 @@ class Checkpoints:
         if os.path.abspath(path) != self._tf1_path or not checkpoint_exists(path):
             return False
         reader = CheckpointReader(path)
-        return all(np.array_equal(reader.get_tensor(name), v.numpy()) for name, v in variables.items())
+        required = {name: v for name, v in variables.items() if not _is_optional(v)}
+        return all(np.array_equal(reader.get_tensor(name), v.numpy()) for name, v in required.items())
 
     def _record(self, path: str, state_file: str, meta_suffix: str) -> None:
         if not self._max_to_keep:
@@ -197,6 +201,11 @@ def remove_checkpoint(
     for suffix in ("index", "data-?????-of-?????", meta_graph_suffix):
         for file in tf.io.gfile.glob(f"{os.fsdecode(checkpoint_prefix)}.{suffix}"):
             tf.io.gfile.remove(file)
+
+
+def _is_optional(variable: tf.Variable) -> bool:
+    """Older checkpoints do not hold the sums of a running metric."""
+    return getattr(variable, "may_be_missing", False)
 
 
 def _by_checkpoint_name(var_list: Any) -> dict[str, tf.Variable]:

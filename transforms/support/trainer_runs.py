@@ -80,6 +80,7 @@ def _start_trainer_variables(trainer: Any, scaffold: Scaffold, checkpoint_path: 
 
 class _RunStore(VariableStore):
     keeps_eager_seed = False
+    is_for_training = False
 
 
 class _Run:
@@ -91,6 +92,7 @@ class _Run:
     def __init__(self, trainer: Any, input_fn: Any, hooks: Any, strategy: Any = None) -> None:
         self.trainer = trainer
         self.store = _RunStore()
+        self.store.is_for_training = self.mode == Mode.TRAIN
         self.steps_done = 0
         self._input_fn = input_fn
         self._hooks = _checked_hooks(hooks)
