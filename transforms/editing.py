@@ -5,15 +5,27 @@ from __future__ import annotations
 import ast
 import bisect
 import functools
-import io
 import itertools
-import tokenize
+import re
 from collections import defaultdict
 
 from transforms.analysis.project import Module
 from transforms.lines import STRING_NEWLINE, dedent, finished, indent, split_lines
 from transforms.rendering import Renderer, Rewrite, constant
 from transforms.syntax import blocks_of, end_of, start_of
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+# Enough for text that is known to parse, and twenty times as fast as tokenize.
+_COMMENT_OR_STRING = re.compile(
+    "|".join(
+        [
+            r"#[^\n]*",
+            *(rf"{q * 3}[^{q}\\]*(?:(?:\\.|{q}(?!{q * 2}))[^{q}\\]*)*{q * 3}" for q in "'\""),
+            *(rf"{q}[^{q}\\\n]*(?:\\.[^{q}\\\n]*)*{q}" for q in "'\""),
+        ]
+    ),
+    re.DOTALL,
+)
 
 
 @functools.lru_cache(maxsize=256)
@@ -23,14 +35,13 @@ def _scanned(source: str) -> tuple[list[str], list[int], list[tuple[int, str]], 
     lines = split_lines(text)
     starts = [0, *itertools.accumulate(map(len, lines))]
     comments = []
-    characters = list(text)
-    for token in tokenize.generate_tokens(io.StringIO(text).readline):
-        if token.type == tokenize.COMMENT:
-            comments.append((starts[token.start[0] - 1] + token.start[1], token.string))
-        elif token.type not in (tokenize.NL, tokenize.NEWLINE):
-            for number in range(token.start[0], token.end[0]):
-                characters[starts[number] - 1] = STRING_NEWLINE
-    return lines, starts, comments, "".join(characters)
+
+    def marked(match: re.Match[str]) -> str:
+        if match[0][0] == "#":
+            comments.append((match.start(), match[0]))
+        return match[0].replace("\n", STRING_NEWLINE)
+
+    return lines, starts, comments, _COMMENT_OR_STRING.sub(marked, text)
 
 
 class Editor:
@@ -53,6 +64,7 @@ class Editor:
         self.appended: dict[ast.AST, dict[str, Rewrite]] = defaultdict(dict)  # keywords and parameters
 
         self._source_lines, self._starts, self.comments, self.text = _scanned(module.text)
+        self._spans: dict[ast.AST, tuple[int, int]] = {}
 
     @functools.cached_property
     def indent_unit(self) -> str:
@@ -63,15 +75,22 @@ class Editor:
         return "    "
 
     def span(self, node: ast.AST) -> tuple[int, int]:
+        if node not in self._spans:
+            self._spans[node] = self._span(node)
+        return self._spans[node]
+
+    def _span(self, node: ast.AST) -> tuple[int, int]:
         if isinstance(node, ast.withitem):
             return self.span(node.context_expr)[0], self.span(node.optional_vars or node.context_expr)[1]
         start = self.offset(*start_of(node))
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) and node.decorator_list:
+        if isinstance(node, _DEFINITIONS) and node.decorator_list:
             start = self.text.rindex("@", 0, self.span(node.decorator_list[0])[0])
         return start, self.offset(*end_of(node))
 
     def offset(self, line: int, column: int) -> int:
         """The syntax tree counts columns in bytes; offsets count characters."""
+        if self._source_lines[line - 1].isascii():
+            return self._starts[line - 1] + column
         head = self._source_lines[line - 1].encode()[:column].decode(errors="ignore")
         return self._starts[line - 1] + len(head)
 
@@ -150,7 +169,12 @@ class Editor:
         """The nodes that have an edit in or at them."""
         tables = (self.rewrites, self.before, self.after, self.notes, self.trailers, self.appended)
         nodes = {*self.moved, *self.dropped, *(node for table in tables for node in table)}
-        return nodes.union(*(self.module.ancestors(node) for node in nodes))
+        parents, waiting = self.module.parents, list(nodes)
+        for node in waiting:
+            if (parent := parents.get(node)) and parent not in nodes:
+                nodes.add(parent)
+                waiting.append(parent)
+        return nodes
 
     def result(self) -> str:
         tree = self.module.tree

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import difflib
 import posixpath
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from transforms import bundle, left_behind
+from transforms import bundle, left_behind, line_map
 from transforms.analysis.project import Module, Project, is_main_guard, parse
 from transforms.analysis.versions import is_migrated, is_tf1
 from transforms.editing import Editors
@@ -55,7 +54,7 @@ def migrate(
     `progress` is told how many of the project's programs are done, and how many there are.
     """
     migration = Migration()
-    outcomes = []
+    outcomes: list[_Outcome] = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # old code is full of invalid escape sequences
         parsed, migration.findings = _parse_all(sources)
@@ -246,14 +245,7 @@ def _refusals(salvage: Salvage, migrated: Collection[str]) -> tuple[list[Finding
 def _moved(finding: Finding, old: Project, new: Project) -> Finding:
     """The finding at the corresponding line of another version of its module."""
     before, after = (project.modules.get(finding.path) for project in (old, new))
-    if before is None or after is None or before is after:
-        return finding
-    matcher = difflib.SequenceMatcher(None, before.text.split("\n"), after.text.split("\n"), autojunk=False)
-    for kind, start, end, new_start, new_end in matcher.get_opcodes():
-        if start < finding.line <= end:
-            line = min(new_start + finding.line - start, max(new_end, new_start + 1))
-            return replace(finding, line=line, column=finding.column if kind == "equal" else 1)
-    return finding
+    return line_map.moved(finding, before.text, after.text) if before and after else finding
 
 
 def _avoids(project: Project, entry: Module, findings: list[Finding]) -> bool:

@@ -7,11 +7,13 @@ import keyword
 import re
 from collections.abc import Container
 
+from transforms.syntax import walk
+
 
 def identifiers(tree: ast.AST) -> set[str]:
     """Every name that the code binds or mentions, attributes included."""
     found: set[str] = set()
-    for node in ast.walk(tree):
+    for node in walk(tree):
         match node:
             case (
                 ast.Name(name)
@@ -27,11 +29,11 @@ def identifiers(tree: ast.AST) -> set[str]:
 
 
 def variables(tree: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    return {node.id for node in walk(tree) if isinstance(node, ast.Name)}
 
 
 def parameters(tree: ast.AST) -> set[str]:
-    return {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+    return {node.arg for node in walk(tree) if isinstance(node, ast.arg)}
 
 
 def fresh(name: str, taken: Container[str]) -> str:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-import difflib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
+from transforms import line_map
 from transforms.analysis.explore import Analyser
 from transforms.analysis.project import Project
 from transforms.analysis.values import name_of_scope
@@ -56,10 +56,9 @@ from transforms.passes.api_calls import ApiPass
 from transforms.passes.context import Context
 from transforms.passes.definitions import DefinitionWriter
 from transforms.passes.helper_inputs import HelperInputs
-from transforms.plan.decisions import Decisions, Refusal
+from transforms.plan.decisions import Refusal
 from transforms.plan.planner import Plan, make_general_plan, make_plan
 from transforms.plan.trainers import plan_trainers
-from transforms.plan.units import Layout
 
 # Rewrites within TF1. Each gets a fresh analysis, and they are repeated until none has anything to do.
 _PREPARATIONS = (
@@ -164,7 +163,7 @@ def _prepare_and_plan(context: Context, analyse: Analyser) -> tuple[Plan, list[s
     attempts_left = _MAX_PREPARATIONS
     while True:
         _follow_both_ways(context, analyse)
-        found_schedules = schedules.find_schedules(context.facts)
+        found_schedules = schedules.find_schedules(context.layout)
         dissolved = control_dependencies.dissolved_expressions(context) | estimator.unread_train_ops(context)
         dissolved.update(
             node for schedule in found_schedules for rate in schedule.rates for node in ast.walk(rate)
@@ -174,6 +173,7 @@ def _prepare_and_plan(context: Context, analyse: Analyser) -> tuple[Plan, list[s
         except Refusal:
             # Planning may have split more functions, whose statements then need preparing too.
             attempts_left -= 1
+            del context.layout
             if not attempts_left or not _prepare(context, analyse):
                 if plan := make_general_plan(context.facts, dissolved):
                     return plan, found_schedules
@@ -184,7 +184,7 @@ def _follow_both_ways(context: Context, analyse: Analyser) -> None:
     """A condition that steps will hold must not be decided, so that one text serves every caller."""
     undecided: set[ast.AST] = set()
     while True:
-        layout = Layout(context.facts, Decisions())
+        layout = context.layout
         decided = {
             node
             for site, node in context.facts.decided
@@ -234,10 +234,4 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
 
 def in_original(finding: Finding, original: Project, prepared: Project) -> Finding:
     """Preparation adds lines; users know their file's own."""
-    old, new = (project.modules[finding.path].text.split("\n") for project in (original, prepared))
-    matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
-    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
-        if new_start < finding.line <= new_end:
-            line = min(old_start + finding.line - new_start, max(old_end, old_start + 1))
-            return replace(finding, line=line, column=finding.column if kind == "equal" else 1)
-    return finding
+    return line_map.moved(finding, prepared.modules[finding.path].text, original.modules[finding.path].text)

@@ -5,18 +5,8 @@ from __future__ import annotations
 import ast
 import copy
 from collections.abc import Iterator
-from typing import Protocol, cast
 
 Import = ast.Import | ast.ImportFrom
-
-
-class _Placed(Protocol):
-    """A node that has a place in the text."""
-
-    lineno: int
-    col_offset: int
-    end_lineno: int
-    end_col_offset: int
 
 
 class _ChildFields(dict[type[ast.AST], tuple[str, ...]]):
@@ -29,6 +19,9 @@ class _ChildFields(dict[type[ast.AST], tuple[str, ...]]):
 
 
 _PLAIN_FIELDS = ("ctx", "id", "attr", "arg", "type_comment")
+_BLOCK_FIELDS = ("body", "handlers", "cases", "orelse", "finalbody")
+_SIMPLE_STATEMENTS = frozenset({ast.Assign, ast.Expr, ast.Return})
+_OWN_SCOPES = frozenset({ast.FunctionDef, ast.Lambda, ast.ClassDef})
 _CHILD_FIELDS = _ChildFields()
 # The parser uses the same three objects everywhere.
 _CONTEXTS = [node for node in ast.walk(ast.parse("a = b; del c")) if isinstance(node, ast.expr_context)]
@@ -61,7 +54,29 @@ def walk(root: ast.AST) -> list[ast.AST]:
     return nodes
 
 
+def children_of(node: ast.AST) -> list[ast.AST]:
+    found: list[ast.AST] = []
+    for name in _CHILD_FIELDS[type(node)]:
+        held = getattr(node, name, None)
+        if type(held) is list:
+            found += [child for child in held if isinstance(child, ast.AST)]
+        elif isinstance(held, ast.AST):
+            found.append(held)
+    return found
+
+
+def statements_below(root: ast.AST) -> list[ast.stmt]:
+    """In the order of `ast.walk`, without a look at any expression."""
+    found = [root]
+    for node in found:
+        if type(node) not in _SIMPLE_STATEMENTS:
+            found += [inner for name in _BLOCK_FIELDS for inner in getattr(node, name, ())]
+    return [node for node in found[1:] if isinstance(node, ast.stmt)]
+
+
 def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
+    if type(statement) in _SIMPLE_STATEMENTS:
+        return []
     owners = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
     found = (getattr(owner, name, None) for owner in owners for name in ("body", "orelse", "finalbody"))
     return [block for block in found if isinstance(block, list) and block]
@@ -69,14 +84,18 @@ def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
 
 def own_nodes(node: ast.AST) -> Iterator[ast.AST]:
     """The node and the syntax below it, without the insides of functions and classes."""
-    yield node
-    if not isinstance(node, ast.FunctionDef | ast.Lambda | ast.ClassDef):
-        yield from nodes_of_scope(node)
+    return _in_one_scope([node])
 
 
 def nodes_of_scope(scope: ast.AST) -> Iterator[ast.AST]:
-    for child in ast.iter_child_nodes(scope):
-        yield from own_nodes(child)
+    return _in_one_scope(children_of(scope)[::-1])
+
+
+def _in_one_scope(waiting: list[ast.AST]) -> Iterator[ast.AST]:
+    while waiting:
+        yield (node := waiting.pop())
+        if type(node) not in _OWN_SCOPES:
+            waiting += children_of(node)[::-1]
 
 
 def surely_assigned(block: list[ast.stmt]) -> set[str]:
@@ -99,8 +118,11 @@ def surely_assigned(block: list[ast.stmt]) -> set[str]:
 def placed_children(node: ast.AST) -> list[ast.AST]:
     """The nearest descendants that have a place in the text, in source order."""
 
+    if type(node) in (ast.Name, ast.Constant):
+        return []
+
     def placed(parent: ast.AST) -> Iterator[ast.AST]:
-        for child in ast.iter_child_nodes(parent):
+        for child in children_of(parent):
             if isinstance(parent, ast.JoinedStr) and isinstance(child, ast.Constant):
                 continue
             is_format = isinstance(child, ast.FormattedValue) or (
@@ -115,21 +137,24 @@ def placed_children(node: ast.AST) -> list[ast.AST]:
 
 
 def start_of(node: ast.AST) -> tuple[int, int]:
-    placed = cast(_Placed, node)
-    return placed.lineno, placed.col_offset
+    return node.lineno, node.col_offset  # type: ignore[attr-defined]
 
 
 def end_of(node: ast.AST) -> tuple[int, int]:
-    placed = cast(_Placed, node)
-    return placed.end_lineno, placed.end_col_offset
+    return node.end_lineno, node.end_col_offset  # type: ignore[attr-defined]
 
 
 def has_calls(expr: ast.AST) -> bool:
-    return any(isinstance(node, ast.Call) for node in ast.walk(expr))
+    return any(isinstance(node, ast.Call) for node in walk(expr))
 
 
 def argument_values(call: ast.Call) -> list[ast.expr]:
     return [*call.args, *(keyword.value for keyword in call.keywords)]
+
+
+def last_name(expr: ast.AST) -> str:
+    """`c` for `c` and `a().b.c`; empty for anything else."""
+    return expr.id if isinstance(expr, ast.Name) else expr.attr if isinstance(expr, ast.Attribute) else ""
 
 
 def callee_of(node: ast.AST) -> ast.AST:

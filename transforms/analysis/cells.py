@@ -6,7 +6,17 @@ import ast
 
 from transforms.analysis import graphs
 from transforms.analysis.machine import Arguments, Machine
-from transforms.analysis.values import GRAPH_ROLES, Creates, Instance, Node, Role, Value, contents, nodes_in
+from transforms.analysis.values import (
+    GRAPH_ROLES,
+    Creates,
+    Instance,
+    Node,
+    Role,
+    Value,
+    all_contents,
+    contents,
+    nodes_in,
+)
 from transforms.api.rows import Kind
 
 _OBJECT = "<object>"
@@ -30,7 +40,9 @@ def note_instance(machine: Machine, instance: Instance, arguments: Arguments, ex
 
 def with_nodes(values: list[Value]) -> list[Value]:
     """The values, and the nodes of such objects among them."""
-    instances = [inner for value in values for inner in contents(value) if isinstance(inner, Instance)]
+    instances = [inner for inner in all_contents(values) if isinstance(inner, Instance)]
+    if not instances:
+        return list(values)
     made = (node for instance in instances if instance.site for node in instance.site.nodes)
     return [*values, *(node for node in made if node.arguments.get(_OBJECT) in instances)]
 

@@ -84,9 +84,10 @@ def follow_other_modes(machine: Machine, estimator: Node) -> None:
 def is_model_function(function: Function) -> bool:
     """By its looks, for a function that no estimator was seen to be given."""
     names = [parameter.arg for parameter in function.node.args.args]
+    if not {"features", "mode"} <= set(names) <= set(MODEL_PARAMETERS):
+        return False
     calls = (node for node in ast.walk(function.node) if isinstance(node, ast.Call))
-    makes_spec = any(ast.unparse(call.func).lower().endswith("spec") for call in calls)
-    return {"features", "mode"} <= set(names) <= set(MODEL_PARAMETERS) and makes_spec
+    return any(ast.unparse(call.func).lower().endswith("spec") for call in calls)
 
 
 def follow_model_function(machine: Machine, function: Function) -> None:

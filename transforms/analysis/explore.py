@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import functools
 from collections import Counter
 from collections.abc import Collection, Hashable
 
@@ -11,7 +10,8 @@ from transforms.analysis import estimators, hooks, objects
 from transforms.analysis.facts import Facts, Frame, Site, Style
 from transforms.analysis.interpreter import Interpreter
 from transforms.analysis.machine import Arguments
-from transforms.analysis.project import Module, Project
+from transforms.analysis.project import Module, Project, per_module
+from transforms.analysis.uncalled import outermost_first
 from transforms.analysis.values import Function, Instance, Role, Value, name_of_scope, tick
 
 
@@ -69,16 +69,16 @@ def _full_name(module: Module, function: ast.AST) -> str:
     return ".".join(filter(None, map(name_of_scope, (function, *module.ancestors(function)))))
 
 
-@functools.lru_cache(maxsize=1024)
+@per_module
 def _conditions(module: Module) -> dict[ast.AST, Hashable]:
     """Each condition with a key that outlasts edits elsewhere in the module."""
     counts: Counter[str] = Counter()
     found: list[tuple[ast.AST, str, int]] = []
-    for node in module.nodes:
-        if isinstance(node, ast.If | ast.IfExp):
-            test = ast.dump(node.test)
-            counts[test] += 1
-            found.append((node, test, counts[test]))
+    for node in module.nodes_of(ast.If, ast.IfExp):
+        assert isinstance(node, ast.If | ast.IfExp)
+        test = ast.dump(node.test)
+        counts[test] += 1
+        found.append((node, test, counts[test]))
     # If such a test comes or goes, none of its like is recognised again.
     return {node: (module.path, test, position, counts[test]) for node, test, position in found}
 
@@ -124,8 +124,7 @@ def _call_the_rest(machine: Interpreter, called: set[ast.AST]) -> None:
     """Calls each function that nothing called: somebody's other code may, so it must migrate too."""
     facts = machine.facts
     users = {module for module in machine.modules if facts.project.uses_tensorflow(module)}
-    while pending := [f for f in machine.functions if f.node not in called and f.scope.module in users]:
-        function = _outermost(pending)
+    for function in outermost_first(machine.functions, users, called):
         facts.uncalled.add(function.node)
         first_frame, first_estimator = len(facts.frames), len(facts.estimators)
         for receiver in _receivers(machine, function):
@@ -153,37 +152,15 @@ def _sees_graph(function: Function) -> bool:
     return any(write.site.nodes for frame in function.scope.lexical_chain() for write in frame.writes)
 
 
-@functools.lru_cache(maxsize=4096)
-def _mentions(function: ast.AST) -> frozenset[str]:
-    names = (node for node in ast.walk(function) if isinstance(node, ast.Name | ast.Attribute))
-    return frozenset(node.id if isinstance(node, ast.Name) else node.attr for node in names)
-
-
-def _outermost(pending: list[Function]) -> Function:
-    """A function that no other pending one mentions; constructors before methods."""
-    mentioned = frozenset().union(*map(_mentions, {function.node for function in pending}))
-
-    def rank(function: Function) -> tuple[bool, bool]:
-        name = name_of_scope(function.node)
-        is_constructor = name == "__init__" and function.owner is not None
-        if is_constructor and function.owner and function.owner.node:
-            name = function.owner.node.name
-        return function.owner is not None and not is_constructor, name in mentioned
-
-    return min(pending, key=rank)
-
-
 def _receivers(machine: Interpreter, function: Function) -> list[Value | None]:
     if function.owner is None or "staticmethod" in function.decorators:
         return [None]
     if "classmethod" in function.decorators:
         return [function.owner]
-    by_class: dict[Value, Value | None] = {}
-    for frame in machine.facts.frames:
-        receiver = frame.receiver
-        if isinstance(receiver, Instance) and function.owner in receiver.cls.lineage():
-            # The instance with the most attributes is the one that every method can work on.
-            best = by_class.get(receiver.cls)
-            if best is None or len(receiver.attributes) > len(best.attributes):
-                by_class[receiver.cls] = receiver
-    return list(by_class.values()) or [Instance(function.owner)]
+    # The instance with the most attributes is the one that every method can work on.
+    best: list[Value | None] = [
+        max(instances, key=lambda instance: len(instance.attributes))
+        for cls, instances in machine.receivers.items()
+        if function.owner in cls.lineage()
+    ]
+    return best or [Instance(function.owner)]

@@ -21,7 +21,7 @@ from transforms.analysis import (
     tensorflow,
     tensors,
 )
-from transforms.analysis.facts import Frame
+from transforms.analysis.facts import Frame, Read
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
     Bound,
@@ -33,6 +33,7 @@ from transforms.analysis.values import (
     Function,
     Guard,
     Instance,
+    Item,
     Method,
     Node,
     Role,
@@ -46,6 +47,7 @@ from transforms.analysis.values import (
     text_in,
     tick,
 )
+from transforms.syntax import last_name
 
 _MAX_UNROLLED = 24
 _MAX_UNROLLED_CONSTANTS = 4
@@ -56,19 +58,8 @@ _FOLDED: dict[type[ast.operator], Callable[[Any, Any], object]] = {
 
 
 def evaluate(machine: Machine, expr: ast.expr) -> Value:
+    """For the kinds of expression that are too rare to be in `EVALUATORS`."""
     match expr:
-        case ast.Constant(value):
-            return machine.const(value)
-        case ast.Name(name):
-            return _look_up(machine, name, expr)
-        case ast.Attribute(owner, name):
-            return machine.attribute(machine.evaluate(owner), name, expr)
-        case ast.Subscript(owner, index):
-            return containers.subscript(machine, machine.evaluate(owner), machine.evaluate(index), expr)
-        case ast.Call():
-            return machine.call(machine.evaluate(expr.func), _arguments(machine, expr), expr, direct=True)
-        case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
-            return _sequence(machine, expr, parts)
         case ast.Dict():
             return _dict(machine, expr)
         case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
@@ -101,13 +92,33 @@ def evaluate(machine: Machine, expr: ast.expr) -> Value:
     return machine.opaque()
 
 
-def _look_up(machine: Machine, name: str, expr: ast.Name) -> Value:
+def _constant(machine: Machine, expr: ast.Constant) -> Value:
+    return Const(expr.value, site=machine.site)
+
+
+def _look_up(machine: Machine, expr: ast.Name) -> Value:
+    name, site = expr.id, machine.site
     if name in machine.temporaries:
         return machine.temporaries[name]
-    for frame in machine.frame.outer_names.get(name, machine.frame).lexical_chain():
-        if name in frame.attributes:
-            return machine.load(frame, name, frame.attributes[name], expr)
+    frame: Frame | None = site.frame.outer_names.get(name, site.frame)
+    while frame:
+        if binding := frame.attributes.get(name):
+            site.reads.append(Read(site, expr, binding.value, (frame, name), binding.writes))
+            return binding.value
+        frame = frame.parent
     return External(f"builtins.{name}") if hasattr(builtins, name) or name == "xrange" else machine.opaque()
+
+
+def _attribute(machine: Machine, expr: ast.Attribute) -> Value:
+    return objects.attribute(machine, machine.evaluate(expr.value), expr.attr, expr)
+
+
+def _subscript(machine: Machine, expr: ast.Subscript) -> Value:
+    return containers.subscript(machine, machine.evaluate(expr.value), machine.evaluate(expr.slice), expr)
+
+
+def _call(machine: Machine, expr: ast.Call) -> Value:
+    return call(machine, machine.evaluate(expr.func), _arguments(machine, expr), expr, direct=True)
 
 
 def make_function(machine: Machine, node: ast.FunctionDef | ast.Lambda) -> Function:
@@ -150,6 +161,10 @@ def _arguments(machine: Machine, call: ast.Call) -> Arguments:
 def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, direct: bool) -> Value:
     """`direct` says that `expr` is the call itself, so that its argument list can be edited."""
     match callee:
+        case External() if api.is_tensorflow(callee.name):
+            return tensorflow.call(machine, callee, arguments, expr)
+        case External():
+            return outside.call_external(machine, callee.name, arguments, expr)
         case Function():
             own_call = expr if direct and isinstance(expr, ast.Call) else None
             return objects.call_function(machine, callee, arguments, own_call)
@@ -162,10 +177,6 @@ def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, d
             return objects.instantiate(machine, callee, arguments, expr, direct)
         case Instance():
             return call(machine, machine.attribute(callee, "__call__", expr), arguments, expr, direct)
-        case External(name) if api.is_tensorflow(name):
-            return tensorflow.call(machine, callee, arguments, expr)
-        case External(name):
-            return outside.call_external(machine, name, arguments, expr)
         case Node() if "__call__" in callee.attributes:
             return call(machine, callee.attributes["__call__"].value, arguments, expr, direct)
         case Node():
@@ -203,14 +214,14 @@ def _each_way(machine: Machine, ways: Sequence[Callable[[], Value]]) -> Value:
     return machine.choice(machine.each_way(ways), since)
 
 
-def _sequence(machine: Machine, expr: ast.expr, parts: list[ast.expr]) -> Container:
+def _sequence(machine: Machine, expr: ast.List | ast.Tuple | ast.Set) -> Container:
     result = machine.container("tuple" if isinstance(expr, ast.Tuple) else "list")
     result.literal = expr
-    for part in parts:
+    for part in expr.elts:
         if isinstance(part, ast.Starred):
             containers.extend(machine, result, machine.evaluate(part.value), part)
         else:
-            containers.add(machine, result, [machine.evaluate(part)])
+            result.items.append(Item(machine.evaluate(part), machine.site, machine.guards))
     return result
 
 
@@ -275,7 +286,7 @@ def _comprehension(
 
 
 def _is_placeholder_call(expr: ast.expr) -> bool:
-    return isinstance(expr, ast.Call) and ast.unparse(expr.func).endswith("placeholder")
+    return isinstance(expr, ast.Call) and last_name(expr.func).endswith("placeholder")
 
 
 def _bind_temporary(machine: Machine, target: ast.expr, value: Value) -> None:
@@ -414,3 +425,13 @@ def binary(machine: Machine, op: ast.operator, left: Value, right: Value, expr: 
     if isinstance(op, ast.Add) and any(has_role(side, Role.UPDATE) for side in (left, right)):
         return machine.container("list", [left, right], exact=False)  # both are lists of ops
     return machine.op(expr, [left, right]) if nodes_in(left, right) else machine.opaque()
+
+
+EVALUATORS: dict[type, Callable[[Machine, Any], Value]] = {
+    ast.Constant: _constant,
+    ast.Name: _look_up,
+    ast.Attribute: _attribute,
+    ast.Subscript: _subscript,
+    ast.Call: _call,
+    **dict.fromkeys((ast.List, ast.Tuple, ast.Set), _sequence),
+}

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from transforms.analysis.project import Module, Project
 from transforms.analysis.values import END, Function, Guard, Node, Value, name_of_scope, tick
@@ -13,7 +15,7 @@ from transforms.analysis.values import END, Function, Guard, Node, Value, name_o
 Scope = ast.Module | ast.FunctionDef | ast.Lambda | ast.ClassDef
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Frame:
     """One execution of a module or one call of a function."""
 
@@ -54,7 +56,7 @@ class Frame:
         return f"<frame {name_of_scope(self.node) or self.module.path}>"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Site:
     """One execution of a simple statement, or of the header of a compound one."""
 
@@ -88,7 +90,7 @@ class Site:
 Slot = tuple[Frame | Value, object]  # a variable, attribute or dict entry: its owner and its key
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Write:
     site: Site
     target: ast.AST  # a name, attribute, subscript, parameter, import or definition
@@ -98,13 +100,12 @@ class Write:
     time: int = field(default_factory=tick)
 
 
-@dataclass(frozen=True)
-class Binding:
+class Binding(NamedTuple):
     value: Value
     writes: frozenset[Write] = frozenset()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Read:
     site: Site
     expr: ast.expr
@@ -215,6 +216,16 @@ class Facts:
     uncalled: set[ast.AST] = field(default_factory=set)  # functions that nothing was seen to call
     called_until: int = END  # what comes later is only what those would do
     styles: dict[Module, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    @functools.cached_property
+    def readers(self) -> dict[Write, list[Read]]:
+        """Only to be asked for once the analysis is done."""
+        found = defaultdict(list)
+        for site in self.sites:
+            for read in site.reads:
+                for write in read.writes:
+                    found[write].append(read)
+        return found
 
     def uncalled_root(self, site: Site) -> Frame | None:
         """The call of a function that nothing was seen to call, if only that leads to the site."""

@@ -40,7 +40,7 @@ def callbacks(values: Iterable[Value]) -> list[Value]:
         inner
         for value in values
         for inner in contents(value)
-        if isinstance(inner, Function | Bound) or (isinstance(inner, Instance) and _is_callable(inner))
+        if type(inner) in (Function, Bound) or (type(inner) is Instance and _is_callable(inner))
     ]
 
 

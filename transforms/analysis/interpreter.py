@@ -10,7 +10,7 @@ from transforms import api
 from transforms.analysis import containers, expressions, objects, scopes
 from transforms.analysis.facts import Binding, Facts, Frame, Site
 from transforms.analysis.machine import Arguments, Machine
-from transforms.analysis.project import Module
+from transforms.analysis.project import Module, per_module
 from transforms.analysis.values import (
     Class,
     Const,
@@ -24,7 +24,7 @@ from transforms.analysis.values import (
     options_of,
     tick,
 )
-from transforms.syntax import nodes_of_scope
+from transforms.syntax import children_of, statements_below, walk
 
 _MAX_SITES = 100_000
 _PLAIN_DECORATORS = ("property", "staticmethod", "classmethod", "add_arg_scope")
@@ -43,7 +43,7 @@ class Interpreter(Machine):
 
     def evaluate(self, expr: ast.expr) -> Value:
         site = self.site
-        value = expressions.evaluate(self, expr)
+        value = expressions.EVALUATORS.get(type(expr), expressions.evaluate)(self, expr)
         self.facts.values[expr].append((site, value))
         return value
 
@@ -73,7 +73,7 @@ class Interpreter(Machine):
             return self.evaluate(frame.node.body)
         falls_through = self.block(frame, frame.node.body)
         self.guards = guards
-        if _is_generator(frame.node):
+        if frame.node in _generators(frame.module):
             return self.container("list", frame.returned, exact=False)
         results = frame.returned + ([self.const(None)] if falls_through else [])
         returns = (site for site in frame.sites if isinstance(site.statement, ast.Return))
@@ -97,10 +97,12 @@ class Interpreter(Machine):
 
     def execute(self, statement: ast.stmt) -> bool:
         match statement:
-            case ast.Assign(targets, source):
-                value = self.evaluate(source)
-                for target in targets:
+            case ast.Assign():
+                value = self.evaluate(statement.value)
+                for target in statement.targets:
                     self.assign(target, value)
+            case ast.Expr():
+                self.evaluate(statement.value)
             case ast.AnnAssign(target, _, source) if source:
                 self.assign(target, self.evaluate(source))
             case ast.AugAssign():
@@ -141,7 +143,7 @@ class Interpreter(Machine):
                     [functools.partial(self.block, self.frame, c.body) for c in cases] + [lambda: True]
                 )
             case _:
-                for child in ast.iter_child_nodes(statement):
+                for child in children_of(statement):
                     if isinstance(child, ast.expr):
                         self.evaluate(child)
                 return not isinstance(statement, ast.Raise)
@@ -149,8 +151,9 @@ class Interpreter(Machine):
 
     def assign(self, target: ast.expr, value: Value) -> None:
         match target:
-            case ast.Name(name):
-                self.store(self.frame.outer_names.get(name, self.frame), name, value, target)
+            case ast.Name():
+                frame = self.site.frame
+                self.store(frame.outer_names.get(target.id, frame), target.id, value, target)
             case ast.Attribute(source, name):
                 for owner in options_of(self.evaluate(source)):
                     module = self.load_module(owner.location) if isinstance(owner, Package) else None
@@ -199,7 +202,9 @@ class Interpreter(Machine):
                 self.assign(statement.target, element or containers.any_element(self, source, statement.iter))
             self.block(frame, statement.body)
 
-        if unrolled and not any(isinstance(node, ast.Break | ast.Continue) for node in ast.walk(statement)):
+        if unrolled and not any(
+            isinstance(node, ast.Break | ast.Continue) for node in statements_below(statement)
+        ):
             for element in unrolled:
                 run_once(element)
         else:
@@ -219,7 +224,7 @@ class Interpreter(Machine):
 
     def _forget_constants(self, loop: ast.stmt) -> dict[str, Binding]:
         """A constant that the loop assigns is no longer known. Returns the bindings that it assigns."""
-        names = {n.id for n in ast.walk(loop) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        names = _assigned_in(loop)
         before = {name: binding for name, binding in self.frame.attributes.items() if name in names}
         for name, binding in before.items():
             if isinstance(binding.value, Const):
@@ -328,6 +333,15 @@ class Interpreter(Machine):
         return self.made(Package(location))
 
 
-@functools.lru_cache(maxsize=4096)
-def _is_generator(function: ast.AST) -> bool:
-    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes_of_scope(function))
+@per_module
+def _generators(module: Module) -> set[ast.AST]:
+    scopes = ast.FunctionDef | ast.Lambda | ast.ClassDef | ast.Module
+    return {
+        next(outer for outer in module.ancestors(node) if isinstance(outer, scopes))
+        for node in module.nodes_of(ast.Yield, ast.YieldFrom)
+    }
+
+
+@functools.lru_cache(maxsize=1024)
+def _assigned_in(loop: ast.stmt) -> set[str]:
+    return {node.id for node in walk(loop) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}

@@ -13,9 +13,11 @@ from typing import TypeVar
 from transforms.analysis.facts import Binding, ControlBlock, Facts, Frame, Graph, Read, Site, Write
 from transforms.analysis.values import (
     Choice,
+    Class,
     Const,
     Container,
     Guard,
+    Instance,
     Item,
     Node,
     Role,
@@ -30,10 +32,13 @@ T = TypeVar("T")
 V = TypeVar("V", bound=Value)
 Owner = Frame | Value
 MAX_OPTIONS = 48
-_NOT_OPERANDS = (Role.ESTIMATOR, Role.SESSION, Role.GRAPH, Role.SCOPE, Role.REGULARIZER, Role.SESSION_CONFIG)
+_NOT_OPERANDS = frozenset(
+    {Role.ESTIMATOR, Role.SESSION, Role.GRAPH, Role.SCOPE, Role.REGULARIZER, Role.SESSION_CONFIG}
+)
+_REFERENCES = (ast.Name, ast.Attribute, ast.Subscript)
 
 
-@dataclass
+@dataclass(slots=True)
 class Arguments:
     """`spread` holds the values of `*args` and `**kwargs` whose items are not known."""
 
@@ -67,6 +72,7 @@ class Machine(abc.ABC):
         self.sessions: list[Node] = []
         self.detached = False
         self.last_frames: dict[ast.AST, Frame] = {}  # by function
+        self.receivers: dict[Class, dict[Instance, None]] = {}  # the objects whose methods were called
         self.plain_frames: dict[Frame, bool] = {}
         self._trail: list[tuple[Owner, str, Binding | None]] = []
 
@@ -130,16 +136,18 @@ class Machine(abc.ABC):
         return value
 
     def const(self, value: object) -> Const:
-        return self.made(Const(value))
+        return Const(value, site=self.site)
 
     def opaque(self, holding: Iterable[Value] = (), origin: str = "") -> Container:
-        result = self.container("opaque", holding)
-        result.origin = origin
+        result = Container("opaque", [], self.guards, origin=origin, site=self.site)
+        if holding:
+            result.items = [Item(value, self.site, self.guards) for value in holding]
         return result
 
     def container(self, kind: str, values: Iterable[Value] = (), exact: bool = True) -> Container:
-        result = self.made(Container(kind, guards=self.guards))
-        result.items = [Item(value, self.site, self.guards) for value in values]
+        result = Container(kind, [], self.guards, site=self.site)
+        if values:
+            result.items = [Item(value, self.site, self.guards) for value in values]
         if not exact:
             result.exact_until = 0
         return result
@@ -189,10 +197,15 @@ class Machine(abc.ABC):
         operands = list(operands)
         inputs = [node for node in nodes_in(*operands) if node.role not in _NOT_OPERANDS]
         graph = inputs[0].graph if inputs and not self.graph.is_traced else self.graph
-        result = self.made(Node(role, expr, graph, name, inputs=inputs, scope=self.name_scope()))
-        result.varies = any(node.varies for node in inputs)
-        result.moves_metric = role is Role.TENSOR and any(node.moves_metric for node in inputs)
-        result.certain_effects = frozenset().union(*map(certain_effects, operands))
+        result = Node(role, expr, graph, name, inputs=inputs, scope=self.name_scope(), site=self.site)
+        for node in inputs:
+            result.varies |= node.varies
+            result.moves_metric |= node.moves_metric and role is Role.TENSOR
+        for operand in operands:
+            if effects := certain_effects(operand):
+                result.certain_effects = (
+                    result.certain_effects | effects if result.certain_effects else effects
+                )
         if not self.detached:
             graph.nodes.append(result)
             self.site.nodes.append(result)
@@ -211,7 +224,8 @@ class Machine(abc.ABC):
         if edges:
             data = set(nodes_in(*operands))
             result.controls = [node for node in nodes_in(*edges) if node not in data]
-        result.varies |= any(node.role is Role.VARIABLE for node in result.inputs)
+        if not result.varies:
+            result.varies = any(node.role is Role.VARIABLE for node in result.inputs)
         return result
 
     def effect(self, expr: ast.AST, operands: Iterable[Value], name: str, role: Role = Role.TENSOR) -> Node:
@@ -230,7 +244,7 @@ class Machine(abc.ABC):
         old = owner.attributes.get(key)
         write = Write(self.site, target, (owner, key), value, old)
         self.site.writes.append(write)
-        (owner if isinstance(owner, Frame) else self.frame).writes.append(write)
+        (owner if isinstance(owner, Frame) else self.site.frame).writes.append(write)
         self._trail.append((owner, key, old))
         owner.attributes[key] = Binding(value, frozenset([write]))
 
@@ -239,7 +253,7 @@ class Machine(abc.ABC):
         _set(owner, key, binding)
 
     def load(self, owner: Owner, key: object, binding: Binding, expr: ast.AST) -> Value:
-        if isinstance(expr, ast.Name | ast.Attribute | ast.Subscript):
+        if isinstance(expr, _REFERENCES):
             self.site.reads.append(Read(self.site, expr, binding.value, (owner, key), binding.writes))
         return binding.value
 
@@ -284,7 +298,9 @@ class Machine(abc.ABC):
                 if falls or not any_falls or owner is not site.frame
                 if (binding := changed.get((owner, key), owner.attributes.get(key)))
             }
-            if bindings:
+            if len(bindings) == 1 and type((only := next(iter(bindings.values()))).value) is not Choice:
+                self.rebind(owner, key, only)
+            elif bindings:
                 value = self.choice_by(since, {way: b.value for way, b in bindings.items()}, since)
                 merged = Binding(value, frozenset().union(*(binding.writes for binding in bindings.values())))
                 self.rebind(owner, key, merged)

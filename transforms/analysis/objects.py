@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 
 from transforms.analysis import (
     cells,
@@ -44,6 +45,8 @@ _MAX_CALL_DEPTH = 40
 
 
 def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value:
+    if type(value) is External and not value.attributes:
+        return member(machine, f"{value.name}.{name}")
     if isinstance(value, Choice):
         options = [option for option in value.options if not is_none(option)]
         if name in ("run", "eval") and all(isinstance(option, Node) for option in options):
@@ -95,8 +98,9 @@ def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value
 
 def member(machine: Machine, name: str) -> Value:
     """Something from outside the project. The modes of an estimator are known strings."""
-    external = machine.made(External(name))
-    return machine.const(MODE_KEYS[external.canonical]) if external.canonical in MODE_KEYS else external
+    external = External(name, site=machine.site)
+    mode = MODE_KEYS.get(external.canonical)
+    return external if mode is None else machine.const(mode)
 
 
 def _may_be_its_item(value: Container) -> bool:
@@ -180,7 +184,7 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
     if active.count(function.node) > 1 or len(active) > _MAX_CALL_DEPTH:
         return outside.call_unresolved(machine, arguments, call or function.node)
     if not _may_touch_graph(machine, function, arguments):
-        if call and any(word in ast.unparse(function.node) for word in ("random", "rng", "print(")):
+        if call and _seems_to_have_effects(function.node):
             outside.note_side_effect(machine, call)
         return machine.opaque()
     if _has_nothing_to_show(machine, function, arguments):
@@ -192,6 +196,8 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
         arguments = arguments.with_spread(machine.opaque())
     if function.owner and arguments.args and "staticmethod" not in function.decorators:
         frame.receiver = arguments.args[0]
+        if isinstance(frame.receiver, Instance):
+            machine.receivers.setdefault(frame.receiver.cls, {})[frame.receiver] = None
     machine.facts.frames.append(frame)
     caller.callees.append(frame)
     statement = frame.module.statement_of(function.node)
@@ -211,6 +217,12 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
             site.mutated.clear()
             site.writes[:] = [write for write in site.writes if write.slot[0] is frame]
     return result
+
+
+@functools.lru_cache(maxsize=1024)
+def _seems_to_have_effects(function: ast.AST) -> bool:
+    text = ast.unparse(function)
+    return any(word in text for word in ("random", "rng", "print("))
 
 
 def _has_nothing_to_show(machine: Machine, function: Function, arguments: Arguments) -> bool:

@@ -6,17 +6,16 @@ import ast
 import functools
 import posixpath
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, overload
 
 from transforms import api
 from transforms.analysis import dynamic_imports
-from transforms.syntax import parents_below
+from transforms.syntax import parents_below, statements_below
 
+_Result = TypeVar("_Result")
 _Node = TypeVar("_Node", bound=ast.AST)
-_SIMPLE_STATEMENTS = frozenset({ast.Assign, ast.Expr, ast.Return})
-_BLOCK_FIELDS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
 @dataclass(eq=False)
@@ -26,7 +25,7 @@ class Module:
     path: str
     text: str
     tree: ast.Module
-    _by_kinds: dict[tuple[type, ...], list[Any]] = field(default_factory=dict, repr=False)
+    known: dict[object, Any] = field(default_factory=dict, repr=False)
 
     @functools.cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
@@ -37,6 +36,10 @@ class Module:
         """In the order of `ast.walk`."""
         return [self.tree, *self.parents]
 
+    @functools.cached_property
+    def _kinds(self) -> set[type]:
+        return set(map(type, self.nodes))
+
     @overload
     def nodes_of(self, kind: type[_Node], /) -> list[_Node]: ...
 
@@ -45,26 +48,32 @@ class Module:
 
     def nodes_of(self, *kinds: type[ast.AST]) -> list[Any]:
         """Those of `nodes` that are of these kinds."""
-        if kinds not in self._by_kinds:
-            self._by_kinds[kinds] = [node for node in self.nodes if isinstance(node, kinds)]
-        return self._by_kinds[kinds]
+        if kinds not in self.known:
+            exact = {kind for kind in self._kinds if issubclass(kind, kinds)}
+            self.known[kinds] = [node for node in self.nodes if type(node) in exact] if exact else []
+        return self.known[kinds]
 
     @functools.cached_property
     def statements(self) -> list[ast.stmt]:
         """In the order of `nodes`, which need not be worked out for this."""
-        found: list[ast.AST] = [self.tree]
-        for node in found:
-            if type(node) not in _SIMPLE_STATEMENTS:
-                found += [inner for name in _BLOCK_FIELDS for inner in getattr(node, name, ())]
-        return [node for node in found if isinstance(node, ast.stmt)]
+        return statements_below(self.tree)
+
+    @functools.cached_property
+    def has_crowded_lines(self) -> bool:
+        """Whether some statement has other code before it on its line."""
+        lines = self.text.encode().split(b"\n")
+        return any(lines[node.lineno - 1][: node.col_offset].strip() for node in self.statements)
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
-        while node in self.parents:
-            node = self.parents[node]
+        parents = self.parents
+        while node in parents:
+            node = parents[node]
             yield node
 
     def statement_of(self, node: ast.AST) -> ast.stmt:
-        return next(n for n in (node, *self.ancestors(node)) if isinstance(n, ast.stmt))
+        while not isinstance(node, ast.stmt):
+            node = self.parents[node]
+        return node
 
     @functools.cached_property
     def imports(self) -> list[tuple[str, int]]:
@@ -97,6 +106,18 @@ class Module:
     @functools.cached_property
     def has_main_guard(self) -> bool:
         return any(map(is_main_guard, self.tree.body))
+
+
+def per_module(work_out: Callable[[Module], _Result]) -> Callable[[Module], _Result]:
+    """Keeps a function's result with the module, so that it goes when the module does."""
+
+    @functools.wraps(work_out)
+    def remembered(module: Module) -> _Result:
+        if work_out not in module.known:
+            module.known[work_out] = work_out(module)
+        return module.known[work_out]
+
+    return remembered
 
 
 def is_main_guard(statement: ast.stmt) -> bool:
@@ -216,13 +237,14 @@ class Project:
         return [Project(sorted(group, key=lambda module: module.path)) for group in groups]
 
 
-def _folders_above(path: str) -> list[str]:
+@functools.lru_cache(maxsize=4096)
+def _folders_above(path: str) -> tuple[str, ...]:
     """From the file's own folder up to the project root, which is the empty string."""
     folders = []
     while path:
         path = posixpath.dirname(path)
         folders.append(path)
-    return folders
+    return tuple(folders)
 
 
 def _is_standard(name: str) -> bool:

@@ -63,10 +63,13 @@ def _arg_scope_defaults(machine: Machine, targets: Value | None, arguments: Argu
 
 
 def defaults_for(machine: Machine, callee: External) -> dict[str, Value]:
-    scope = next((scope for scope in reversed(machine.scopes) if scope.name == ARG_SCOPE), None)
-    prefix = f"{callee.row and callee.row.target}:"
-    found = scope.arguments if scope else {}
-    return {key.removeprefix(prefix): value for key, value in found.items() if key.startswith(prefix)}
+    for scope in reversed(machine.scopes):
+        if scope.name == ARG_SCOPE:
+            prefix = f"{callee.row and callee.row.target}:"
+            return {
+                key.removeprefix(prefix): v for key, v in scope.arguments.items() if key.startswith(prefix)
+            }
+    return {}
 
 
 @contextlib.contextmanager

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
-import functools
 
 from transforms.analysis import graphs
 from transforms.analysis.machine import Arguments, Machine
+from transforms.analysis.project import Module, per_module
 from transforms.analysis.values import Function, Value
 from transforms.api import serving as api
 from transforms.api.rows import Row
+from transforms.syntax import last_name
 
 _RECEIVER_NAMES = frozenset(name.rpartition(".")[2] for name in api.RECEIVERS)
 
@@ -38,16 +39,12 @@ def follow_input_functions(machine: Machine, arguments: Arguments, expr: ast.AST
 
 def is_input_function(function: Function) -> bool:
     """By its looks, for a function that no estimator was seen to be given."""
-    return _makes_receiver(function.node)
+    return function.node in _input_functions(function.scope.module)
 
 
-@functools.lru_cache(maxsize=4096)
-def _makes_receiver(scope: ast.AST) -> bool:
-    waiting = list(ast.iter_child_nodes(scope))
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in _RECEIVER_NAMES:
-            return True
-        if not isinstance(node, ast.FunctionDef | ast.Lambda | ast.ClassDef):
-            waiting += ast.iter_child_nodes(node)
-    return False
+@per_module
+def _input_functions(module: Module) -> set[ast.AST]:
+    """Those that make a receiver themselves."""
+    calls = (call for call in module.nodes_of(ast.Call) if last_name(call.func) in _RECEIVER_NAMES)
+    scopes = ast.FunctionDef | ast.Lambda | ast.ClassDef | ast.Module
+    return {next(outer for outer in module.ancestors(call) if isinstance(outer, scopes)) for call in calls}

@@ -23,13 +23,16 @@ from transforms.analysis import (
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
     GRAPH_ROLES,
+    Bound,
     Const,
     Creates,
     External,
+    Function,
     Instance,
     Node,
     Role,
     Value,
+    all_contents,
     contents,
     is_none,
     nodes_in,
@@ -40,6 +43,7 @@ from transforms.api.rows import Kind, Row
 _WITHOUT_VARIABLES = re.compile(
     r"pool|dropout|flatten|(?<!spatial_)softmax|one_hot|utils\.|summar|unit_norm|maxout"
 )
+_OPERATIONS = (Kind.OP, Kind.LAYER)
 _RUN_AS_PYTHON = ("tf.py_func", "tf.numpy_function", "tf.py_function")
 # These pass a tensor through or return a new one, so nothing goes wrong if they run unasked.
 _HARMLESS_EFFECTS = re.compile(r"assert_(type|integer|rank)")
@@ -52,6 +56,8 @@ def call(machine: Machine, callee: External, arguments: Arguments, expr: ast.AST
     for value in arguments.all():
         if isinstance(value, Node) and value.role is Role.GRAPH and value.graph is not machine.graph:
             machine.facts.switched.add(expr)
+    if row.kind in _OPERATIONS:
+        return _operation(machine, row, given, arguments, expr)
     match row.kind:
         case Kind.STRUCTURE:
             return _structure(machine, name, given, arguments, expr)
@@ -175,6 +181,8 @@ def follow_callbacks(
     machine: Machine, name: str, given: dict[str, Value], arguments: Arguments, expr: ast.AST
 ) -> list[Value]:
     """Calls the functions handed to an op: branches, loop bodies, activations, normalizers, cells."""
+    if not any(map(_may_be_called, all_contents([*given.values(), *arguments.all()]))):
+        return []
     named = given | {str(i): v for i, v in enumerate(arguments.all()) if v not in given.values()}
     data = [node for node in nodes_in(*arguments.all()) if node.role in GRAPH_ROLES]
     results: list[Value] = []
@@ -195,6 +203,12 @@ def follow_callbacks(
             if isinstance(cell, Node) and cell.role is Role.CELL and graphs.callbacks(cell.arguments.values())
         ]
     return results
+
+
+def _may_be_called(value: Value) -> bool:
+    if type(value) is External:
+        return value.row is not None and value.row.kind is Kind.LAYER
+    return value.role is Role.CELL if type(value) is Node else type(value) in (Function, Bound, Instance)
 
 
 def _structure(

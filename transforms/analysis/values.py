@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ast
 import enum
+import functools
 import itertools
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from transforms import api
 from transforms.api.rows import Row
@@ -23,8 +24,7 @@ SHAPE = "shape"  # the origin of a static shape, and of its dimensions
 tick = itertools.count(1).__next__  # orders every event of an analysis
 
 
-@dataclass(frozen=True)
-class Guard:
+class Guard(NamedTuple):
     """One branch of a condition, or the body of a loop, that may or may not run."""
 
     since: int  # when the condition was tested; negative for a loop
@@ -54,20 +54,20 @@ def name_of_scope(node: ast.AST) -> str:
     return node.name if isinstance(node, ast.FunctionDef | ast.ClassDef) else ""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Value:
     site: Site | None = field(default=None, kw_only=True)
     time: int = field(default_factory=tick, kw_only=True)
-    attributes: dict[str, Binding] = field(default_factory=dict, kw_only=True, repr=False)
+    attributes: dict[str, Binding] = field(default_factory=dict, kw_only=True)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Const(Value):
     value: object
     of_mode: bool = False  # follows from an estimator's mode alone
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class External(Value):
     """Something imported from outside the project, by its import path."""
 
@@ -75,21 +75,26 @@ class External(Value):
 
     @property
     def row(self) -> Row | None:
-        return api.find(self.name) if api.is_tensorflow(self.name) else None
+        return _meaning(self.name)[0]
 
     @property
     def canonical(self) -> str:
-        return api.canonical(self.name) if api.is_tensorflow(self.name) else self.name
+        return _meaning(self.name)[1]
 
 
-@dataclass(eq=False)
+@functools.cache
+def _meaning(name: str) -> tuple[Row | None, str]:
+    return (api.find(name), api.canonical(name)) if api.is_tensorflow(name) else (None, name)
+
+
+@dataclass(eq=False, repr=False, slots=True)
 class Package(Value):
     """A module or folder of the project."""
 
     location: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Function(Value):
     node: ast.FunctionDef | ast.Lambda
     scope: Frame
@@ -99,7 +104,7 @@ class Function(Value):
     decorators: tuple[str, ...] = ()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Class(Value):
     node: ast.ClassDef | None
     bases: list[Value]
@@ -117,18 +122,18 @@ class Class(Value):
         return [base for cls in self.lineage() for base in cls.bases if isinstance(base, External)]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Instance(Value):
     cls: Class
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Super(Value):
     receiver: Value
     after: Class
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Bound(Value):
     """A function with some arguments given: a method of an object, or a `functools.partial`."""
 
@@ -137,7 +142,7 @@ class Bound(Value):
     keywords: dict[str, Value] = field(default_factory=dict)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Method(Value):
     """A method of a built-in container or of a TensorFlow object."""
 
@@ -145,7 +150,7 @@ class Method(Value):
     name: str
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Item:
     value: Value
     site: Site
@@ -155,7 +160,7 @@ class Item:
     time: int = field(default_factory=tick)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Container(Value):
     """A list, tuple or dict; or any other object, which may hold what was put into it."""
 
@@ -175,10 +180,10 @@ class Container(Value):
         return self.kind != "opaque" and time < self.exact_until
 
     def new_guards(self, item: Item) -> list[Guard]:
-        return [guard for guard in item.guards if guard not in self.guards]
+        return [] if item.guards is self.guards else [g for g in item.guards if g not in self.guards]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Choice(Value):
     """One of several values, picked by a condition that was tested at `since`."""
 
@@ -205,6 +210,8 @@ def picked(value: Value, picks: Picks) -> Value:
 
 
 class Role(enum.Enum):
+    __hash__ = object.__hash__  # Enum's own is written in Python
+
     INPUT = enum.auto()  # a placeholder
     TENSOR = enum.auto()
     VARIABLE = enum.auto()  # one variable, or a list of them
@@ -241,7 +248,7 @@ class Creates(enum.Flag):
 GRAPH_ROLES = frozenset({Role.INPUT, Role.TENSOR, Role.VARIABLE, Role.OPERATION, Role.UPDATE})
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Node(Value):
     """A TensorFlow object: a vertex of the graph, or any nest of them that one call gave."""
 
@@ -291,7 +298,9 @@ def text_in(value: Value | None) -> str | None:
 
 def has_role(value: Value, *roles: Role) -> bool:
     """Whether the value is a node of one of these roles, if it is not None."""
-    options = [option for option in options_of(value) if not is_none(option)]
+    if not isinstance(value, Choice):
+        return isinstance(value, Node) and value.role in roles
+    options = [option for option in value.options if not is_none(option)]
     return bool(options) and all(isinstance(option, Node) and option.role in roles for option in options)
 
 
@@ -314,33 +323,46 @@ def is_of_mode(value: Value) -> bool:
     return isinstance(value, Const) and value.of_mode
 
 
-def contents(value: Value, time: int = FOREVER, seen: set[Value] | None = None) -> Iterator[Value]:
+_HOLDERS = (Container, Choice)
+_NO_EFFECTS: frozenset[Node] = frozenset()
+
+
+def contents(value: Value, time: int = FOREVER) -> Iterable[Value]:
     """The value, and everything inside it through containers and choices."""
-    seen = set() if seen is None else seen
-    if value in seen:
-        return
-    seen.add(value)
-    yield value
-    if isinstance(value, Choice):
-        for option in value.options:
-            yield from contents(option, time, seen)
-    elif isinstance(value, Container):
-        for item in value.items_at(time):
-            if item.key is not None and not isinstance(item.key, Const):
-                yield from contents(item.key, time, seen)
-            yield from contents(item.value, time, seen)
+    if type(value) not in _HOLDERS:
+        return (value,)
+    found: dict[Value, None] = {}
+    _gather([value], time, found)
+    return found
+
+
+def all_contents(values: Iterable[Value], time: int = FOREVER) -> Iterable[Value]:
+    """Each only once."""
+    found: dict[Value, None] = {}
+    _gather(values, time, found)
+    return found
+
+
+def _gather(values: Iterable[Value], time: int, found: dict[Value, None]) -> None:
+    for value in values:
+        if value not in found:
+            found[value] = None
+            if type(value) is Choice:
+                _gather(value.options, time, found)
+            elif type(value) is Container and value.items:
+                inner = []
+                for item in value.items:
+                    if item.time < time:
+                        if item.key is not None and type(item.key) is not Const:
+                            inner.append(item.key)
+                        inner.append(item.value)
+                _gather(inner, time, found)
 
 
 def nodes_in(*values: Value, time: int = FOREVER) -> list[Node]:
-    seen: set[Value] = set()
-    found: list[Node] = []
-    for value in values:
-        if isinstance(value, Container | Choice):
-            found += [inner for inner in contents(value, time, seen) if isinstance(inner, Node)]
-        elif isinstance(value, Node) and value not in seen:
-            seen.add(value)
-            found.append(value)
-    return found
+    found: dict[Value, None] = {}
+    _gather(values, time, found)
+    return [value for value in found if type(value) is Node]
 
 
 def certain_effects(value: Value, depth: int = 0) -> frozenset[Node]:
@@ -348,18 +370,20 @@ def certain_effects(value: Value, depth: int = 0) -> frozenset[Node]:
 
     An effect made inside a branch is certain: its statement runs only when the branch does.
     """
-    found: set[Node] = set()
-    if isinstance(value, Node):
+    if type(value) is Node:
         return value.certain_effects
-    if isinstance(value, Choice):
+    found = _NO_EFFECTS
+    if type(value) is Choice:
         each = [certain_effects(option, depth + 1) for option in value.options]
-        found = set(frozenset.intersection(*each))
-        found.update(effect for effects in each for effect in effects if effect.time > value.since)
-    elif isinstance(value, Container) and depth < _MAX_NESTING:
+        if any(each):
+            later = (effect for effects in each for effect in effects if effect.time > value.since)
+            found = frozenset.intersection(*each).union(later)
+    elif type(value) is Container and depth < _MAX_NESTING:
         for item in value.items:
-            since = max((guard.since for guard in value.new_guards(item) if guard.is_branch), default=0)
-            found.update(effect for effect in certain_effects(item.value, depth + 1) if effect.time > since)
-    return frozenset(found)
+            if effects := certain_effects(item.value, depth + 1):
+                since = max((guard.since for guard in value.new_guards(item) if guard.is_branch), default=0)
+                found = found.union(effect for effect in effects if effect.time > since)
+    return found
 
 
 def upstream(nodes: Iterable[Node], stop: Iterable[Node] = ()) -> set[Node]:
@@ -369,7 +393,8 @@ def upstream(nodes: Iterable[Node], stop: Iterable[Node] = ()) -> set[Node]:
     while waiting:
         node = waiting.pop()
         if node not in ends:
-            new = {*node.inputs, *node.members} - found
-            found |= new
-            waiting += new
+            for source in (*node.inputs, *node.members) if node.members else node.inputs:
+                if source not in found:
+                    found.add(source)
+                    waiting.append(source)
     return found

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from transforms import api
-from transforms.analysis.project import Module
+from transforms.analysis.project import Module, per_module
 from transforms.api import namesakes, since_1_15
 from transforms.api.rows import Kind, Row
 
@@ -68,19 +68,25 @@ def _is_in_tf2(name: str) -> bool:
     return not api.has_own_row(name.replace("tf", "tensorflow", 1)) and _is_in_tf2(name.rpartition(".")[0])
 
 
-def _tensorflow_names(module: Module) -> Iterator[str]:
+@per_module
+def _tensorflow_names(module: Module) -> set[str]:
+    found: set[str] = set()
     imported: dict[str, str] = {}
-    for node in module.nodes:
+    for node in module.statements:
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for alias in node.names:
                 if api.is_tensorflow(name := prefix + alias.name):
-                    yield name
+                    found.add(name)
                     root = alias.name.partition(".")[0]
                     imported[alias.asname or root] = name if alias.asname or prefix else root
     imported.setdefault("tf", "tensorflow")  # it may come from a star import
-    for node in module.nodes_of(ast.Attribute):
-        if not isinstance(module.parents[node], ast.Attribute):
-            root, _, rest = ast.unparse(node).partition(".")
-            if root in imported and re.fullmatch(r"[\w.]+", rest):
-                yield f"{imported[root]}.{rest}"
+    for start in module.nodes_of(ast.Name):
+        if start.id in imported:
+            parts, outer = [imported[start.id]], module.parents[start]
+            while isinstance(outer, ast.Attribute):
+                parts.append(outer.attr)
+                outer = module.parents[outer]
+            if len(parts) > 1:
+                found.add(".".join(parts))
+    return found

@@ -40,6 +40,7 @@ def _prefixes(name: str) -> list[str]:
     return [".".join(parts[:length]) for length in range(len(parts), 0, -1)]
 
 
+@functools.cache
 def is_tensorflow(name: str) -> bool:
     return name.partition(".")[0] in _ROOTS
 

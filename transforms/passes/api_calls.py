@@ -20,7 +20,7 @@ from transforms.passes.context import Context
 from transforms.passes.looked_up import keep_lookup
 from transforms.passes.stand_ins import StandIns
 from transforms.rendering import Renderer
-from transforms.syntax import Import, argument_values, import_of_only
+from transforms.syntax import Import, argument_values, children_of, import_of_only
 
 _CHAIN = (ast.Name, ast.Attribute)
 _CALLED_BY_NAME = (Kind.STRUCTURE, Kind.ESTIMATOR)
@@ -103,7 +103,7 @@ class ApiPass:
         ):
             self._symbol(module, node, *found)
         else:
-            for child in ast.iter_child_nodes(node):
+            for child in children_of(node):
                 self._visit(module, child)
 
     def _is_dropped_alias(self, module: Module, target: ast.AST) -> bool:

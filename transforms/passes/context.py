@@ -23,6 +23,7 @@ from transforms.editing import Editor, Editors
 from transforms.findings import Code, Finding, finding_at
 from transforms.options import FAITHFUL, Options
 from transforms.plan.decisions import Decisions
+from transforms.plan.units import Layout
 from transforms.rendering import Renderer, Rewrite
 
 
@@ -72,6 +73,11 @@ class Context:
         return self.editors[site.frame.module]
 
     @functools.cached_property
+    def layout(self) -> Layout:
+        """For preparations to read. A plan has one of its own."""
+        return Layout(self.facts, self.decisions)
+
+    @functools.cached_property
     def modules(self) -> list[Module]:
         """Those that import TensorFlow, or are handed its objects."""
         project = self.facts.project
@@ -100,10 +106,11 @@ class Context:
 
     def symbol(self, expr: ast.AST) -> str | None:
         """The canonical name of the TensorFlow symbol that an expression always gives."""
-        names = {
-            value.canonical if isinstance(value, External) else "" for value in self.facts.values_of(expr)
-        }
-        name = names.pop() if len(names) == 1 else ""
+        name = ""
+        for _, value in self.facts.values.get(expr, ()):
+            if not isinstance(value, External) or (name and name != value.canonical):
+                return None
+            name = value.canonical
         return name if name.startswith("tf.") else None
 
     def is_always(self, expr: ast.AST, *roles: Role) -> bool:

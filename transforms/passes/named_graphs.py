@@ -156,7 +156,7 @@ def _rewrite_projector(context: Context) -> None:
     for module in context.modules:
         if "visualize_embeddings" not in module.text:
             continue
-        for node in module.nodes:
+        for node in module.nodes_of(ast.Call):
             values = context.facts.values_of(node.func) if isinstance(node, ast.Call) else []
             if isinstance(node, ast.Call) and any(
                 isinstance(v, External) and v.name == _VISUALIZE for v in values

@@ -14,7 +14,6 @@ from transforms.analysis.values import Node, Role, has_role, nodes_in, upstream
 from transforms.api.builders import expression
 from transforms.api.rows import Kind
 from transforms.passes.context import Context
-from transforms.plan.decisions import Decisions
 from transforms.plan.planner import Plan
 from transforms.plan.units import Layout
 from transforms.rendering import Renderer, Rewrite, filled
@@ -30,9 +29,9 @@ class Schedule:
     rates: list[ast.expr] = field(default_factory=list)
 
 
-def find_schedules(facts: Facts) -> list[Schedule]:
+def find_schedules(layout: Layout) -> list[Schedule]:
     """Also cuts the edges to those optimizers, so that they can be made outside the steps."""
-    layout, rows = Layout(facts, Decisions()), api.all_rows()
+    facts, rows = layout.facts, api.all_rows()
     by_call: dict[ast.AST, list[Node]] = {}
     for node in (node for graph in facts.graphs for node in graph.nodes):
         if node.name in rows and rows[node.name].kind is Kind.SCHEDULE:

@@ -31,7 +31,7 @@ def _minimize_calls(context: Context, target: Reference) -> list[tuple[Module, a
     }
     found: list[tuple[Module, ast.Call, ast.expr]] = []
     for module in context.modules:
-        for node in module.nodes:
+        for node in module.nodes_of(ast.Call):
             match node:
                 case ast.Call(ast.Attribute(owner, "minimize")) if is_made_by(context, owner, SCIPY):
                     if not isinstance(owner, Reference) or naming.name_of(owner) not in made:

@@ -8,15 +8,15 @@ from transforms.analysis.values import External, Role, nodes_in
 from transforms.api import is_tensorflow
 from transforms.editing import Editor
 from transforms.passes.context import Context
-from transforms.plan.units import Layout
 from transforms.syntax import blocks_of
 
 
 def separate_statements(context: Context) -> None:
     """Gives a line of its own to each statement that may have to move, or to get lines before it."""
-    layout = Layout(context.facts, context.decisions)
+    layout = context.layout
+    crowded = {module for module in context.facts.project.modules.values() if module.has_crowded_lines}
     model_functions = {trace.frame for trace in context.facts.traces}
-    for site in context.facts.sites:
+    for site in (site for site in context.facts.sites if site.frame.module in crowded):
         statement, editor = site.statement, context.editor(site)
         is_import = isinstance(statement, ast.Import | ast.ImportFrom) and any(
             isinstance(write.value, External) and is_tensorflow(write.value.name) for write in site.writes

@@ -17,8 +17,10 @@ _Feed = tuple[str, ast.expr, str]  # the dict, the key and the value
 
 def feed_whole_states(context: Context) -> None:
     for module in context.modules:
+        if not any(isinstance(module.parents[n], ast.Assign) for n in module.nodes_of(ast.Subscript)):
+            continue
         editor = context.editors[module]
-        for block in (block for node in module.nodes for block in blocks_of(node)):
+        for block in (block for node in (module.tree, *module.statements) for block in blocks_of(node)):
             for index, first in enumerate(block):
                 if isinstance(first, ast.For) and not first.orelse:
                     found, rest = _loop_over_layers(first), []

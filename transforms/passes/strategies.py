@@ -14,8 +14,8 @@ _SOURCES = (*STRATEGIES, "tf.distribute.get_strategy")
 
 def report_direct_uses(context: Context) -> None:
     for module in context.modules:
-        for node in module.nodes:
-            if not isinstance(node, ast.Attribute) or node.attr == "num_replicas_in_sync":
+        for node in module.nodes_of(ast.Attribute):
+            if node.attr == "num_replicas_in_sync":
                 continue
             owners = (option for value in context.facts.values_of(node.value) for option in options_of(value))
             if any(isinstance(owner, Container) and owner.origin in _SOURCES for owner in owners):

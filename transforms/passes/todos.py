@@ -27,10 +27,8 @@ def mark(editors: Editors, project: Project, findings: Iterable[Finding]) -> Non
 def _statement_at(editor: Editor, line: int) -> ast.stmt:
     statements = [
         node
-        for node in editor.module.nodes
-        if isinstance(node, ast.stmt)
-        and editor.owns_lines(node)
-        and node.lineno <= line <= (node.end_lineno or 0)
+        for node in editor.module.statements
+        if node.lineno <= line <= (node.end_lineno or 0) and editor.owns_lines(node)
     ]
     return max(statements, key=lambda node: node.lineno, default=editor.module.tree.body[0])
 

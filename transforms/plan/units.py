@@ -27,7 +27,7 @@ from transforms.analysis.values import (
 from transforms.editing import blocks_of
 from transforms.plan.decisions import Decisions, unsupported_shape
 from transforms.plan.openness import find_open_code
-from transforms.syntax import nodes_of_scope
+from transforms.syntax import nodes_of_scope, statements_below
 
 
 @dataclass(eq=False)
@@ -107,17 +107,21 @@ class Layout:
         self.units: dict[ast.stmt, Unit] = {}
         self._occurrence: dict[Site, Occurrence] = {}
         self.fed: set[Node] = set()
-        self.mutators: dict[Value, list[tuple[Site, ast.AST]]] = defaultdict(list)
-        self.readers: dict[Write, list[Read]] = defaultdict(list)
-        for site in facts.sites:
-            for value, expr in site.mutated:
-                self.mutators[value].append((site, expr))
-            for read in site.reads:
-                for write in read.writes:
-                    self.readers[write].append(read)
         self._keep_ops_that_stand_for_tensors()
         self.open, self.holds_root = find_open_code(facts, decisions)
         self._cut_into_units()
+
+    @functools.cached_property
+    def mutators(self) -> dict[Value, list[tuple[Site, ast.AST]]]:
+        found = defaultdict(list)
+        for site in self.facts.sites:
+            for value, expr in site.mutated:
+                found[value].append((site, expr))
+        return found
+
+    @property
+    def readers(self) -> dict[Write, list[Read]]:
+        return self.facts.readers
 
     def occurrence(self, site: Site | None) -> Occurrence | None:
         return self._occurrence.get(site) if site else None
@@ -199,8 +203,8 @@ class Layout:
                 for inner in blocks_of(statement):
                     is_elif = isinstance(inner[0], ast.If) and inner[0].col_offset == statement.col_offset
                     self._add_units(frame, inner, unit_of, is_elif)
-            elif not is_definition:
-                unit_of |= {inner: unit for inner in ast.walk(statement) if isinstance(inner, ast.stmt)}
+            elif has_blocks:
+                unit_of |= dict.fromkeys(statements_below(statement), unit)
 
     def is_scope_block(self, statement: ast.AST) -> bool:
         """A `with` block that only names or configures what is built in it, and so can be opened twice."""
