@@ -10,14 +10,13 @@ from transforms.analysis.values import Role, has_role
 from transforms.api.contrib_sequences import LOG_LIKELIHOOD
 from transforms.api.contrib_training import ADD_DECAY, SCIPY, TRAIN
 from transforms.editing import Editor
+from transforms.passes.added_imports import add_import, tensorflow_name
 from transforms.passes.context import Context
 from transforms.passes.contrib_edits import (
     Reference,
-    add_import,
     argument_text,
     named_arguments,
     replace_statement,
-    tensorflow_name,
 )
 from transforms.passes.experiments import use_specs
 from transforms.passes.scipy_optimizer import fetch_objective

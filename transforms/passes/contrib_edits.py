@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import ast
-import weakref
 
 from transforms.analysis.values import Container, options_of
 from transforms.editing import Editor
 from transforms.passes.context import Context
 
 Reference = ast.Name | ast.Attribute
-_added: weakref.WeakKeyDictionary[Editor, list[str]] = weakref.WeakKeyDictionary()
 
 
 def named_arguments(call: ast.Call, params: tuple[str, ...]) -> dict[str, ast.expr] | None:
@@ -20,33 +18,10 @@ def named_arguments(call: ast.Call, params: tuple[str, ...]) -> dict[str, ast.ex
     return dict(zip(params, call.args, strict=False)) | {str(k.arg): k.value for k in call.keywords}
 
 
-def tensorflow_name(editor: Editor) -> str:
-    """The module's name for TensorFlow. If it imports only parts, it gets one."""
-    body = editor.module.tree.body
-    for alias in (
-        alias for statement in body if isinstance(statement, ast.Import) for alias in statement.names
-    ):
-        if alias.name in ("tensorflow", "tensorflow.compat.v1"):
-            return alias.asname or alias.name
-    add_import(editor, "import tensorflow as tf")
-    return "tf"
-
-
 def argument_text(editor: Editor, expr: ast.expr) -> str:
     """The source of an argument, fit to stand in a statement of its own."""
     text = editor.dedented(editor.source(expr), editor.module.statement_of(expr))
     return f"({text})" if "\n" in text and not isinstance(expr, ast.Call | ast.List | ast.Dict) else text
-
-
-def add_import(editor: Editor, line: str) -> None:
-    body = editor.module.tree.body
-    imports = [ast.unparse(s) if isinstance(s, ast.Import | ast.ImportFrom) else "" for s in body]
-    first = next(
-        (s for s, text in zip(body, imports, strict=True) if text and "__future__" not in text), body[0]
-    )
-    if line not in imports and f"{line}\n" not in _added.setdefault(editor, []):
-        _added[editor].append(f"{line}\n")
-        editor.insert_before(first, f"{line}\n")
 
 
 def replace_statement(editor: Editor, statement: ast.stmt, lines: list[str]) -> None:

@@ -9,13 +9,13 @@ from transforms.analysis.values import Node, is_none, options_of
 from transforms.api.contrib_training import EXPERIMENT, RUN_EXPERIMENT
 from transforms.editing import Editor
 from transforms.lines import indent
+from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.context import Context
 from transforms.passes.contrib_edits import (
     argument_text,
     is_made_by,
     named_arguments,
     replace_statement,
-    tensorflow_name,
 )
 
 _EXPERIMENT = (

@@ -7,8 +7,8 @@ import ast
 from transforms.analysis.facts import Run
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import Node, Role, has_role, nodes_in, upstream
+from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.context import Context
-from transforms.passes.hoisting import tensorflow_name
 from transforms.plan.decisions import unsupported_shape
 from transforms.syntax import has_calls, receiver_of
 
@@ -29,9 +29,7 @@ def load_fed_starts(context: Context) -> None:
             continue
         if isinstance(statement, ast.Assign) and statement.value is variable.expr:
             spec, name = editor.source(given), editor.source(statement.targets[0])
-            editor.replace(
-                given, f"{tensorflow_name(context, editor.module)}.zeros({spec}.shape, {spec}.dtype)"
-            )
+            editor.replace(given, f"{tensorflow_name(editor)}.zeros({spec}.shape, {spec}.dtype)")
             for run, value in zip(runs, values, strict=True):
                 session = receiver_of(run.call)
                 assert value and session

@@ -10,8 +10,8 @@ from transforms.analysis.sessions import argument
 from transforms.analysis.values import Node
 from transforms.api import all_rows
 from transforms.findings import Code
+from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.context import Context
-from transforms.passes.hoisting import tensorflow_name
 from transforms.plan.decisions import Refusal
 from transforms.rendering import filled
 
@@ -33,7 +33,7 @@ def written(use: Node, *parameters: str) -> ast.expr | None:
 
 def spelled(context: Context, module: Module, symbol: str) -> str:
     """A canonical name, with the module's own name for TensorFlow."""
-    return tensorflow_name(context, module) + symbol.removeprefix("tf")
+    return tensorflow_name(context.editors[module]) + symbol.removeprefix("tf")
 
 
 def is_uncalled(context: Context, site: Site) -> bool:

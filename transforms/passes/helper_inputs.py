@@ -110,33 +110,24 @@ class HelperInputs:
         assert occurrence
         if name == TAPE:
             self.given[occurrence.unit][name] = name
-        stack = [outer.frame for outer in site.stack()]
-        helpers = stack[: stack.index(occurrence.frame)]
-        for frame in helpers:
-            is_closure = frame.parent in helpers or occurrence.unit.statement in frame.module.ancestors(
-                frame.node
-            )
-            if not is_closure and name not in self.parameters[frame.node]:
-                self.parameters[frame.node].append(name)
+        self._add_parameter(_takers(site, occurrence.frame, occurrence.unit.statement), name)
 
     def provide_in_trace(self, site: Site, name: str) -> bool:
         """The same, from a trainer's step. Returns False if TensorFlow makes one of the calls between."""
         roots = {trace.frame for trace in self.context.facts.traces}
-        stack = list(site.stack())
-        top = next((outer for outer in stack if outer.frame in roots), None)
+        top = next((outer for outer in site.stack() if outer.frame in roots), None)
         if top is None:
             return False
-        helpers = [outer.frame for outer in stack[: stack.index(top)]]
-        takers = [
-            frame
-            for frame in helpers
-            if frame.parent not in helpers and top.statement not in frame.module.ancestors(frame.node)
-        ]
+        takers = _takers(site, top.frame, top.statement)
         if not all(frame.call for frame in takers):
             return False
-        for frame in takers:
-            self.parameters[frame.node] = list(dict.fromkeys([*self.parameters[frame.node], name]))
+        self._add_parameter(takers, name)
         return True
+
+    def _add_parameter(self, frames: list[Frame], name: str) -> None:
+        for frame in frames:
+            if name not in self.parameters[frame.node]:
+                self.parameters[frame.node].append(name)
 
     def finish(self) -> None:
         """Edits the signatures, and every call of the functions that changed."""
@@ -186,6 +177,17 @@ class HelperInputs:
             return f"{name}={given(render)}"
         is_at_hand = any(name in self.parameters.get(node, ()) for node in site.frame.module.ancestors(place))
         return f"{name}={name if is_at_hand else None}"
+
+
+def _takers(site: Site, top: Frame, statement: ast.AST) -> list[Frame]:
+    """The helpers between a statement of `top` and a site, less the closures, which see its names anyway."""
+    stack = [outer.frame for outer in site.stack()]
+    helpers = stack[: stack.index(top)]
+    return [
+        frame
+        for frame in helpers
+        if frame.parent not in helpers and statement not in frame.module.ancestors(frame.node)
+    ]
 
 
 def _take_fed_value(target: ast.AST, name: str, render: Renderer) -> str:

@@ -22,6 +22,7 @@ from transforms.analysis.values import (
 )
 from transforms.api.estimator import SPEC, SPEC_FIELDS, TPU_SPEC
 from transforms.api.structure import CONTRIB_CREATE_TRAIN_OP, CREATE_TRAIN_OP
+from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.context import Context
 from transforms.passes.control_dependencies import edges_of
 from transforms.plan.requests import fetch_exprs, has_keys_by_id, is_flat, made_in_call, runs_eagerly
@@ -263,7 +264,7 @@ def _hoist_dependencies(hoister: _Hoister, context: Context) -> None:
         site, value = context.facts.values[expr][0]
         makes_ops = has_calls(expr) and any(node.time > site.time for node in nodes_in(value))
         if makes_ops or any(map(graphs.holds_updates, context.facts.values_of(expr))):
-            group = f"{tensorflow_name(context, module)}.group({{}})"
+            group = f"{tensorflow_name(context.editors[module])}.group({{}})"
             hoister.hoist(site, expr, ["updates", "dependencies"], group, "[{}]")
 
 
@@ -276,19 +277,6 @@ def _hoist_train_ops(hoister: _Hoister, context: Context) -> None:
             if loss is not None and not isinstance(loss, ast.Name | ast.Attribute | ast.Constant):
                 hoister.hoist(site, loss, ["loss", "reported_loss"])
             hoister.hoist(site, train_op, ["train_op", "update"])
-
-
-def tensorflow_name(context: Context, module: Module) -> str:
-    """What the module calls TensorFlow; it is imported here if the module has no name for it."""
-    for node in module.tree.body:
-        for alias in node.names if isinstance(node, ast.Import) else ():
-            if alias.name == "tensorflow" or (alias.name == "tensorflow.compat.v1" and alias.asname):
-                return alias.asname or alias.name
-    imports = [node for node in module.tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
-    editor = context.editors[module]
-    if imports and not editor.after[imports[-1]]:
-        editor.insert_after(imports[-1], "import tensorflow as tf\n")
-    return "tf"
 
 
 def unpack_mixed_fetches(context: Context) -> None:

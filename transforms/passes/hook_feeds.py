@@ -9,8 +9,8 @@ from transforms.analysis.facts import Facts, Run, Site
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import Container, Node, Role, Value, has_role, nodes_in, upstream
 from transforms.api import all_rows
+from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.context import Context
-from transforms.passes.hoisting import tensorflow_name
 from transforms.plan.needs import WITH_DEFAULT
 from transforms.syntax import has_calls, receiver_of
 
@@ -108,7 +108,7 @@ def _build_dataset_from_values(context: Context, run: Run, fetch: Node, feeds: F
     if not (inputs == set(feeds) and is_at_start and is_visible and are_own and isinstance(call, ast.Call)):
         return
     editor = context.editor(site)
-    module = tensorflow_name(context, editor.module)
+    module = tensorflow_name(editor)
     for node, (_, value) in feeds.items():
         dtype = argument(node.expr, ["dtype"], "dtype")
         assert dtype
@@ -154,7 +154,7 @@ def _is_scalar_input(node: Node) -> bool:
 
 def _as_variable(context: Context, node: Node, site: Site) -> str:
     editor, params = context.editor(site), all_rows()[node.name].params
-    module = tensorflow_name(context, editor.module)
+    module = tensorflow_name(editor)
     first, name = (argument(node.expr, params, key) for key in (params[0], "name"))
     assert first
     start = (

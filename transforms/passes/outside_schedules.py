@@ -13,8 +13,8 @@ from transforms.analysis.facts import Facts, Read
 from transforms.analysis.values import GRAPH_ROLES, Node, Role, nodes_in, upstream
 from transforms.api.rows import Kind
 from transforms.findings import Code
+from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.context import Context
-from transforms.passes.hoisting import tensorflow_name
 from transforms.passes.hook_ops import around
 from transforms.plan.decisions import Refusal
 
@@ -68,7 +68,7 @@ def defer_schedules(context: Context) -> None:
         if expr in exprs or not (expr in inside or is_taken_in):
             continue
         if any(value is step for step in steps) and read:
-            editor.replace(expr, f"{tensorflow_name(context, editor.module)}.train.get_global_step()")
+            editor.replace(expr, f"{tensorflow_name(editor)}.train.get_global_step()")
         elif any(value is rate for rate in rates):
             editor.rewrites[expr] = functools.partial(around, "{}()", expr)
     for expr, site in exprs.items():

@@ -9,6 +9,7 @@ from transforms.analysis.project import Module
 from transforms.analysis.values import Const
 from transforms.api.contrib_training import SCIPY
 from transforms.editing import Editor
+from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.context import Context
 from transforms.passes.contrib_edits import (
     Reference,
@@ -16,7 +17,6 @@ from transforms.passes.contrib_edits import (
     is_made_by,
     named_arguments,
     replace_statement,
-    tensorflow_name,
 )
 
 _MINIMIZE = ("session", "feed_dict", "fetches", "step_callback", "loss_callback")
