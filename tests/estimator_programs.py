@@ -282,6 +282,48 @@ PROGRAMS = {
             tf.train.Saver().restore(sess, estimator.latest_checkpoint())
             print("RESULT", sess.run(output, {x: X}).sum())
         """,
+    "another_library_computes_the_loss": """
+        import operator
+
+        def model_fn(features, labels, mode):
+            output = dense(features, 1)
+            parts = [tf.losses.mean_squared_error(labels, output), tf.reduce_mean(output ** 2)]
+            loss = functools.reduce(operator.add, parts)
+            train_op = tf.train.GradientDescentOptimizer(0.1).minimize(loss, tf.train.get_global_step())
+            return Spec(mode, loss=loss, train_op=train_op)
+
+        report(tf.estimator.Estimator(model_fn))
+        """,
+    "a_head_makes_the_spec": """
+        def model_fn(features, labels, mode):
+            hidden = tf.layers.batch_normalization(dense(features["x"], 2, use_bias=False), momentum=0.5, training=mode == Keys.TRAIN)
+            optimizer = tf.train.AdagradOptimizer(0.1)
+
+            def train_op_fn(loss):
+                return optimizer.minimize(loss, global_step=tf.train.get_global_step())
+
+            head = tf.contrib.estimator.multi_class_head(n_classes=3)
+            logits = dense(hidden, head.logits_dimension)
+            return head.create_estimator_spec(features=features, mode=mode, labels=labels, logits=logits, train_op_fn=train_op_fn)
+
+        estimator = tf.estimator.Estimator(model_fn)
+        report(estimator, lambda: tf.data.Dataset.from_tensor_slices(({"x": X}, X.argmax(1))).batch(4))
+        first = next(estimator.predict(lambda: tf.data.Dataset.from_tensors({"x": X})))
+        print("RESULT", *sorted(first), first["probabilities"][0], first["classes"][0])
+        """,
+    "heads_are_handed_to_the_model_function": """
+        def model_fn(features, labels, mode, params):
+            return params["head"].create_estimator_spec(
+                features, mode, dense(features["x"], 1), labels,  # the head owns the loss
+                optimizer=tf.train.MomentumOptimizer(0.05, 0.5))
+
+        def weighted():
+            return tf.data.Dataset.from_tensor_slices(({"x": X, "w": np.abs(X[:, 0])}, (Y > 0).astype("f"))).batch(4)
+
+        binary = tf.contrib.estimator.binary_classification_head("w", loss_reduction=tf.losses.Reduction.SUM)
+        report(tf.estimator.Estimator(model_fn, params={"head": binary}), weighted)
+        report(tf.estimator.Estimator(model_fn, params={"head": tf.contrib.estimator.regression_head("w")}), weighted)
+        """,
 }
 
 

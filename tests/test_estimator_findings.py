@@ -203,3 +203,23 @@ def test_estimator_is_migrated_under_each_of_its_import_paths(statement):
     assert not migration.findings
     assert "tf2_support.Trainer" in migration.outputs["train.py"]
     assert statement not in migration.outputs["train.py"]
+
+
+@pytest.mark.parametrize(
+    ("head", "more", "code"),
+    [
+        ("regression_head(loss_fn=tf.subtract)", "", "T102"),
+        ("regression_head()", ", regularization_losses=[tf.constant(1.0)]", "T106"),
+    ],
+)
+def test_a_head_with_more_in_its_loss_is_refused(head, more, code):
+    source = f"""
+        import tensorflow as tf
+
+        def model_fn(features, labels, mode):
+            head, logits = tf.contrib.estimator.{head}, tf.layers.dense(features["x"], 1)
+            return head.create_estimator_spec(features, mode, logits, labels, tf.train.AdamOptimizer(){more})
+
+        tf.estimator.Estimator(model_fn)
+        """
+    assert [finding.code.value for finding in migrate({"train.py": dedent(source)}).findings] == [code]

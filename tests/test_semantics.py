@@ -7,6 +7,7 @@ import pytest
 from migrate.library import Library
 from tests.harness import assert_migrates
 from tests.running import runner
+from transforms.engine import migrate
 
 START = """\
 import numpy as np
@@ -177,6 +178,44 @@ PROGRAMS = {
         print("RESULT", *[v.op.name for v in tf.global_variables()])
         print("RESULT", slim.learning.train(train, None, number_of_steps=2))
         """,
+    "a_train_step_fn_fetches_more_than_its_train_op": """
+        def step_fn(sess, train_op, global_step, options):
+            loss, count = tf.get_collection("watched")[0], tf.get_collection("watched")[-1]
+            _, value, counted = sess.run([train_op, loss, count])
+            print("RESULT", value, counted)
+            return loss, sess.run(options["should_stop"])
+
+        def main():
+            x = tf.data.Dataset.from_tensor_slices(data).make_one_shot_iterator().get_next()
+            loss = tf.reduce_sum(tf.square(tf.get_variable("w", initializer=1.0) * x - 3))
+            count = tf.assign_add(tf.Variable(0, trainable=False), 2)
+            tf.add_to_collection("watched", loss)
+            tf.add_to_collection("watched", count)
+            step = tf.train.get_or_create_global_step()
+            train = tf.train.GradientDescentOptimizer(0.1).minimize(loss, step)
+            tf.contrib.slim.learning.train(train, None, train_step_fn=step_fn, number_of_steps=4)
+
+        main()
+        """,
+    "placeholders_come_out_of_a_collection": """
+        def build():
+            x, scale = tf.placeholder(tf.float32, [None, 2]), tf.placeholder(tf.float32, [])
+            loss = tf.reduce_sum(tf.square(tf.Variable(1.0) * x - scale))
+            tf.add_to_collection("inputs", x)
+            tf.add_to_collection("inputs", scale)
+            tf.add_to_collection("loss", loss)
+            return tf.train.GradientDescentOptimizer(0.01).minimize(loss)
+
+        train = build()
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        x = tf.get_collection("inputs")[0]
+        for step in range(3):
+            feed = {x: data, tf.get_collection("inputs")[1]: step}
+            print("RESULT", sess.run([train, tf.get_collection("loss")[0]], feed)[1])
+        doubled = tf.get_collection("loss")[0] * 2
+        print("RESULT", sess.run(doubled, feed))
+        """,
 }
 
 
@@ -185,3 +224,12 @@ def test_migration_prints_what_tf1_printed(name, tmp_path, tf1_python):
     (tmp_path / "train.py").write_text(START + dedent(PROGRAMS[name]))
     expected = runner(tf1_python).run(tmp_path).results()
     assert_migrates(tmp_path, expected, Library(tf1_python))
+
+
+def test_a_train_step_fn_cannot_be_given_two_steps():
+    extra = "    tf.contrib.slim.learning.train_step(sess, train_op, global_step, options)\n    return loss,"
+    source = dedent(PROGRAMS["a_train_step_fn_fetches_more_than_its_train_op"]).replace(
+        "    return loss,", extra
+    )
+    findings = migrate({"train.py": START + source}).findings
+    assert any("is run with different fetches" in finding.message for finding in findings)

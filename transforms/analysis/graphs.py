@@ -123,6 +123,7 @@ def collection_key(value: Value | None) -> object:
 def add_to_collection(machine: Machine, key: object, value: Value, expr: ast.AST) -> None:
     entry = machine.node(Role.OPERATION, expr, [value], "add_to_collection")
     entry.creates = Creates.NAME if entry.varies else Creates.NAME | Creates.STATE | Creates.ORDERED
+    entry.arguments = {"value": value}
     entry.moves_metric = any(node.moves_metric for node in entry.inputs)
     entry.graph.collections[key].append(entry)
 

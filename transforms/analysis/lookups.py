@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import math
+import re
 
 from transforms.analysis import graphs, op_names
 from transforms.analysis.facts import Facts, Graph, Site
@@ -18,10 +20,12 @@ from transforms.analysis.values import (
     is_none,
 )
 from transforms.api import graphs as api
+from transforms.api.structure import COLLECTION_KEYS
 
 # The names of the nodes that stand for a result which is only found while the program runs.
 IN_LOADED_GRAPH, IN_TRACE, IN_STORE = "loaded tensor", "traced tensor", "stored variable"
 
+_COLLECTION_ITEM = re.compile(r"([\w./ -]+)\[(-?\d+)\]")  # no op can have such a name
 _BY_PYTHON_NAME = "use the Python variable that holds the tensor"
 
 
@@ -65,6 +69,8 @@ def look_up(machine: Machine, use: Node) -> Value:
 
 def resolve(facts: Facts, graph: Graph, site: Site, name: str, function: str) -> Value | list[Node] | str:
     """The value that has the name; or the nodes to search in a trace; or where else to look for it."""
+    if item := collection_item(graph, site, name):
+        return item
     op_name, _, index = name.partition(":")
     is_tensor = function != api.OPERATION_BY_NAME
     names = OpNames(facts, graph)
@@ -100,6 +106,23 @@ def resolve(facts: Facts, graph: Graph, site: Site, name: str, function: str) ->
     if not is_tensor:
         raise Unresolved(f"which op is called {name} is not certain", "use the Python variable that holds it")
     return _searchable(names, match, name)
+
+
+def collection_item(graph: Graph, site: Site, name: str) -> Value | None:
+    """For a name such as `losses[0]`, what is certain to be at that place of the program's own collection."""
+    match = _COLLECTION_ITEM.fullmatch(name)
+    if not match or match[1] in COLLECTION_KEYS.values() or loads(graph):
+        return None
+    held = [entry for entry in graphs.members(graph, match[1]) if entry.time < (site.end or math.inf)]
+    guards, index = set(_known_guards(site)), int(match[2])
+    is_known = all(
+        entry in graph.collections[match[1]] and entry.site and guards.issuperset(entry.site.guards)
+        for entry in held
+    )
+    if not is_known or not -len(held) <= index < len(held) or any(e.site and e.site.loops for e in held):
+        return None
+    value = held[index].arguments.get("value")
+    return value if isinstance(value, Node) and value.role is not Role.VARIABLE else None
 
 
 def _searchable(names: OpNames, match: op_names.Match, name: str) -> list[Node]:

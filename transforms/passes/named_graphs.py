@@ -12,7 +12,7 @@ from transforms.api import all_rows
 from transforms.api import graphs as api
 from transforms.api.rows import Kind
 from transforms.findings import Code
-from transforms.passes import evaluation, exports, graph_names, loaded_graphs
+from transforms.passes import collection_items, evaluation, exports, graph_names, loaded_graphs
 from transforms.passes.context import Context
 from transforms.passes.graph_calls import in_entry_module, is_uncalled, module_of, refusal, site_of, written
 from transforms.plan.planner import Plan
@@ -28,6 +28,7 @@ _PREPARATIONS = (
     loaded_graphs.separate_loaded_runs,
     loaded_graphs.compute_on_results,
     graph_names.look_up_strings,
+    collection_items.look_up_items,
     graph_names.use_python_names,
     graph_names.search_alike,
     exports.simplify_signatures,

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from transforms import naming
 from transforms.analysis.facts import Frame, Site, Write
+from transforms.analysis.named_graphs import uses
 from transforms.analysis.project import Module
 from transforms.analysis.values import (
     Choice,
@@ -21,6 +22,7 @@ from transforms.analysis.values import (
     has_role,
     name_of_scope,
 )
+from transforms.api.graphs import LOOKUPS
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.links import paths
 from transforms.plan.units import Layout
@@ -56,6 +58,7 @@ class Access:
         self.passed: dict[ast.AST, dict[str, dict[ast.Call, str]]] = defaultdict(dict)
         self._passed_to: dict[Frame, list[tuple[Frame, Definition]]] = defaultdict(list)
         self._collected: dict[tuple[Frame, Definition], Frame] = {}
+        self._lookups = {use.site for found in uses(layout.facts, *LOOKUPS).values() for use in found}
 
     def reach(self, place: Place, target: Value) -> str | None:
         """The shortest expression that has the value at this place."""
@@ -97,7 +100,9 @@ class Access:
                 name = str(write.slot[1])
                 if write.slot[0] is not frame or write.time > place.time:
                     continue
-                if not layout.step_occurrence(write.site):
+                if write.site in self._lookups and has_role(write.value, Role.INPUT):
+                    last[name] = None  # the look-up is dropped, so the name does not get the spec
+                elif not layout.step_occurrence(write.site):
                     is_sure = all(
                         guard in place.site.guards or guard in frame.sites[0].guards
                         for guard in write.site.guards

@@ -204,6 +204,7 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
     for step in plan.steps:
         _wire(plan, step)
     plan.routes = {key: plan.router.route(group) for key, group in by_call.items()}
+    plan.router.hand_to_callbacks(list(plan.routes.values()))
     for invocation in invocations:
         request = invocation.request
         place = Place(request.run.site.frame, request.run.time, request.run.site, request.picks)

@@ -5,9 +5,20 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass, field
 
-from transforms.analysis.facts import Site
+from transforms.analysis.facts import Site, Style
 from transforms.analysis.named_graphs import is_found_by_name
-from transforms.analysis.values import Choice, Container, Role, Value, has_role, items_of, options_of, picked
+from transforms.analysis.values import (
+    Choice,
+    Container,
+    External,
+    Role,
+    Value,
+    has_role,
+    items_of,
+    options_of,
+    picked,
+)
+from transforms.api.structure import SLIM_TRAIN_STEP
 from transforms.findings import Code
 from transforms.plan.access import Access, Place
 from transforms.plan.decisions import Refusal
@@ -61,6 +72,32 @@ class Router:
             "this call runs different parts of the graph at different times",
             "write one call for each set of fetches",
         )
+
+    def hand_to_callbacks(self, routes: list[Route]) -> None:
+        """A `train_step_fn` that runs its train op with other fetches must be given the step for those."""
+        carried = [invocation for route in routes if route.carrier for invocation in route.invocations]
+        for route in routes:
+            for loop in (i for i in route.invocations if i.request.run.style == Style.SLIM):
+                site = loop.request.run.site
+                inside = [inner for callee in site.callees for inner in callee.all_sites()]
+                own = [
+                    i for i in carried if i.request.run.site in inside and i.anchor.value is loop.anchor.value
+                ]
+                if all(invocation.step is loop.step for invocation in own):
+                    continue
+                if any(map(self._runs_default_step, inside)) or has_calls(loop.anchor.expr or site.statement):
+                    raise Refusal(
+                        own[0].request.run.site,
+                        Code.UNRESOLVED_FETCH,
+                        "the train op that this function is given is run with different fetches",
+                        "define this function beside the graph, in the function that builds it",
+                    )
+                route.text, route.carrier = None, self._kept_carrier(route.invocations)
+
+    def _runs_default_step(self, site: Site) -> bool:
+        callees = (node.func for node in ast.walk(site.statement) if isinstance(node, ast.Call))
+        values = (value for callee in callees for value in self.layout.facts.values_of(callee))
+        return any(isinstance(value, External) and value.canonical == SLIM_TRAIN_STEP for value in values)
 
     def _look_up(self, invocations: list[Invocation], texts: list[str]) -> Route | None:
         columns = list(zip(*(invocation.request.fetches for invocation in invocations), strict=True))

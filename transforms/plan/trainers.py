@@ -9,9 +9,18 @@ from dataclasses import dataclass, field
 
 from transforms import naming
 from transforms.analysis import estimators
-from transforms.analysis.facts import Facts, Trace
+from transforms.analysis.facts import Facts, Site, Trace
 from transforms.analysis.project import Module
-from transforms.analysis.values import Container, Node, is_none, nodes_in, options_of, text_in, upstream
+from transforms.analysis.values import (
+    Container,
+    Node,
+    contents,
+    is_none,
+    nodes_in,
+    options_of,
+    text_in,
+    upstream,
+)
 from transforms.api import all_rows
 from transforms.api.estimator import EVAL, MODEL_PARAMETERS, MODES, PREDICT, REQUIRED_FIELDS, TRAIN
 from transforms.findings import Code
@@ -49,9 +58,12 @@ class ModeStep:
     taped: int = 0  # how many of the pieces the tape covers
     is_persistent: bool = False
 
-    def nodes(self, piece: Line | Shared) -> list[Node]:
+    def sites(self, piece: Line | Shared) -> list[Site]:
         lines = piece.lines if isinstance(piece, Shared) else [piece]
-        return [node for line in lines if not line.is_heading for node in self.view.nodes(line.statement)]
+        return [site for line in lines if not line.is_heading for site in self.view.sites(line.statement)]
+
+    def nodes(self, piece: Line | Shared) -> list[Node]:
+        return [node for site in self.sites(piece) for node in site.nodes]
 
     def exposed(self, start: int) -> set[str]:
         """The names that the pieces from this one on take from before."""
@@ -286,6 +298,12 @@ def _place_tape(step: ModeStep) -> None:
         for source in (nodes_in(node.arguments["loss"]) if "loss" in node.arguments else node.inputs)
     )
     covered = [index for index, made in enumerate(nodes) if any(n.varies and n in losses for n in made)]
+    # What another library computes from tensors has no nodes.
+    given = (node.arguments["loss"] for node in gradients if "loss" in node.arguments)
+    foreign = {
+        v.site for loss in given for v in contents(loss) if isinstance(v, Container) and v.kind == "opaque"
+    }
+    covered += [index for index, piece in enumerate(step.pieces) if not foreign.isdisjoint(step.sites(piece))]
     step.taped = max(covered, default=0) + 1
     step.is_persistent = (
         len({node.graph for node in gradients}) < len(gradients)

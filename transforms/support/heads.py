@@ -51,7 +51,12 @@ class Head:
         self.width, self.loss_reduction = width, loss_reduction
         self.weight_column = NumericColumn(weight_column) if isinstance(weight_column, str) else weight_column
 
+    @property
+    def logits_dimension(self) -> int:
+        return self.width
+
     def loss(self, features: Any, labels: Any, logits: tf.Tensor) -> tf.Tensor:
+        logits = tf.ensure_shape(logits, [None, self.width])
         losses, weights = self.losses(self.targets(labels), logits), self.weights(features)
         loss = compute_weighted_loss(losses, weights, reduction=self.loss_reduction)
         with name_scope(""):
@@ -163,3 +168,29 @@ class ClassificationHead(Head):
             **({"regression": RegressionOutput(predictions["logistic"])} if self.width == 1 else {}),
             "predict": PredictOutput(predictions),
         }
+
+
+def multi_class_head(
+    n_classes: int,
+    weight_column: Any = None,
+    label_vocabulary: Any = None,
+    loss_reduction: str = Reduction.SUM_OVER_BATCH_SIZE,
+) -> ClassificationHead:
+    if n_classes is None or n_classes <= 2:
+        raise ValueError(f"n_classes must be more than 2, not {n_classes}; use binary_classification_head.")
+    return ClassificationHead(n_classes, weight_column, label_vocabulary, loss_reduction)
+
+
+def binary_classification_head(
+    weight_column: Any = None,
+    *,
+    label_vocabulary: Any = None,
+    loss_reduction: str = Reduction.SUM_OVER_BATCH_SIZE,
+) -> ClassificationHead:
+    return ClassificationHead(2, weight_column, label_vocabulary, loss_reduction)
+
+
+def regression_head(
+    weight_column: Any = None, label_dimension: int = 1, loss_reduction: str = Reduction.SUM_OVER_BATCH_SIZE
+) -> RegressionHead:
+    return RegressionHead(label_dimension, weight_column, loss_reduction)
