@@ -37,6 +37,10 @@ REFUSED = {
         tf.train.add_queue_runner(tf.train.QueueRunner(queue, [count.assign_add(1), queue.enqueue(count)]))
         batch = queue.dequeue()
         """,
+    "makes variables": """
+        number = tf.reshape(tf.string_to_number(names.dequeue()), [1, 1])
+        batch = tf.train.batch([tf.layers.dense(number, 2)], 2)
+        """,
     "makes state": """
         hidden = tf.layers.dense(tf.reshape(tf.string_to_number(names.dequeue()), [1, 1]), 2)
         batch = tf.train.batch([hidden], 2)

@@ -257,6 +257,8 @@ class Region:
         if any(node.role is Role.INPUT for node in self.wanted):
             message = "the examples depend on a placeholder, which a runner's threads could not feed"
             raise self.refusal(message, "compute them from constants")
+        if any(map(makes_variables, self.nodes)):
+            raise self.refusal("the expression that computes an example also makes variables")
         if not self.wanted <= known:
             raise self.refusal("tflift cannot follow the tensors of one example to this place")
         return self.crossings(reads)
