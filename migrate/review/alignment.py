@@ -50,13 +50,14 @@ def align(before: str, after: str) -> list[Row]:
 
 def differences(row: Row) -> tuple[list[tuple[str, bool]], list[tuple[str, bool]]]:
     """Each side in pieces, and whether the piece is what the edit changed."""
-    old, new = map(_TOKEN.findall, row.texts)
+    old, new = (_TOKEN.findall(text.lstrip()) for text in row.texts)
     if not (row.is_changed and are_alike(*row.texts)) or len(old) + len(new) > _MOST_TOKENS:
         return [(row.texts[0], False)], [(row.texts[1], False)]
+    old_indent, new_indent = (text.removesuffix(text.lstrip()) for text in row.texts)
     blocks = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     return (
-        [("".join(old[start:end]), kind != "equal") for kind, start, end, _, _ in blocks],
-        [("".join(new[start:end]), kind != "equal") for kind, _, _, start, end in blocks],
+        [(old_indent, False), *(("".join(old[i:j]), kind != "equal") for kind, i, j, _, _ in blocks)],
+        [(new_indent, False), *(("".join(new[i:j]), kind != "equal") for kind, _, _, i, j in blocks)],
     )
 
 
@@ -89,7 +90,6 @@ def _paired(old: list[Line], new: list[Line]) -> Iterator[Row]:
             chosen.append((i, j))
     done, new_done = 0, 0
     for i, j in [*sorted(chosen), (len(old), len(new))]:
-        yield from (Row(line, None) for line in old[done:i])
-        yield from (Row(None, line) for line in new[new_done:j])
+        yield from itertools.starmap(Row, itertools.zip_longest(old[done:i], new[new_done:j]))
         yield from map(Row, old[i : i + 1], new[j : j + 1])
         done, new_done = i + 1, j + 1

@@ -57,6 +57,10 @@ def _escaped(text: str) -> str:
     return html.escape(printable(text))
 
 
+def _with_code(markdown: str) -> str:
+    return re.sub("`([^`]*)`", r"<code>\1</code>", _escaped(" ".join(markdown.split())))
+
+
 class _Page:
     """Ids are numbers, so that no name from the user's project stands in an attribute."""
 
@@ -113,9 +117,8 @@ class _Page:
         if codes := sorted({finding.code for finding in self.plan.findings}, key=lambda code: code.value):
             yield "<h2>What the findings mean</h2><dl>"
             for page in map(explanation, codes):
-                reason = re.sub("`([^`]*)`", r"<code>\1</code>", html.escape(page.reason))
                 yield f'<dt id="{page.code.value}">{page.code.value} {_escaped(page.title)}</dt>'
-                yield f"<dd>{reason}</dd>"
+                yield f"<dd>{_with_code(page.reason)}</dd>"
             yield "</dl>"
 
     def _status(self, path: str, change: Change | None) -> str:
@@ -137,7 +140,7 @@ class _Page:
             flags.setdefault(index, f" flagged {finding.code.severity.value}")
         for index, reasons in explain_rows(rows, self.support).items():
             notes[index] += (
-                f'<p class="note"><b>{_escaped(r.topic)}.</b> {_escaped(r.text)}</p>' for r in reasons
+                f'<p class="note"><b>{_escaped(r.topic)}.</b> {_with_code(r.text)}</p>' for r in reasons
             )
 
         drawn = [_row(row, flags.get(index, "")) for index, row in enumerate(rows)]

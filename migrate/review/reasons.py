@@ -19,6 +19,8 @@ from transforms import api
 _TF1_NAME = re.compile(r"\b(tf|slim)((?:\.\w+)+)")
 _SUPPORT_NAME = re.compile(r"\btf2_support\.(\w+)")
 _ASSIGNED = re.compile(r"^(?:return |[\w., ()]+ = )")
+_ATTRIBUTE = re.compile(r"\bself\.")
+_KEYWORD = re.compile(r"\b(\w+)=(?!=)")
 _DEFINITION = re.compile(r"\s*(def|class) \w+")
 
 _INDENTED = Reason("Indentation", "The block around this code went, or a new one came.")
@@ -30,6 +32,7 @@ _SIGNATURE = Reason(
 )
 _REMOVED = Reason("Graph code", "What this did for the graph is now done in the steps, or is not needed.")
 _ADDED = Reason("Step code", "Passes values between the steps and their parts, as the graph's edges did.")
+_PASSED = Reason("Tensors", "They last for one step, so they are passed and returned, not kept.")
 UNSPECIFIC = Reason("Follows", "Adapted to the changes around it.")
 
 
@@ -66,9 +69,9 @@ def explain_rows(rows: Sequence[Row], support: Mapping[str, str]) -> dict[int, l
             found[run[0]] = [_WRAPPED]
             continue
         for index in run:
-            reasons = [
-                reason for reason in dict.fromkeys(sides.reasons(rows[index])) if reason.topic not in said
-            ]
+            reasons = [r for r in dict.fromkeys(sides.reasons(rows[index])) if r.topic not in said]
+            if said & {"Step", "Shared", "Model", "Estimators"} and _NEW_FUNCTION in reasons:
+                reasons.remove(_NEW_FUNCTION)
             if reasons:
                 said.update(reason.topic for reason in reasons)
                 found[index] = reasons
@@ -87,8 +90,12 @@ class _Sides:
         old, new = row.texts
         if old.strip() == new.strip():
             return [_INDENTED] if old.strip() else []
+        if row.old and row.new and not are_alike(old, new):
+            return [*self.reasons(Row(row.old, None)), *self.reasons(Row(None, row.new))]
         if not row.new and (place := self.added.get(_essence(old))) and _essence(old):
-            return [Reason("Moved", f"Now at line {place.number}, in a function that the steps call.")]
+            return [
+                Reason("Moved", f"To line {place.number}. Ops go into the steps, and state stays outside.")
+            ]
         if not row.old and (place := self.removed.get(_essence(new))) and _essence(new):
             return [Reason("Moved here", f"From line {place.number}.")]
         constructs = [each.reason for each in CONSTRUCTS if each.explains(_code(old), _code(new))]
@@ -96,7 +103,14 @@ class _Sides:
             return [Reason("TODO", "Marks what is left for a person.")]
         if _DEFINITION.match(new) and not constructs:
             return [_SIGNATURE if row.old else _NEW_FUNCTION]
-        return constructs or [*self._from_support(old, new)] or [*_from_tables(old, new)]
+        named = constructs or [*self._from_support(old, new)] or [*_from_tables(old, new)]
+        is_passed = (
+            old
+            and new
+            and _essence(old)
+            and _ATTRIBUTE.sub("", _essence(old)) == _ATTRIBUTE.sub("", _essence(new))
+        )
+        return named or ([_PASSED] if is_passed else [])
 
     def _from_support(self, old: str, new: str) -> Iterator[Reason]:
         for name in _SUPPORT_NAME.findall(_code(new)):
@@ -112,10 +126,14 @@ def _from_tables(old: str, new: str) -> Iterator[Reason]:
         name = root + rest
         if row and row.target and row.target != name and row.target in new:
             yield Reason(name, f"Is {row.target} in TF2.")
-        elif row and new and (row.rewrite or row.renames):
-            is_kept = name in new
-            how = "takes its arguments differently" if is_kept else "has no such name, so it is spelled out"
-            yield Reason(name, f"TF2 {how}.")
+        elif row and new and row.rewrite and name not in new:
+            yield Reason(name, "TF2 lacks it, or means something else by it. This computes the same.")
+        elif row and name in new and (row.rewrite or row.renames) and _has_new_keyword(old, new):
+            yield Reason(name, "Its parameters have other names, or another order, in TF2.")
+
+
+def _has_new_keyword(old: str, new: str) -> bool:
+    return not set(_KEYWORD.findall(new)) <= set(_KEYWORD.findall(old))
 
 
 def _by_shape(rows: list[Row]) -> Reason:
