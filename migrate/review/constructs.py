@@ -66,6 +66,11 @@ CONSTRUCTS = (
         r"sess\w*\.run\((?!init\w*\)|.*initializ)|\.eval\(|\bfeed_dict\b",
     ),
     _minor(
+        "Feeds",
+        "Inputs are parameters now, so a feed is keyed by their names.",
+        new=r"""feed\w* = \{["']|feed\w*\[(["']|\w+\.name\]|id\()|^\s*"\w+": """,
+    ),
+    _minor(
         "Step",
         "One tf.function for each set of fetches, with only the statements that they need.",
         new=r"@\w+\.function\b|@tf2_support\.numpy_step",
@@ -160,7 +165,7 @@ CONSTRUCTS = (
     _major(
         "Estimators",
         "The model_fn becomes a model, and a trainer with a step and a loop for each mode.",
-        r"\.estimator\.\w+|TPUEstimator|EstimatorSpec|ModeKeys|def \w*model_fn\w*\(",
+        r"\.estimator\.\w+|Estimator\(|EstimatorSpec|ModeKeys|def \w*model_fn\w*\(",
         r"class \w+\(tf2_support\.Trainer\)|def (train|eval|predict)_step\(self",
     ),
     _major("Metrics", "Their totals move only in the steps that updated them.", _TF + r"metrics\.\w+"),

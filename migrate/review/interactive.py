@@ -33,7 +33,7 @@ def choose(plan: Plan) -> Plan:
             click.secho(f"\nGroup {number} of {len(groups)}", bold=True, err=True)
             answers.append(_ask(_alone(plan, group)))
     part = plan.only([group for group, answer in zip(groups, answers, strict=True) if answer in "ya"])
-    if skipped := [c.path for c in plan.changes if c.before is not None and c not in part.changes]:
+    if skipped := sorted(c.path for c in {*plan.changes} - {*part.changes} if c.before is not None):
         names = ", ".join(terminal.shown(plan.root / path) for path in skipped)
         click.echo(f"Left as it was: {names}", err=True)
     return part

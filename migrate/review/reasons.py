@@ -31,7 +31,7 @@ _SIGNATURE = Reason(
     "Parameters", "Steps pass in what this code once took from the graph, and no session is handed on."
 )
 _REMOVED = Reason("Graph code", "What this did for the graph is now done in the steps, or is not needed.")
-_ADDED = Reason("Step code", "Passes values between the steps and their parts, as the graph's edges did.")
+_ADDED = Reason("New code", "Spells out what the graph or the session did by itself.")
 _PASSED = Reason("Tensors", "They last for one step, so they are passed and returned, not kept.")
 UNSPECIFIC = Reason("Follows", "Adapted to the changes around it.")
 
@@ -126,7 +126,7 @@ def _from_tables(old: str, new: str) -> Iterator[Reason]:
         name = root + rest
         if row and row.target and row.target != name and row.target in new:
             yield Reason(name, f"Is {row.target} in TF2.")
-        elif row and new and row.rewrite and name not in new:
+        elif row and new and not re.search(rf"{re.escape(name)}\b", new):
             yield Reason(name, "TF2 lacks it, or means something else by it. This computes the same.")
         elif row and name in new and (row.rewrite or row.renames) and _has_new_keyword(old, new):
             yield Reason(name, "Its parameters have other names, or another order, in TF2.")

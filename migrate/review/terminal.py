@@ -72,10 +72,11 @@ def stat(plan: Plan, changes: Sequence[Change]) -> Iterator[str]:
     if not counts:
         return
     most = max(1, *map(sum, counts.values()))
+    width = max(map(len, counts))
     for name, count in counts.items():
         plus, minus = (-(-lines * min(most, _BAR_WIDTH) // most) for lines in count)
         bar = click.style("+" * plus, fg="green") + click.style("-" * minus, fg="red")
-        yield f" {name:<{max(map(len, counts))}} | {sum(count):>{len(str(most))}} {bar}"
+        yield f" {name:<{width}} | {sum(count):>{len(str(most))}} {bar}"
     added, removed = count_lines(changes)
     yield (
         f" {counted(len(counts), 'file')} changed, {counted(added, 'insertion')}(+), "
