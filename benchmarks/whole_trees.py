@@ -24,7 +24,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from migrate import api
-from migrate.files import Source, walk
+from migrate.source import Source
+from migrate.walking import walk
 from transforms.findings import Code
 from transforms.legacy.parsing import PARSE_ERRORS, parse_any
 

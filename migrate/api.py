@@ -22,8 +22,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from migrate import journal, requirements
+from migrate.changes import checked
 from migrate.errors import InputError
-from migrate.files import Project, Source, load_project
+from migrate.files import Project, load_project
 from migrate.journal import Change, undo
 from migrate.library import Library
 from migrate.patch import unified_diff
@@ -34,7 +35,7 @@ from migrate.review.groups import Group
 from migrate.review.selection import Selection, code_called
 from migrate.settings import Settings
 from migrate.walking import walk
-from transforms import bundle
+from migrate.writing import write_atomically
 from transforms.findings import Code, Finding, Severity
 from transforms.options import Options
 from transforms.result import EntryPoint, Migration, ModelForm
@@ -61,7 +62,6 @@ __all__ = [
 ]
 
 _PathLike = str | os.PathLike[str]
-_REPORT_IT = "the file was left as it is; please report this as a bug in tflift"
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,7 @@ class Plan:
             for file in sources | {file for given in self.project.folders for file in walk(given)}:
                 _copy(file, out / file.relative_to(self.root))
             for change in self.changes:
-                journal.write_atomically(out / change.path, change.after)
+                write_atomically(out / change.path, change.after)
         except OSError as error:
             raise InputError(f"cannot write {folder}: {error}") from error
 
@@ -225,11 +225,10 @@ def plan(
     library = Library(tf1_python)
     with _parsing_quietly():
         project = load_project(paths, exclude, skip=settings.skips)
-        texts = {path: source.text for path, source in project.sources.items()}
-        migration = migrate(texts, library, options, progress=progress)
+        migration = migrate(project.texts(), library, options, progress=progress)
         if library.failure:
             migration.findings = [_with_cause(finding, library.failure) for finding in migration.findings]
-        whole = checked_plan(project, migration)
+        whole = checked_plan(project, migration, in_place=in_place)
         whole = dataclasses.replace(whole, given=tuple(Path(path).resolve() for path in paths))
         return _selected(_with_neighbours(whole, exclude, settings, in_place), selection)
 
@@ -281,7 +280,7 @@ def python3_sources(
 
     with _parsing_quietly():
         project = load_project([script], replaced=replaced)
-        texts = as_python3({path: source.text for path, source in project.sources.items()})
+        texts = as_python3(project.texts())
     return {project.root / path: project.sources[path].encode(text) for path, text in texts.items()}
 
 
@@ -294,67 +293,11 @@ def _parsing_quietly() -> Iterator[None]:
         yield
 
 
-def checked_plan(project: Project, migration: Migration) -> Plan:
-    """Turns the rewriter's text into bytes to write. A file that cannot be written safely is left out."""
-    changes = []
-    failures = list(project.findings)
-    for path, text in sorted(migration.outputs.items()):
-        if isinstance(outcome := _change(project, path, text), Finding):
-            failures.append(outcome)
-        elif outcome.before != outcome.after:
-            changes.append(outcome)
-
-    failed = {finding.path for finding in failures}
-
-    def checked(entry: EntryPoint) -> EntryPoint:
-        needed = {module for file in entry.files for module in project.imports.get(file, ())}
-        lost_new_file = not failed.isdisjoint(migration.outputs.keys() - project.sources.keys())
-        is_written = not lost_new_file and failed.isdisjoint({*entry.files, *needed})
-        return entry if is_written else dataclasses.replace(entry, complete=False, runs=False)
-
-    findings = sorted(
-        [*failures, *migration.findings], key=lambda f: (f.path, f.line, f.column, f.code.value)
-    )
-    entries = tuple(map(checked, migration.entry_points))
-    return Plan(
-        project, tuple(changes), tuple(findings), entries, tuple(migration.models), migration=migration
-    )
-
-
-def _change(project: Project, path: str, text: str) -> Change | Finding:
-    file = project.root / path
-    if not file.resolve().is_relative_to(project.root):
-        message = f"is a link to {file.resolve()}, outside the project"
-        return Finding(path, 1, 1, Code.UNREADABLE, message, "migrate it there, or replace it by a copy")
-
-    source = project.sources.get(path)
-    if source is None and os.path.lexists(file):
-        try:
-            source = Source.decode(file.read_bytes())
-        except (OSError, SyntaxError, ValueError) as error:
-            raise InputError(f"{file} is in the way of a file that tflift writes: {error}") from error
-    if source and bundle.is_bundle(text):
-        text = _extended_support(file, source.text, text)
-    elif source and path not in project.sources and source.text != text:
-        raise InputError(f"{file} is in the way of a file that tflift writes; rename it")
-
-    try:
-        content = source.encode(text) if source else text.encode()
-        compile(content, path, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError) as error:
-        return Finding(path, 1, 1, Code.INTERNAL, f"the migrated code does not compile: {error}", _REPORT_IT)
-    return Change(path, source.raw if source else None, content)
-
-
-def _extended_support(file: Path, old: str, new: str) -> str:
-    """Programs that were migrated earlier share the file, so it only ever grows."""
-    if not bundle.is_bundle(old):
-        raise InputError(f"{file} was not written by tflift, which needs that name; rename it")
-    try:
-        had, needed = bundle.bundled_names(old), bundle.bundled_names(new)
-    except SyntaxError as error:
-        raise InputError(f"{file}:{error.lineno}: {error.msg}") from error
-    return old if needed <= had else bundle.bundle(had | needed)
+def checked_plan(project: Project, migration: Migration, *, in_place: bool = True) -> Plan:
+    """Turns the rewriter's text into bytes to write. A program that cannot be written safely is left out."""
+    changes, migration = checked(project, migration, in_place=in_place)
+    findings, entries = tuple(migration.findings), tuple(migration.entry_points)
+    return Plan(project, changes, findings, entries, tuple(migration.models), migration=migration)
 
 
 def _with_cause(finding: Finding, cause: str) -> Finding:

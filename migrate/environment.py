@@ -16,6 +16,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from migrate.locks import try_lock
+
 INTERPRETER_VARIABLE = "TFLIFT_TF1_PYTHON"
 CACHE_VARIABLE = "TFLIFT_CACHE_DIR"
 TF1_VERSION = "1.15.5"
@@ -135,26 +137,11 @@ def _stage(progress: Progress, description: str) -> Iterator[None]:
 def _locked(prefix: Path, progress: Progress) -> Iterator[None]:
     """Holds a lock that the system releases even when this process is killed."""
     with prefix.with_name(prefix.name + ".lock").open("a") as file:
-        if not _try_lock(file.fileno()):
+        if not try_lock(file.fileno()):
             with _stage(progress, "Waiting for another tflift that is building it"):
-                while not _try_lock(file.fileno()):
+                while not try_lock(file.fileno()):
                     time.sleep(0.2)
         yield
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True
 
 
 def _install_python(prefix: Path, version: str) -> None:

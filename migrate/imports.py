@@ -9,7 +9,10 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from migrate import limits
 from transforms.analysis import dynamic_imports
+from transforms.analysis.project import parse
+from transforms.legacy import broken
 from transforms.legacy.parsing import PARSE_ERRORS, parse_any
 
 _PROJECT_MARKS = (".git", ".hg", ".tflift", "pyproject.toml", "setup.cfg", "setup.py")
@@ -29,15 +32,18 @@ class ImportFinder:
 
     def __init__(self, roots: Iterable[Path], texts_below: Callable[[Path], dict[Path, str]]) -> None:
         self._texts_below = texts_below
-        self._limits = {_upper_limit(root) for root in roots}
+        self._limits = {upper_limit(root) for root in roots}
         self.roots_used: set[Path] = set()
 
     def imported_by(self, file: Path, text: str) -> set[Path]:
-        """The project files that `text` imports. A file that does not parse imports none."""
+        """The project files that `text` imports. Raises `Unreadable` if it is nested too deeply."""
         try:
             module = parse_any(file.name, text).module
+        except (RecursionError, MemoryError) as error:  # how the parser says that its stack is full
+            raise limits.too_deep() from error
         except PARSE_ERRORS:
-            return set()
+            module = parse(file.name, broken.imports_in(text))
+        limits.check_nesting(module.tree, module.text)
         folders = self._search_path(file)
         found = self._loaded(file, module.tree, module.loading_calls) if module.loading_calls else set()
         for level, names in _imports(module.tree):
@@ -89,7 +95,7 @@ def _is_project(folder: Path) -> bool:
     return any(os.path.exists(folder / mark) for mark in _PROJECT_MARKS)
 
 
-def _upper_limit(root: Path) -> Path:
+def upper_limit(root: Path) -> Path:
     """The nearest folder that is marked as a project, else the working folder if `root` is inside it."""
     here = Path.cwd()
     marked = (folder for folder in [root, *root.parents] if _is_project(folder) and folder != Path.home())

@@ -38,15 +38,15 @@ def as_json(plan: Plan) -> dict[str, object]:
             {
                 **dataclasses.asdict(entry),
                 "automatic": [path for path in automatic if path in files],
-                "needs_a_person": [_finding_json(finding) for finding in plan.left if finding.path in files],
+                "needs_a_person": [_finding_json(plan, f) for f in plan.left if f.path in files],
                 "models": [_model_json(model) for model in plan.models if model.path in files],
             }
             for entry in plan.entry_points
             for files in [plan.files_of(entry)]
         ],
         "models": list(map(_model_json, plan.models)),
-        "findings": list(map(_finding_json, plan.findings)),
-        "hidden_findings": [{**_finding_json(f), "waived": f in plan.waived} for f in plan.hidden],
+        "findings": [_finding_json(plan, finding) for finding in plan.findings],
+        "hidden_findings": [{**_finding_json(plan, f), "waived": f in plan.waived} for f in plan.hidden],
         "also_changed": plan.also_changed,
         "groups": [[change.path for change in group.changes] for group in plan.groups],
         "requirements": [dataclasses.asdict(requirement) for requirement in plan.requirements],
@@ -54,10 +54,10 @@ def as_json(plan: Plan) -> dict[str, object]:
     }
 
 
-def _finding_json(finding: Finding) -> dict[str, object]:
+def _finding_json(plan: Plan, finding: Finding) -> dict[str, object]:
     code = finding.code
     return {
-        **dataclasses.asdict(finding),
+        **dataclasses.asdict(plan.project.placed(finding)),
         "code": code.value,
         "name": code.slug,
         "severity": code.severity.value,
@@ -100,7 +100,7 @@ def print_entry_points(plan: Plan) -> None:
 
 
 def print_findings(plan: Plan) -> None:
-    for finding in plan.findings:
+    for finding in map(plan.project.placed, plan.findings):
         place = click.style(f"{shown(plan.root / finding.path)}:{finding.line}:{finding.column}:", bold=True)
         code = click.style(finding.code.value, fg=_COLOURS[finding.code.severity])
         words = " ".join(f"{finding.message}; {finding.advice}".split("\n"))

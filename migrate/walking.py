@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-SUFFIXES = (".py",)
+NOTEBOOK = ".ipynb"
+SUFFIXES = (".py", NOTEBOOK)
 _SKIPPED_FOLDERS = {"__pycache__", "dist-packages", "node_modules", "site-packages"}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "bin/activate_this.py")
 

@@ -4,7 +4,8 @@ import subprocess
 import pytest
 
 from migrate.errors import InputError
-from migrate.files import Source, load_project
+from migrate.files import load_project
+from migrate.source import Source
 from tests.trees import write_tree
 from transforms.findings import Code
 
@@ -139,11 +140,10 @@ def test_odd_directory_entries_do_not_stop_the_search(tmp_path):
         ("missing.py", "missing.py: No such file"),
         ("data", "data: no Python files"),
         ("data/a.csv", "a.csv: not a .py file"),
-        ("data/a.ipynb", "nbconvert"),
     ],
 )
 def test_a_bad_path_is_named_with_the_cause(tmp_path, path, message):
-    write_tree(tmp_path, {"data/a.csv": "", "data/a.ipynb": ""})
+    write_tree(tmp_path, {"data/a.csv": ""})
     with pytest.raises(InputError, match=message):
         load_project([path])
 

@@ -13,6 +13,7 @@ from transforms.analysis.project import Module, Project, is_main_guard, parse
 from transforms.analysis.versions import is_migrated, is_tf1
 from transforms.editing import Editors
 from transforms.findings import Code, Finding, Severity
+from transforms.legacy.broken import imports_in
 from transforms.legacy.parsing import PARSE_ERRORS, Parsed, parse_any
 from transforms.legacy.sources import Sources
 from transforms.legacy.upgrade import package_breakages, upgrade_packages, upgrade_python
@@ -92,14 +93,14 @@ def as_python3(sources: Mapping[str, str]) -> dict[str, str]:
 
 
 def _parse_all(sources: Mapping[str, str]) -> tuple[dict[str, Parsed], list[Finding]]:
-    """A file that does not parse stands as an empty module, so that its importers are known."""
+    """A file that does not parse stands as its imports alone, so that its program is known."""
     parsed, errors = {}, []
     for path, text in sorted(sources.items()):
         try:
             if not bundle.is_bundle(text):
                 parsed[path] = parse_any(path, text)
         except PARSE_ERRORS as error:
-            parsed[path] = Parsed(parse(path, ""), [1], is_readable=False)
+            parsed[path] = Parsed(parse(path, imports_in(text)), [1], is_readable=False)
             errors.append(syntax_error(path, error))
     return parsed, errors
 
@@ -161,7 +162,7 @@ def _migrate_program(
     outcome.styles = no_styles | outcome.styles
     for source in Sources(program):
         if source.module not in readable:
-            reason = "its program imports a file that does not parse"
+            reason = "its program has a file that cannot be read or parsed"
             outcome.findings += left_behind.whole_module(source, reason, "mend that, and run tflift again")
     return outcome
 

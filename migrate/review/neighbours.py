@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from migrate.files import Project, Source
+from migrate.files import Project, decode_source
 from migrate.imports import ImportFinder
 from migrate.walking import python_files
 from transforms.analysis.versions import is_migrated, is_tf1
@@ -76,9 +76,9 @@ def _line_of_import(root: Path, path: str, text: str, module: str) -> int | None
 
 def _text(file: Path) -> str:
     try:
-        is_source = file.suffix == ".py" and file.is_file() and os.path.getsize(file) < _MOST_BYTES
-        return Source.decode(file.read_bytes()).text if is_source else ""
-    except (OSError, SyntaxError, ValueError, LookupError):
+        is_source = file.is_file() and os.path.getsize(file) < _MOST_BYTES
+        return decode_source(file, file.read_bytes()).text if is_source else ""
+    except (OSError, ValueError):
         return ""
 
 

@@ -54,7 +54,7 @@ def _rows(plan: Plan) -> dict[str, list[tuple[str, str]]]:
     hidden_todos = [finding for finding in plan.hidden if finding.code.severity is Severity.TODO]
     for findings, note in ((plan.findings, ""), (hidden_todos, " (hidden)")):
         for finding in findings:
-            place = f"{finding.code.value} at line {finding.line}{note}"
+            place = f"{finding.code.value} at line {plan.project.placed(finding).line}{note}"
             places[finding.path, labels[finding.code.severity]].append(place)
     for (path, label), found in places.items():
         rows[path].append((label, f"{shown(plan.root / path)}: {', '.join(dict.fromkeys(found))}"))

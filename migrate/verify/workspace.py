@@ -12,6 +12,8 @@ from pathlib import Path
 
 from migrate import api, journal
 from migrate.errors import InputError
+from migrate.notebooks.running import make_runnable
+from migrate.walking import NOTEBOOK
 
 _LINKED_FROM_BYTES = 64 << 20
 _COPIED_BYTES = 1 << 30
@@ -34,10 +36,10 @@ class Program:
 
     @classmethod
     def at(cls, script: Path, replaced: Mapping[Path, bytes | None] | None = None) -> Program:
-        """Starts it from the current folder if it lies below that, else from its own."""
+        """Starts it from the current folder if it is a script below that, else from its own."""
         script = script.parent.resolve() / script.name
         here = Path.cwd().resolve()
-        folder = here if script.is_relative_to(here) else script.parent
+        folder = here if script.is_relative_to(here) and script.suffix != NOTEBOOK else script.parent
         # The whole repository is copied if it is small, so that paths like ../data keep working.
         repository = next((p for p in (folder, *folder.parents) if (p / ".git").exists()), folder)
         root = repository if repository == folder or _is_small(repository) else folder
@@ -65,6 +67,7 @@ class Program:
                 if content is not None:
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     copy.write_bytes(content)
+            make_runnable(target / self.script.relative_to(self.root))
         except OSError as error:
             raise InputError(f"cannot make a scratch copy of {self.root}: {error}") from error
         folder, script = (target / path.relative_to(self.root) for path in (self.folder, self.script))
