@@ -233,3 +233,14 @@ def test_a_train_step_fn_cannot_be_given_two_steps():
     )
     findings = migrate({"train.py": START + source}).findings
     assert any("is run with different fetches" in finding.message for finding in findings)
+
+
+def test_a_saver_takes_no_session_in_a_function_that_nothing_calls():
+    source = """
+        def keep(sess, path):
+            tf.train.Saver().save(sess, path)
+            tf.train.Saver().restore(save_path=path, sess=sess)
+        """
+    output = migrate({"train.py": START + dedent(source)}).outputs["train.py"]
+    assert ".save(path)" in output
+    assert ".restore(save_path=path)" in output

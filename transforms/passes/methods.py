@@ -48,7 +48,10 @@ def _method(
     owner, name = method.value, method.attr
     is_variable = all(has_role(receiver, Role.VARIABLE) for receiver in receivers)
     drop_session_arguments(context, editor, call)
-    if name == "get_shape" and not call.args:
+    is_saver = all(isinstance(receiver, Node) and receiver.name == "tf.train.Saver" for receiver in receivers)
+    if is_saver and name in ("save", "restore") and (session := argument(call, ["sess"], "sess")):
+        editor.dropped.add(session)  # in a function that nothing calls, it is not known to be one
+    elif name == "get_shape" and not call.args:
         editor.rewrites[call] = lambda render: f"{render.operand(owner)}.shape"
     elif name == "initialized_value":
         editor.rewrites[call] = lambda render: f"{render.operand(owner)}.read_value()"
