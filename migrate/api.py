@@ -14,6 +14,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import os
 import shutil
 import warnings
@@ -74,9 +75,7 @@ class Plan:
     entry_points: tuple[EntryPoint, ...]
     models: tuple[ModelForm, ...] = ()
     hidden: tuple[Finding, ...] = ()  # not selected, or ignored
-    waived: frozenset[Finding] = (
-        frozenset()
-    )  # the hidden ones that were ignored by their code, or by a comment
+    waived: frozenset[Finding] = frozenset()  # hidden by their own code, or by a comment
     given: tuple[Path, ...] = ()  # the paths that were asked for, resolved
     migration: Migration = field(default_factory=Migration, repr=False)
 
@@ -116,10 +115,11 @@ class Plan:
     def also_changed(self) -> list[str]:
         """The files that were not asked for, but must change with those that import them."""
         old = (change.path for change in self.changes if change.path in self.project.sources)
-        outside = (path for path in old if not any(map((self.root / path).is_relative_to, self.given)))
+        given = set(self.given)
+        outside = (path for path in old if given.isdisjoint([self.root / path, *(self.root / path).parents]))
         return [path for path in outside if not groups.is_support(path)]
 
-    @property
+    @functools.cached_property
     def groups(self) -> list[Group]:
         """The parts of the migration that can each be written without the others."""
         return groups.split(self.changes, self.migration.programs)
@@ -252,7 +252,12 @@ def _with_neighbours(plan: Plan, exclude: Sequence[str], settings: Settings, in_
         for entry in plan.entry_points
     )
     findings = sorted(found, key=lambda f: (f.path, f.line, f.column))
-    return dataclasses.replace(plan, findings=tuple(findings), entry_points=tuple(entries))
+    # Each warning goes with the group that causes it.
+    ties = [frozenset([finding.path, module]) for finding, module in importers.items()]
+    migration = dataclasses.replace(plan.migration, programs=[*plan.migration.programs, *ties])
+    return dataclasses.replace(
+        plan, findings=tuple(findings), entry_points=tuple(entries), migration=migration
+    )
 
 
 def _selected(plan: Plan, selection: Selection) -> Plan:

@@ -232,11 +232,30 @@ def _plan(
     from migrate.review.terminal import progress_line, shown
 
     settings = (api.Settings() if isolated else api.Settings.load(paths)).with_flags(xla=xla, fix=fix)
+    if "-" in paths:
+        return _plan_of_standard_input(paths, settings=settings, **flags)
     with progress_line() as progress:
         plan = api.plan(paths, settings=settings, progress=progress, **flags)
     for path in filter(settings.skips, plan.given):
         click.echo(f"{shown(path)}: excluded by [tool.tflift]; --isolated takes it all the same", err=True)
     return plan
+
+
+def _plan_of_standard_input(paths: tuple[str, ...], **flags: Any) -> Plan:
+    """As if it were stdin.py, alone in the working folder."""
+    import dataclasses
+    import tempfile
+
+    from migrate import api
+
+    if len(paths) > 1 or click.get_current_context().command is apply:
+        raise click.UsageError("only scan and diff read standard input, and then no other path")
+    with tempfile.TemporaryDirectory(prefix="tflift-") as folder:
+        (script := Path(folder, "stdin.py")).write_bytes(sys.stdin.buffer.read())
+        script.with_name("pyproject.toml").touch()  # keeps imports from being sought above it
+        plan = api.plan(script, **flags)
+    here = Path.cwd()
+    return dataclasses.replace(plan, project=dataclasses.replace(plan.project, root=here), given=(here,))
 
 
 def _write_page(plan: Plan, name: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -36,10 +37,13 @@ def folders_below(folder: Path) -> set[Path]:
     return {parent for file in walk(folder) for parent in file.parents if folder in parent.parents}
 
 
-def python_files(folder: Path, exclude: Sequence[str] = (), on_error: _OnError = None) -> Iterator[Path]:
+def python_files(
+    folder: Path, exclude: Sequence[str] = (), on_error: _OnError = None, most_entries: int | None = None
+) -> Iterator[Path]:
     """The sources below `folder`, an absolute path, that neither git nor `exclude` leaves out."""
     ignores, is_excluded = _GitIgnores(folder), matcher(exclude, [folder, Path.cwd()])
-    for file in walk(folder, on_error, lambda below: ignores.covers(below, "/") or is_excluded(below)):
+    entries = walk(folder, on_error, lambda below: ignores.covers(below, "/") or is_excluded(below))
+    for file in itertools.islice(entries, most_entries):
         if file.suffix not in SUFFIXES or file.name.startswith("."):
             continue
         # A dangling link stays in, to be reported; a pipe would block the read.

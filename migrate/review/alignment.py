@@ -39,8 +39,8 @@ def align(before: str, after: str) -> list[Row]:
     """Every line of both, in order. Lines that only moved left or right share a row."""
     old, new = (_lines(text) for text in (before, after))
     # Blank lines would anchor unrelated stretches to each other.
-    keys = ([line.text.strip() for line in lines] for lines in (old, new))
-    matcher = difflib.SequenceMatcher(lambda key: not key, *keys, autojunk=False)
+    old_keys, new_keys = ([line.text.strip() for line in lines] for lines in (old, new))
+    matcher = difflib.SequenceMatcher(lambda key: not key, old_keys, new_keys, autojunk=False)
     rows: list[Row] = []
     for kind, start, end, new_start, new_end in matcher.get_opcodes():
         sides = old[start:end], new[new_start:new_end]

@@ -76,3 +76,11 @@ def test_a_group_shows_its_findings_and_one_that_is_left_is_not_said_to_run(root
     assert "T101" in second and "b.py (session): will not run" in second and "T101" not in first + third
     summary = third.partition("Left as it was: b.py, c.py\n")[2]
     assert "a.py (session): will run" in summary and "c.py" not in summary
+
+
+def test_a_script_that_would_break_is_named_before_the_question_and_only_if_it_would(root):
+    write_tree(root, SHARING)
+    asked, _, summary = tflift("apply", "-i", "train.py", typed="n\n", expect=1).stderr.partition(
+        "Apply this"
+    )
+    assert "tune.py:3:1: W220" in asked and "W220" not in summary

@@ -78,3 +78,11 @@ def test_stat_counts_what_the_patch_holds(root):
 def test_a_patch_for_another_folder_says_where_it_applies(root, tmp_path):
     write_tree(tmp_path / "elsewhere", {"train.py": PROGRAM})
     assert f"applies in {tmp_path / 'elsewhere'}" in tflift("diff", "../elsewhere").stderr
+
+
+def test_standard_input_gives_the_patch_of_a_file(root):
+    piped = tflift("diff", "-", typed=FORMS["latin.py"])
+    assert "stdin.py (session): will run" in piped.stderr
+    assert "only scan and diff" in tflift("apply", "-", typed=PROGRAM, expect=2).stderr
+    write_tree(root, {"stdin.py": FORMS["latin.py"]})
+    assert piped.stdout_bytes == tflift("diff", "stdin.py").stdout_bytes

@@ -140,3 +140,17 @@ def test_excluding_a_module_that_the_program_needs_does_not_pass_for_complete(ro
     write_tree(root, {"train.py": script, "model.py": SHARING["model.py"]})
     stderr = tflift("scan", ".", "--exclude", "model.py", "--json", expect=1).stderr
     assert "train.py:3:1: T111 model.py is still TF1" in stderr and "will not run" in stderr
+
+
+def test_a_comment_works_in_a_notebook_and_in_a_file_that_was_not_given(root):
+    def notebook(code):
+        cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None, "source": code}
+        return json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}, indent=1)
+
+    for comment, codes in (("", ["W204", "W220"]), ("  # tflift: ignore", [])):
+        files = {
+            "a.ipynb": notebook(FROZEN.replace("0.5)", f"0.5){comment}")),
+            "b.py": f"import model{comment}\n",
+        }
+        write_tree(root, {"model.py": SHARING["model.py"], **files})
+        assert shown("a.ipynb", "model.py") == codes
