@@ -54,7 +54,7 @@ CONSTRUCTS = (
         "TF2 has none. Variables hold their own values, and steps are called directly.",
         r"\.(Interactive)?Session\(|ConfigProto|GPUOptions|gpu_options|\bsess\w*\.(close|as_default)\(",
     ),
-    _minor("Session argument", "There is no session to hand on.", r"[(,]\s*(self\.)?sess(ion)?\b(?!\.)"),
+    _minor("Session argument", "There is no session to hand on.", r"(^|[(,])\s*(self\.)?sess(ion)?\b(?!\.)"),
     _minor(
         "Initialization",
         "TF2 variables have their initial values from the start.",
@@ -75,6 +75,7 @@ CONSTRUCTS = (
         "One tf.function for each set of fetches, with only the statements that they need.",
         new=r"@\w+\.function\b|@tf2_support\.numpy_step",
     ),
+    _minor("Handle", "Other methods reach this function through the object.", new=r"self\.(\w+) = \1$"),
     _minor("XLA", "Compiled, because of --xla.", new=r"jit_compile"),
     _minor("Shared", "Several steps call this, and find the same variables.", new=r"@tf2_support\.shared"),
     _minor(

@@ -104,13 +104,7 @@ class _Sides:
         if _DEFINITION.match(new) and not constructs:
             return [_SIGNATURE if row.old else _NEW_FUNCTION]
         named = constructs or [*self._from_support(old, new)] or [*_from_tables(old, new)]
-        is_passed = (
-            old
-            and new
-            and _essence(old)
-            and _ATTRIBUTE.sub("", _essence(old)) == _ATTRIBUTE.sub("", _essence(new))
-        )
-        return named or ([_PASSED] if is_passed else [])
+        return named or ([_PASSED] if _essence(old) and _essence(old) == _essence(new) else [])
 
     def _from_support(self, old: str, new: str) -> Iterator[Reason]:
         for name in _SUPPORT_NAME.findall(_code(new)):
@@ -174,5 +168,5 @@ def _code(line: str) -> str:
 
 def _essence(line: str) -> str:
     """What a statement computes, wherever the result goes. Empty if that is too little to tell it by."""
-    essence = _ASSIGNED.sub("", line.strip())
+    essence = _ATTRIBUTE.sub("", _ASSIGNED.sub("", line.strip()))
     return essence if len(essence) > 10 else ""

@@ -131,6 +131,7 @@ def test_a_bad_place_for_the_page_is_refused(root, name, cause):
         ("print 'a'", "print('a')", ["Python 2"]),
         ("f(alpha, beta)", "f(\n    alpha, beta)", ["Line breaks"]),
         ("x = tf2_support.clip(y)", "x = tf2_support.clip(y)", []),
+        ("self.loss = tf.reduce_mean(self.y)", "return tf.reduce_mean(y)", ["Tensors"]),
         ("x = tf.clip_thing(y)", "x = tf2_support.clip(y)", ["clip"]),
     ],
 )
