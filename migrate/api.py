@@ -37,6 +37,7 @@ from migrate.review.selection import Selection, code_called
 from migrate.settings import Settings
 from migrate.walking import walk
 from migrate.writing import write_atomically
+from transforms import memory
 from transforms.findings import Code, Finding, Severity
 from transforms.options import Options
 from transforms.result import EntryPoint, Migration, ModelForm
@@ -223,7 +224,7 @@ def plan(
     selection, options = Selection.of(settings.select, settings.ignore), options or settings.options
     exclude = [*exclude, *settings.absolute_exclude]
     library = Library(tf1_python)
-    with _parsing_quietly():
+    with _parsing_quietly(), memory.collecting_on_request():
         project = load_project(paths, exclude, skip=settings.skips)
         migration = migrate(project.texts(), library, options, progress=progress)
         if library.failure:

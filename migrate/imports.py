@@ -13,7 +13,7 @@ from migrate import limits
 from transforms.analysis import dynamic_imports
 from transforms.analysis.project import parse
 from transforms.legacy import broken
-from transforms.legacy.parsing import PARSE_ERRORS, parse_any
+from transforms.legacy.parsing import PARSE_ERRORS, first_look, parse_any
 
 _PROJECT_MARKS = (".git", ".hg", ".tflift", "pyproject.toml", "setup.cfg", "setup.py")
 
@@ -38,7 +38,7 @@ class ImportFinder:
     def imported_by(self, file: Path, text: str) -> set[Path]:
         """The project files that `text` imports. Raises `Unreadable` if it is nested too deeply."""
         try:
-            module = parse_any(file.name, text).module
+            module = first_look(file.name, text)
         except (RecursionError, MemoryError) as error:  # how the parser says that its stack is full
             raise limits.too_deep() from error
         except PARSE_ERRORS:

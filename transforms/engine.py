@@ -8,8 +8,15 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from transforms import bundle, left_behind, line_map
-from transforms.analysis.project import Module, Project, is_main_guard, parse
+from transforms import bundle, left_behind, line_map, memory, workers
+from transforms.analysis.project import (
+    MAX_PARSED_AHEAD,
+    Module,
+    Project,
+    forget_trees_ahead,
+    is_main_guard,
+    parse,
+)
 from transforms.analysis.versions import is_migrated, is_tf1
 from transforms.editing import Editors
 from transforms.findings import Code, Finding, Severity
@@ -17,11 +24,10 @@ from transforms.legacy.broken import imports_in
 from transforms.legacy.parsing import PARSE_ERRORS, Parsed, parse_any
 from transforms.legacy.sources import Sources
 from transforms.legacy.upgrade import package_breakages, upgrade_packages, upgrade_python
-from transforms.memory import rare_collections
 from transforms.options import FAITHFUL, Options
 from transforms.passes import todos
 from transforms.passes.imports import SUPPORT, finish_imports, support_names
-from transforms.passes.library_nets import Library
+from transforms.passes.library_nets import SOURCE_FOLDER, Library, imports_networks
 from transforms.passes.long_lines import wrap_long_lines
 from transforms.refine.draft import Draft
 from transforms.refine.pipeline import refine
@@ -43,7 +49,7 @@ class _Outcome:
     models: list[ModelForm] = field(default_factory=list)
 
 
-@rare_collections()
+@memory.collecting_on_request()
 def migrate(
     sources: Mapping[str, str],
     library: Library | None = None,
@@ -55,22 +61,14 @@ def migrate(
     `progress` is told how many of the project's programs are done, and how many there are.
     """
     migration = Migration()
-    outcomes: list[_Outcome] = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # old code is full of invalid escape sequences
         parsed, migration.findings = _parse_all(sources)
         programs = _programs(parsed)
-        for program in programs:
-            if progress:
-                progress(len(outcomes), len(programs))
-            try:
-                outcome = _migrate_program(program, parsed, library, options)
-            except Exception as error:
-                outcome = _Outcome(findings=[failure(entry, error) for entry in program.entry_modules()])
-            _record(program, parsed, outcome, migration)
-            outcomes.append(outcome)
-        if progress:
-            progress(len(programs), len(programs))
+        with memory.keeping_what_exists():
+            outcomes = _migrate_each(programs, parsed, library, options, progress)
+    for program, outcome in zip(programs, outcomes, strict=True):
+        _record(program, parsed, outcome, migration)
     migration.outputs = {path: text for path, text in migration.outputs.items() if text != sources.get(path)}
     for path in parsed.keys() - migration.outputs.keys():
         if parsed[path].was_python2:
@@ -80,6 +78,38 @@ def migrate(
     migration.outputs |= _support_files(outcomes, migration.outputs)
     migration.findings = sorted(dict.fromkeys(migration.findings), key=lambda f: (f.path, f.line, f.column))
     return migration
+
+
+def _migrate_each(
+    programs: list[Project],
+    parsed: Mapping[str, Parsed],
+    library: Library | None,
+    options: Options,
+    progress: Progress | None,
+) -> list[_Outcome]:
+    def work(number: int) -> _Outcome:
+        program = programs[number]
+        try:
+            return _migrate_program(program, parsed, library, options)
+        except Exception as error:
+            return _Outcome(findings=[failure(entry, error) for entry in program.entry_modules()])
+        finally:
+            for module in program.modules.values() if len(programs) > 1 else ():
+                module.release()
+            memory.collect_if_worthwhile()
+
+    sizes = [sum(len(module.text) for module in program.modules.values()) for program in programs]
+    # Workers must not each build a TF1 environment, and the library must know if that failed.
+    if library and any(map(imports_networks, (m for program in programs for m in program.modules.values()))):
+        library(f"{SOURCE_FOLDER}/__init__.py")
+    outcomes = {}
+    if progress and len(programs) == 1:
+        progress(0, 1)
+    for number, outcome in workers.spread(work, sizes):
+        outcomes[number] = outcome
+        if progress:
+            progress(len(outcomes), len(programs))
+    return [outcomes[number] for number in range(len(programs))]
 
 
 def as_python3(sources: Mapping[str, str]) -> dict[str, str]:
@@ -94,7 +124,7 @@ def as_python3(sources: Mapping[str, str]) -> dict[str, str]:
 
 def _parse_all(sources: Mapping[str, str]) -> tuple[dict[str, Parsed], list[Finding]]:
     """A file that does not parse stands as its imports alone, so that its program is known."""
-    parsed, errors = {}, []
+    parsed, errors, size = {}, [], 0
     for path, text in sorted(sources.items()):
         try:
             if not bundle.is_bundle(text):
@@ -102,6 +132,9 @@ def _parse_all(sources: Mapping[str, str]) -> tuple[dict[str, Parsed], list[Find
         except PARSE_ERRORS as error:
             parsed[path] = Parsed(parse(path, imports_in(text)), [1], is_readable=False)
             errors.append(syntax_error(path, error))
+        if (size := size + len(text)) > MAX_PARSED_AHEAD and path in parsed:
+            parsed[path].module.release()
+    forget_trees_ahead()
     return parsed, errors
 
 

@@ -1,4 +1,7 @@
-"""Keeps Python's garbage collector from taking most of the rewriter's time."""
+"""Keeps Python's garbage collector from taking a third of the rewriter's time.
+
+Trees and analyses are millions of objects that live long and die together, so the rewriter says when to look.
+"""
 
 from __future__ import annotations
 
@@ -6,15 +9,31 @@ import contextlib
 import gc
 from collections.abc import Iterator
 
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+_OBJECTS_BETWEEN_COLLECTIONS = 400_000
 
 
 @contextlib.contextmanager
-def rare_collections() -> Iterator[None]:
-    """Trees and analyses are millions of objects that stay alive; Python would search them over and over."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 2, 2)
+def collecting_on_request() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
     try:
         yield
     finally:
-        gc.set_threshold(*thresholds)
+        if was_enabled:
+            gc.enable()
+
+
+@contextlib.contextmanager
+def keeping_what_exists() -> Iterator[None]:
+    """Collections in the block pass over today's objects. So forked workers do not copy them, either."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+
+
+def collect_if_worthwhile() -> None:
+    """To be called when an analysis has just been dropped."""
+    if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS:
+        gc.collect()

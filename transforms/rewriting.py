@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from transforms import line_map
+from transforms import line_map, memory
 from transforms.analysis.explore import Analyser
+from transforms.analysis.facts import Facts
 from transforms.analysis.project import Project
 from transforms.analysis.values import name_of_scope
 from transforms.findings import Finding
@@ -137,7 +139,8 @@ def _rewrite_what_is_called(context: Context, analyse: Analyser) -> Plan:
                 raise
             analyse.skip(root)
             reasons[name_of_scope(root.node)] = refusal.finding
-            context.restart(analyse(context.facts.project))
+            del root
+        _analyse_again(context, analyse, context.facts.project)
     for function, module in analyse.skipped_in(context.facts.project).items():
         reason = reasons[function.name]
         message = f"nothing here calls {function.name}(), and it is still TF1: {reason.message}"
@@ -148,16 +151,25 @@ def _rewrite_what_is_called(context: Context, analyse: Analyser) -> Plan:
 
 def _prepare(context: Context, analyse: Analyser) -> bool:
     """Returns whether the text changed."""
-    first = context.facts
+    has_changed = False
     for _ in range(_MAX_PREPARATIONS):
         for prepare in _PREPARATIONS:
             prepare(context)
             if texts := context.editors.results():
-                context.restart(analyse(context.facts.project.with_texts(texts)))
+                _analyse_again(context, analyse, context.facts.project.with_texts(texts))
+                has_changed = True
                 break
         else:
             break
-    return context.facts is not first
+    return has_changed
+
+
+def _analyse_again(
+    context: Context, analyse: Analyser, project: Project, undecided: Collection[ast.AST] = ()
+) -> None:
+    context.restart(Facts(project))  # lets go of the old analysis
+    memory.collect_if_worthwhile()
+    context.restart(analyse(project, undecided))
 
 
 def _prepare_and_plan(context: Context, analyse: Analyser) -> tuple[Plan, list[schedules.Schedule]]:
@@ -196,7 +208,8 @@ def _follow_both_ways(context: Context, analyse: Analyser) -> None:
         if decided <= undecided:
             return
         undecided |= decided
-        context.restart(analyse(context.facts.project, undecided))
+        del layout
+        _analyse_again(context, analyse, context.facts.project, undecided)
 
 
 def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.Schedule]) -> None:

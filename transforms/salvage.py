@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from transforms import memory
 from transforms.analysis.interpreter import TooLarge
 from transforms.analysis.project import Module, Project, parse
 from transforms.findings import Code, Finding
@@ -67,6 +68,7 @@ class Salvage:
     def _attempt(self, entries: Sequence[Module]) -> Rewritten:
         key = tuple(entries)
         if key not in self._attempts:
+            memory.collect_if_worthwhile()
             part = Project(self.modules(entries), started=[entry.path for entry in entries])
             self._attempts[key] = _rewrite(part, self.library, self.options, entries[-1])
             self.styles |= self._attempts[key].styles

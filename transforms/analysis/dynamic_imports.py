@@ -26,8 +26,10 @@ def loadable(path: str, call: ast.Call, trees: Mapping[str, ast.Module]) -> list
         return []
     found = [
         other
-        for other, other_tree in trees.items()
-        if other != path and re.search(rf"(^|\.){pattern}$", _dotted(other)) and used <= _defined(other_tree)
+        for other in trees
+        if other != path
+        and re.search(rf"(^|\.){pattern}$", _dotted(other))
+        and used <= _defined(trees[other])
     ]
     # A default such as "models.resnet" shows the folder that the choices are in.
     texts = {n.value for n in ast.walk(tree) if isinstance(n, ast.Constant) and isinstance(n.value, str)}

@@ -6,6 +6,7 @@ import ast
 from collections import Counter
 from collections.abc import Collection, Hashable
 
+from transforms import memory
 from transforms.analysis import estimators, hooks, objects
 from transforms.analysis.facts import Facts, Frame, Site, Style
 from transforms.analysis.interpreter import Interpreter
@@ -32,6 +33,8 @@ def analyse(project: Project, undecided: set[ast.AST], skipped: Collection[ast.A
         if unseen <= undecided:
             return facts
         undecided |= unseen
+        del facts
+        memory.collect_if_worthwhile()
 
 
 class Analyser:

@@ -6,26 +6,38 @@ import ast
 import functools
 import posixpath
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar, overload
 
 from transforms import api
 from transforms.analysis import dynamic_imports
 from transforms.syntax import parents_below, statements_below
 
+MAX_PARSED_AHEAD = 5_000_000  # characters; a tree takes some thirty bytes for each
+
+_LASTING = ("path", "text", "imports", "loading_calls", "has_main_guard")
 _Result = TypeVar("_Result")
 _Node = TypeVar("_Node", bound=ast.AST)
 
 
-@dataclass(eq=False)
 class Module:
     """Never changed once it is parsed, so whatever follows from its text is worked out once."""
 
-    path: str
-    text: str
-    tree: ast.Module
-    known: dict[object, Any] = field(default_factory=dict, repr=False)
+    def __init__(self, path: str, text: str, tree: ast.Module) -> None:
+        self.path, self.text = path, text
+        self.__dict__["tree"] = tree
+        self.known: dict[object, Any] = {}
+
+    @functools.cached_property
+    def tree(self) -> ast.Module:
+        return ast.parse(self.text, self.path)
+
+    def release(self) -> None:
+        """Frees the tree until it is needed again, and keeps what places the module in its project."""
+        if not self.loading_calls:  # projects know these by their nodes
+            kept = {name: getattr(self, name) for name in _LASTING}
+            self.__dict__ = kept | {"known": {}}
 
     @functools.cached_property
     def parents(self) -> dict[ast.AST, ast.AST]:
@@ -37,8 +49,11 @@ class Module:
         return [self.tree, *self.parents]
 
     @functools.cached_property
-    def _kinds(self) -> set[type]:
-        return set(map(type, self.nodes))
+    def _by_kind(self) -> dict[type, list[ast.AST]]:
+        found = defaultdict(list)
+        for node in self.nodes:
+            found[type(node)].append(node)
+        return found
 
     @overload
     def nodes_of(self, kind: type[_Node], /) -> list[_Node]: ...
@@ -49,8 +64,11 @@ class Module:
     def nodes_of(self, *kinds: type[ast.AST]) -> list[Any]:
         """Those of `nodes` that are of these kinds."""
         if kinds not in self.known:
-            exact = {kind for kind in self._kinds if issubclass(kind, kinds)}
-            self.known[kinds] = [node for node in self.nodes if type(node) in exact] if exact else []
+            found = [nodes for kind, nodes in self._by_kind.items() if issubclass(kind, kinds)]
+            if len(found) > 1:
+                exact = {type(nodes[0]) for nodes in found}
+                found = [[node for node in self.nodes if type(node) in exact]]
+            self.known[kinds] = found[0] if found else []
         return self.known[kinds]
 
     @functools.cached_property
@@ -124,17 +142,43 @@ def is_main_guard(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test)
 
 
+class _TreesAhead(dict[str, ast.Module]):
+    """By text. Each is given out once, since two modules must not share their nodes."""
+
+    size = 0
+
+
+_ahead = _TreesAhead()
+
+
+def parse_ahead(text: str) -> ast.Module:
+    """For a first look at a file whose path is not settled yet. `parse` takes the tree over."""
+    tree = ast.parse(text)
+    _ahead.size = len(text) + (_ahead.size if _ahead else 0)
+    if _ahead.size <= MAX_PARSED_AHEAD:
+        _ahead[text] = tree
+    return tree
+
+
+def forget_trees_ahead() -> None:
+    _ahead.clear()
+
+
 @functools.lru_cache(maxsize=64)
 def parse(path: str, text: str) -> Module:
-    return Module(path, text, ast.parse(text, path))
+    return Module(path, text, _ahead.pop(text, None) or ast.parse(text, path))
 
 
 class Project:
     def __init__(self, modules: Iterable[Module], started: Collection[str] | None = None) -> None:
         """`started` has the paths of the entry modules, if not all that could be started are meant."""
-        self._started = started
+        self._started = None if started is None else set(started)
         self.modules = {module.path: module for module in modules}
         self._folders = {folder for path in self.modules for folder in _folders_above(path)}
+        self._last_names = {
+            posixpath.basename(p).removesuffix(".py") for p in (*self.modules, *self._folders)
+        }
+        self._locations: dict[tuple[Module, str, int], str | None] = {}
         self._imported: dict[Module, list[Module]] = {}
         self._loaded: dict[ast.Call, list[Module]] = {}
         self._closures: dict[Module, list[Module]] = {}
@@ -146,6 +190,11 @@ class Project:
 
     def locate(self, importer: Module, name: str, level: int = 0) -> str | None:
         """The path, without `.py`, of the project module or package that an import means."""
+        if (key := (importer, name, level)) not in self._locations:
+            self._locations[key] = self._locate(importer, name, level)
+        return self._locations[key]
+
+    def _locate(self, importer: Module, name: str, level: int) -> str | None:
         relative = name.replace(".", "/")
         folders = _folders_above(importer.path)
         if level:
@@ -154,17 +203,19 @@ class Project:
         if api.is_tensorflow(name) or not name:
             return None
         # A `src` folder is usually on PYTHONPATH, or installed.
-        for folder in [*folders, *(posixpath.join(above, "src") for above in folders)]:
+        is_possible = relative.rpartition("/")[2] in self._last_names
+        for folder in [*folders, *(posixpath.join(above, "src") for above in folders)] if is_possible else ():
             if self.exists(candidate := posixpath.join(folder, relative)):
                 is_importer = f"{candidate}.py" == importer.path
                 if not is_importer and (self.module_at(candidate) or not _is_standard(name)):
                     return candidate
         # Programs often extend sys.path by hand; a name that only one file has is that file.
+        if "sys.path" not in importer.text or _is_standard(name):
+            return None
         matches = [
             path for path in self.modules if path.endswith(f"/{relative}.py") and path != importer.path
         ]
-        extends_path = "sys.path" in importer.text and not _is_standard(name)
-        return matches[0].removesuffix(".py") if extends_path and len(matches) == 1 else None
+        return matches[0].removesuffix(".py") if len(matches) == 1 else None
 
     def exists(self, location: str) -> bool:
         return location in self._folders or f"{location}.py" in self.modules
@@ -175,7 +226,7 @@ class Project:
     def loaded_by(self, module: Module, call: ast.Call) -> list[Module]:
         """The modules that a call of `importlib.import_module` may load."""
         if call not in self._loaded:
-            trees = {path: other.tree for path, other in self.modules.items()} | {module.path: module.tree}
+            trees = _Trees(self.modules | {module.path: module})
             self._loaded[call] = [self.modules[p] for p in dynamic_imports.loadable(module.path, call, trees)]
         return self._loaded[call]
 
@@ -214,6 +265,10 @@ class Project:
 
     def entry_modules(self) -> list[Module]:
         """The modules that somebody might start; together they reach every module that uses TensorFlow."""
+        return list(self._entry_modules)
+
+    @functools.cached_property
+    def _entry_modules(self) -> list[Module]:
         if self._started is not None:
             return [module for path, module in self.modules.items() if path in self._started]
         users = [module for module in self.modules.values() if self.uses_tensorflow(module)]
@@ -228,13 +283,31 @@ class Project:
 
     def programs(self) -> list[Project]:
         """Splits the project into parts that share no TensorFlow code, and so migrate independently."""
-        groups: list[set[Module]] = []
+        groups: dict[Module, set[Module]] = {}  # by their latest entry module
+        group_of: dict[Module, Module] = {}
         for entry in self.entry_modules():
             group = set(self.closure(entry))
-            overlapping = [other for other in groups if any(map(self.uses_tensorflow, other & group))]
-            groups = [other for other in groups if other not in overlapping]
-            groups.append(group.union(*overlapping))
-        return [Project(sorted(group, key=lambda module: module.path)) for group in groups]
+            for other in {group_of[module] for module in group if module in group_of}:
+                group |= groups.pop(other)
+            groups[entry] = group
+            group_of |= dict.fromkeys(filter(self.uses_tensorflow, group), entry)
+        return [Project(sorted(group, key=lambda module: module.path)) for group in groups.values()]
+
+
+class _Trees(Mapping[str, ast.Module]):
+    """Parses only the released modules that are asked for."""
+
+    def __init__(self, modules: Mapping[str, Module]) -> None:
+        self._modules = modules
+
+    def __getitem__(self, path: str) -> ast.Module:
+        return self._modules[path].tree
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._modules)
+
+    def __len__(self) -> int:
+        return len(self._modules)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -6,7 +6,7 @@ import ast
 import re
 from dataclasses import dataclass
 
-from transforms.analysis.project import Module, parse
+from transforms.analysis.project import Module, parse, parse_ahead
 from transforms.legacy.python2_syntax import keyword_splices, syntax_splices, tab_splices
 from transforms.legacy.splices import own_lines, spliced
 
@@ -45,6 +45,14 @@ def parse_any(path: str, text: str) -> Parsed:
     raise failure
 
 
+def first_look(name: str, text: str) -> Module:
+    """For its imports. The rewriter then need not parse it again."""
+    try:
+        return Module(name, text, parse_ahead(text))
+    except SyntaxError:
+        return parse_any(name, text).module
+
+
 def _with_print_mended(module: Module, origins: list[int]) -> Parsed:
     if not _misreads_print(module):
         return Parsed(module, origins)
@@ -54,9 +62,9 @@ def _with_print_mended(module: Module, origins: list[int]) -> Parsed:
 
 def _misreads_print(module: Module) -> bool:
     """`print >>f, x` and `print ("%d") % x` parse as Python 3, and then fail."""
-    if not _ODD_PRINT.search(module.text) or "print_function" in module.text:
+    if "print_function" in module.text or "print" not in module.text or not _ODD_PRINT.search(module.text):
         return False
-    for node in module.nodes:
+    for node in module.statements:
         first: ast.AST | None = node.value if isinstance(node, ast.Expr) else None
         first = first.elts[0] if isinstance(first, ast.Tuple) and first.elts else first
         if isinstance(first, ast.BinOp) or isinstance(getattr(first, "func", None), ast.Attribute):

@@ -11,9 +11,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TypeVar
 
-from transforms.analysis.project import Module, Project
+from transforms.analysis.project import Module, Project, per_module
 from transforms.legacy.splices import Fix, Splice
-from transforms.syntax import Import, end_of, start_of
+from transforms.syntax import Import, end_of, last_name, start_of
 
 _Node = TypeVar("_Node", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -23,6 +23,7 @@ _BUILTINS = {
     *dir(builtins),
     *("apply", "basestring", "buffer", "cmp", "execfile", "file", "long", "reload", "unicode", "xrange"),
 }
+_SCOPES = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef})
 _ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.Constant, ast.List, ast.Dict, ast.ListComp)
 
 
@@ -32,20 +33,13 @@ class Source:
         self.sources = sources
         self.path, self.text = module.path, module.text
 
-    @functools.cached_property
+    @property
     def words(self) -> set[str]:
         """Tells cheaply that there is nothing to look for."""
-        return set(re.findall(r"\w+", self.text))
-
-    @functools.cached_property
-    def _by_type(self) -> dict[type, list[ast.AST]]:
-        nodes = defaultdict(list)
-        for node in self.module.parents:
-            nodes[type(node)].append(node)
-        return nodes
+        return _words(self.module)
 
     def nodes(self, kind: type[_Node]) -> list[_Node]:
-        return self._by_type.get(kind, [])  # type: ignore[return-value]
+        return self.module.nodes_of(kind)
 
     def parent(self, node: ast.AST) -> ast.AST:
         return self.module.parents[node]
@@ -62,8 +56,14 @@ class Source:
 
     def calls(self, *names: str) -> Iterator[ast.Call]:
         """The calls of these functions, by full name."""
-        if any(name.rpartition(".")[2] in self.words for name in names):
-            yield from (call for call in self.nodes(ast.Call) if self.name_of(call.func) in names)
+        if endings := self.words.intersection(name.rpartition(".")[2] for name in names):
+            endings |= self._import_aliases
+            calls = (call for call in self.nodes(ast.Call) if last_name(call.func) in endings)
+            yield from (call for call in calls if self.name_of(call.func) in names)
+
+    @functools.cached_property
+    def _import_aliases(self) -> set[str]:
+        return {alias.asname for source in self.visible for alias in source.nodes(ast.alias) if alias.asname}
 
     @functools.cached_property
     def import_statements(self) -> list[Import]:
@@ -74,26 +74,12 @@ class Source:
         return {name.partition(".")[2] for name, _ in self.module.imports if name.startswith("__future__.")}
 
     def scope_of(self, node: ast.AST) -> ast.AST:
-        scopes = (
-            outer for outer in self.module.ancestors(node) if isinstance(outer, Function | ast.ClassDef)
-        )
-        return next(scopes, self.module.tree)
+        return _scope_of(self.module, node)
 
     @functools.cached_property
     def bindings(self) -> dict[tuple[ast.AST, str], list[ast.AST]]:
         """By scope and name. A comprehension's variable is its function's, as in Python 2."""
-        named: list[tuple[ast.AST, str]] = [(node, node.arg) for node in self.nodes(ast.arg)]
-        named += [(node, node.id) for node in self.nodes(ast.Name) if isinstance(node.ctx, ast.Store)]
-        named += [(node, bound_name(node)) for node in self.nodes(ast.alias)]
-        named += [(node, node.name) for node in self.nodes(ast.FunctionDef)]
-        named += [(node, node.name) for node in self.nodes(ast.ClassDef)]
-        named += [(node, node.name) for node in self.nodes(ast.ExceptHandler) if node.name]
-        shared = {(self.scope_of(node), name) for node in self.nodes(ast.Global) for name in node.names}
-        found = defaultdict(list)
-        for node, name in named:
-            key = (self.scope_of(node), name)
-            found[(self.module.tree, name) if key in shared else key].append(node)
-        return dict(found)
+        return _bindings(self.module)
 
     @functools.cached_property
     def star_imports(self) -> list[Source | str]:
@@ -295,6 +281,36 @@ class Sources:
     @functools.cached_property
     def _packages(self) -> set[str]:
         return {name.partition(".")[0] for s in self for name, level in s.module.imports if not level}
+
+
+@per_module
+def _words(module: Module) -> set[str]:
+    return set(re.findall(r"\w+", " ".join(set(module.text.split()))))
+
+
+def _scope_of(module: Module, node: ast.AST) -> ast.AST:
+    parents = module.parents
+    while node in parents:
+        if type(node := parents[node]) in _SCOPES:
+            break
+    return node
+
+
+@per_module
+def _bindings(module: Module) -> dict[tuple[ast.AST, str], list[ast.AST]]:
+    nodes = module.nodes_of
+    named: list[tuple[ast.AST, str]] = [(node, node.arg) for node in nodes(ast.arg)]
+    named += [(node, node.id) for node in nodes(ast.Name) if isinstance(node.ctx, ast.Store)]
+    named += [(node, bound_name(node)) for node in nodes(ast.alias)]
+    named += [(node, node.name) for node in nodes(ast.FunctionDef)]
+    named += [(node, node.name) for node in nodes(ast.ClassDef)]
+    named += [(node, node.name) for node in nodes(ast.ExceptHandler) if node.name]
+    shared = {(_scope_of(module, node), name) for node in nodes(ast.Global) for name in node.names}
+    found = defaultdict(list)
+    for node, name in named:
+        key = (_scope_of(module, node), name)
+        found[(module.tree, name) if key in shared else key].append(node)
+    return dict(found)
 
 
 def bound_name(alias: ast.alias) -> str:

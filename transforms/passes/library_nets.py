@@ -14,15 +14,19 @@ from transforms.syntax import Import, import_of_only
 
 PACKAGE = "slim_nets"
 Library = Callable[[str], str | None]
-_SOURCE_FOLDER = "contrib/slim/python/slim/nets"
+SOURCE_FOLDER = "contrib/slim/python/slim/nets"
 _HOME = re.compile(r"(tensorflow\.contrib\.slim\.(python\.slim\.)?|tf_slim\.)nets\b")
+
+
+def imports_networks(module: Module) -> bool:
+    return any(_HOME.match(name) for name, _ in module.imports)
 
 
 def adopt_networks(project: Project, library: Library | None) -> tuple[Project, list[Finding]]:
     texts: dict[str, str] = {}
     wanted: dict[str, tuple[Module, ast.AST]] = {}
     for module in project.modules.values():
-        if re.search(r"\bnets\b", module.text) and "slim" in module.text:
+        if imports_networks(module):
             editor = Editor(module)
             wanted |= {name: (module, node) for name, node in _redirect(editor)}
             if (text := editor.result()) != module.text:
@@ -34,7 +38,7 @@ def adopt_networks(project: Project, library: Library | None) -> tuple[Project, 
     waiting = list(used)
     for name in waiting:
         path = f"{folder}/{name}.py"
-        source = library and library(f"{_SOURCE_FOLDER}/{name}.py")
+        source = library and library(f"{SOURCE_FOLDER}/{name}.py")
         if not source:
             module, node = wanted.get(name) or next(iter(wanted.values()))
             message = f"the source of slim.nets.{name} was not found in TF 1.15"
