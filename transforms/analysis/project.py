@@ -166,7 +166,7 @@ def forget_trees_ahead() -> None:
 
 @functools.lru_cache(maxsize=64)
 def parse(path: str, text: str) -> Module:
-    return Module(path, text, _ahead.pop(text, None) or ast.parse(text, path))
+    return Module(path, text, _ahead.pop(text) if text in _ahead else ast.parse(text, path))
 
 
 class Project:
