@@ -43,9 +43,11 @@ def test_each_module_of_a_refused_program_has_a_finding():
 
 
 def test_many_refusals_do_not_each_cost_an_analysis_of_the_whole(monkeypatch):
-    started, rewrite = [], salvage.rewrite
+    started, rewrite = [], salvage.rewrite_with_fixes
     monkeypatch.setattr(
-        salvage, "rewrite", lambda part: started.extend(part.entry_modules()) or rewrite(part)
+        salvage,
+        "rewrite_with_fixes",
+        lambda part, options: started.extend(part.entry_modules()) or rewrite(part, options),
     )
     scripts = {f"script{number}.py": REFUSED for number in range(12)}
     assert running(migrate({"shared.py": SHARED, "train.py": GOOD, **scripts})) == {"train.py"}
