@@ -9,10 +9,11 @@ import textwrap
 from dataclasses import dataclass, replace
 
 from migrate.errors import Unreadable
-from migrate.notebooks import magics
+from migrate.notebooks import magics, results
 from migrate.notebooks.document import Cell, Document
 from migrate.source import LINE_END, Source
 from transforms.findings import Code, Finding
+from transforms.syntax import walk
 
 _MARK = "# ---- notebook cell {} ----"
 _MARK_LINE = re.compile(r"[ \t]*# ---- notebook cell (\d+) ----")
@@ -65,7 +66,7 @@ class Notebook(Source):
         parts, texts, line = [], [f"{futures}\n"], 2
         for cell, (before, code, after) in pieces.items():
             # Blank lines keep the mark from being taken for the comment of a statement.
-            texts.append(f"\n{_MARK.format(cell.number)}\n\n{magics.hidden(code)}\n")
+            texts.append(f"\n{_MARK.format(cell.number)}\n\n{results.used(magics.hidden(code))}\n")
             parts.append(_Part(cell, before, code, after, line + 3))
             line += texts[-1].count("\n")
         return cls(raw, encoding, "".join(texts), document, tuple(parts), futures)
@@ -77,7 +78,7 @@ class Notebook(Source):
         if magics.count(text) < magics.count(self.text):
             raise ValueError("a magic would be lost")
         own_functions = re.findall(r"\bdef +(\w+)", self.text)
-        module = magics.shown(_with_marks_between_statements(text), own_functions)
+        module = magics.shown(results.plain(_with_marks_between_statements(text)), own_functions)
         shares: dict[int, list[str]] = {part.cell.number: [] for part in self.parts}
         current, is_preamble = self.parts[0].cell.number, True
         for line in module.split("\n"):
@@ -87,8 +88,11 @@ class Notebook(Source):
                 current, is_preamble = max(current, int(mark[1])), False
             elif not (is_preamble and line == self.futures):
                 shares[current].append(line)
-        codes = (_trimmed("\n".join(shares[part.cell.number])) for part in self.parts)
-        sources = {part.cell: part.source_with(code) for part, code in zip(self.parts, codes, strict=True)}
+        sources = {}
+        for part in self.parts:
+            lines = shares[part.cell.number]
+            code = _trimmed("\n".join(line for line in lines if line != "None" or "None" in part.code))
+            sources[part.cell] = part.source_with(code or _where_it_went(part.code, text, own_functions))
         return self.document.with_sources(sources).encode(self.encoding, errors="backslashreplace")
 
     def as_script(self) -> str:
@@ -156,7 +160,18 @@ def _futures(code: str) -> str:
 
 
 def _hides_tf1(line: str) -> bool:
-    return bool(magics.count(line) and _TF1.search(line))
+    return bool(magics.count(line) and "%" in line and _TF1.search(line))
+
+
+def _where_it_went(code: str, text: str, own_functions: list[str]) -> str:
+    """A comment for a cell that has become empty, if a new function has its last assignment."""
+    functions = [node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
+    for name in reversed(re.findall(r"^(\w+) *=", code, re.MULTILINE)):
+        for function in (f for f in functions if f.name not in own_functions):
+            assigned = {t.id for n in walk(function) for t in getattr(n, "targets", ()) if isinstance(t, ast.Name)}
+            if function.name == f"compute_{name}" or name in assigned:
+                return f"# `{name}` is now computed in `{function.name}`."
+    return ""
 
 
 def _with_marks_between_statements(text: str) -> str:
