@@ -66,8 +66,9 @@ def with_one_line_blocks(text):
     """`if x: y`, where the block is one simple statement."""
     lines = text.split("\n")
     blocks = (b for node in ast.walk(ast.parse(text)) if isinstance(node, ast.stmt) for b in blocks_of(node))
-    for line in sorted((b[0].lineno for b in blocks if len(b) == 1 and not blocks_of(b[0])), reverse=True):
-        if lines[line - 2].endswith(":") and "#" not in lines[line - 2]:
+    simple = (b[0] for b in blocks if len(b) == 1 and not blocks_of(b[0]))
+    for line in sorted((statement.lineno for statement in simple), reverse=True):
+        if lines[line - 2].endswith(":") and "#" not in lines[line - 2] + lines[line - 1]:
             lines[line - 2 : line] = [f"{lines[line - 2]} {lines[line - 1].lstrip()}"]
     return "\n".join(lines)
 

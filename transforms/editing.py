@@ -114,7 +114,7 @@ class Editor:
 
     def indentation(self, statement: ast.AST) -> str:
         line = self.text[self.line_start(self.span(statement)[0]) : self.span(statement)[0]]
-        return line[: len(line) - len(line.lstrip())]
+        return line[: len(line) - len(line.lstrip())].rpartition("\f")[2]  # a form feed resets the column
 
     def starts_line(self, statement: ast.AST) -> bool:
         start = self.span(statement)[0]

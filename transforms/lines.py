@@ -14,7 +14,7 @@ _MARKED_BLANKS = re.compile(r"(?:^[ \t]*[\x01\x02]?\n)+", re.MULTILINE)
 
 
 def indent(text: str, prefix: str) -> str:
-    return "".join(prefix + line if line.strip() else line for line in split_lines(text))
+    return "".join(prefix + line.lstrip("\f") if line.strip() else line for line in split_lines(text))
 
 
 def dedent(text: str, prefix: str) -> str:
@@ -27,7 +27,7 @@ def split_lines(text: str) -> list[str]:
 
 def has_code(text: str) -> bool:
     return any(
-        line.strip(" \t\n\x01\x02") and not line.lstrip().startswith("#") for line in split_lines(text)
+        line.strip(" \t\f\n\x01\x02") and not line.lstrip().startswith("#") for line in split_lines(text)
     )
 
 
