@@ -31,7 +31,6 @@ class _Commands(click.Group):
         return [*_MAIN_COMMANDS, *(name for name in self.commands if name not in _MAIN_COMMANDS)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        _import_own_transforms()
         if cmd_name == "verify":
             return importlib.import_module("migrate.verify.command").verify
         return super().get_command(ctx, cmd_name)
@@ -50,15 +49,6 @@ class _Commands(click.Group):
                 f"tflift failed with {type(error).__name__}: {error}. "
                 f"Please report this, with the traceback that {_DEBUG_VARIABLE}=1 shows."
             ) from error
-
-
-def _import_own_transforms() -> None:
-    """PYTHONPATH often leads to the user's project, which may have a transforms.py of its own."""
-    sys.path.insert(0, str(Path(__file__).parents[1]))
-    try:
-        importlib.import_module("transforms")
-    finally:
-        del sys.path[0]
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -185,7 +175,9 @@ def undo(path: str, force: bool) -> None:
     from migrate import api
     from migrate.review.terminal import shown
 
-    for file in api.undo(path, force=force):
+    if not (files := api.undo(path, force=force)):
+        click.echo("An interrupted run had changed no file; removed what it left in .tflift", err=True)
+    for file in files:
         click.echo(f"{'Restored' if file.exists() else 'Removed'} {shown(file)}", err=True)
 
 

@@ -50,6 +50,7 @@ _GONE = {
     "tensorflow-tensorboard": "use tensorboard>=2.18",
     "tf-slim": "remove it",
 }
+_INSTALL = re.compile(r'"\s*[!%](?:pip3?|conda) install (.*)')  # a line of a notebook's JSON
 _ENTRY = re.compile(
     r"""(?:^[ \t]*(?:-[ \t]+)?|["'])(?P<name>[A-Za-z][\w.-]*)(?:\[[\w,-]*\])?[ \t]*"""
     r"""(?:=[ \t]*["'])?(?P<versions>(?:(?:[<>=~!]=?=?|\^)[ \t]*\d[\w.*+]*[ \t,]*)*)(?=$|["';*\s])"""
@@ -72,9 +73,18 @@ def needed(changes: Sequence[Change]) -> list[Requirement]:
 
 
 def outdated_pins(root: Path, changes: Sequence[Change]) -> list[Pin]:
-    """Looks in the folders of the changed files, and in those above them."""
+    """Looks in changed notebooks, in the folders of the changed files, and in those above them."""
     folders = {root / folder for change in changes for folder in Path(change.path).parents}
-    return [
+    in_notebooks = [
+        Pin(change.path, number, word, advice)
+        for change in changes
+        if change.path.endswith(".ipynb")
+        for number, line in enumerate(change.before.splitlines() if change.before else (), 1)
+        for command in _INSTALL.findall(line.decode(errors="replace"))
+        for word in re.findall(r"[\w.*<>=~!,\[\]-]+", command.replace("\\n", " "))
+        for advice in _advice(word, quoted_only=False)[:1]
+    ]
+    return in_notebooks + [
         Pin(file.relative_to(root).as_posix(), number, line.strip(), advice)
         for file in sorted(_lists_in(folders))
         for number, line in enumerate(_lines(file), 1)

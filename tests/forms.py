@@ -58,7 +58,9 @@ def with_trailing_semicolons(text):
     for node in ast.walk(ast.parse(text)):
         if isinstance(node, ast.stmt) and not blocks_of(node):
             line = lines[node.end_lineno - 1].encode()
-            lines[node.end_lineno - 1] = (line[: node.end_col_offset] + b";" + line[node.end_col_offset :]).decode()
+            lines[node.end_lineno - 1] = (
+                line[: node.end_col_offset] + b";" + line[node.end_col_offset :]
+            ).decode()
     return "\n".join(lines)
 
 
@@ -68,7 +70,8 @@ def with_one_line_blocks(text):
     blocks = (b for node in ast.walk(ast.parse(text)) if isinstance(node, ast.stmt) for b in blocks_of(node))
     simple = (b[0] for b in blocks if len(b) == 1 and not blocks_of(b[0]))
     for line in sorted((statement.lineno for statement in simple), reverse=True):
-        if lines[line - 2].endswith(":") and "#" not in lines[line - 2] + lines[line - 1]:
+        is_header = lines[line - 1].split()[0] in ("if", "elif", "else:", "for", "with", "def")
+        if lines[line - 2].endswith(":") and "#" not in lines[line - 2] and not is_header:
             lines[line - 2 : line] = [f"{lines[line - 2]} {lines[line - 1].lstrip()}"]
     return "\n".join(lines)
 

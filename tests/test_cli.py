@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from importlib import metadata
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -12,6 +13,7 @@ from click.testing import CliRunner
 from migrate.cli import main
 from tests.trees import snapshot, write_tree
 
+CHECKOUT = Path(__file__).parents[1]
 PROGRAM = """\
 import tensorflow as tf
 
@@ -143,10 +145,16 @@ def test_bad_usage_gives_exit_code_2_and_the_cause(root, arguments, message):
 
 
 def test_rewriting_loads_neither_tensorflow_nor_the_users_code(root, tmp_path):
-    write_tree(root, dict.fromkeys(["transforms.py", "train.py"], f"import os; os._exit(9)\n{PROGRAM}"))
-    launcher = write_tree(tmp_path / "bin", {"launch.py": "from migrate.cli import main\nmain()\n"})
+    write_tree(
+        root, dict.fromkeys(["transforms.py", "migrate.py", "train.py"], f"import os; os._exit(9)\n{PROGRAM}")
+    )
+    launcher = write_tree(tmp_path / "bin", {"launch.py": "from tflift import main\nmain()\n"})
     command = [sys.executable, "-X", "importtime", launcher / "launch.py", "diff", "."]
-    environment = {**os.environ, "PYTHONPATH": str(root), "TFLIFT_CACHE_DIR": str(tmp_path / "cache")}
+    environment = {
+        **os.environ,
+        "PYTHONPATH": f"{root}{os.pathsep}{CHECKOUT}",
+        "TFLIFT_CACHE_DIR": str(tmp_path / "cache"),
+    }
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr[-500:]
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 
@@ -130,3 +131,41 @@ def test_the_original_tree_goes_back_through_every_apply_and_edit(root, tmp_path
     files = {name: content for name, (_, content) in snapshot(copy).items() if content is not None}
     assert files == {"train.py": b"old\r\n", "nets/own.py": b"own"}
     assert (root / "train.py").read_bytes() == b"newer"
+
+
+def test_undo_names_every_file_that_was_edited_or_removed(root):
+    journal.apply(root, CHANGES)
+    (root / "train.py").unlink()
+    (root / "tf2_support.py").write_bytes(b"mine")
+    with pytest.raises(InputError, match=r"tf2_support\.py, \S*train\.py: edited since"):
+        journal.undo(root)
+
+
+def test_undo_does_not_write_through_a_link_that_now_leaves_the_project(root, tmp_path):
+    journal.apply(root, CHANGES)
+    (root / "train.py").rename(tmp_path / "moved.py")
+    (root / "train.py").symlink_to(tmp_path / "moved.py")
+    before = snapshot(tmp_path)
+    with pytest.raises(InputError, match=r"train\.py is a link to .*outside the project"):
+        journal.undo(root, force=True)
+    assert snapshot(tmp_path) == before
+
+
+def test_the_saved_copy_of_a_private_file_is_private(root):
+    (root / "train.py").chmod(0o600)
+    journal.apply(root, CHANGES)
+    [copy] = (file for file in root.glob(".tflift/undo/*/*") if file.read_bytes() == b"old\r\n")
+    assert copy.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_journal_of_format_1_opens(tmp_path):
+    old, new = (hashlib.sha256(content).hexdigest() for content in (b"old\n", b"new\n"))
+    files = [
+        {"path": "train.py", "before": old, "after": new},
+        {"path": "lib/a.py", "before": None, "after": new},
+    ]
+    entry = {"version": 1, "files": files, "new_folders": ["lib"]}
+    state = {".gitignore": "*\n", "undo/0001/journal.json": json.dumps(entry), f"undo/0001/{old}": "old\n"}
+    write_tree(tmp_path / ".tflift", state)
+    journal.undo(write_tree(tmp_path, {"train.py": "new\n", "lib/a.py": "new\n"}))
+    assert {path: content for path, (_, content) in snapshot(tmp_path).items()} == {"train.py": b"old\n"}

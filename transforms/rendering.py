@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from transforms.lines import GAP, STRING_NEWLINE, dedent, has_code, indent, split_lines
+from transforms.shared_lines import on_shared_line
 from transforms.syntax import blocks_of, placed_children
 
 if TYPE_CHECKING:
@@ -102,10 +103,10 @@ class Renderer:
                             text += f"{editor.indentation(child)}pass\n"
                     else:
                         text = text or GAP
+            elif isinstance(child, ast.stmt):
+                (first, text), last = on_shared_line(self, child), editor.span(child)[1]
             else:
                 (first, last), text = editor.span(child), self(child)
-                if isinstance(child, ast.stmt):
-                    text = text.rstrip("\n") or "pass"
             parts += [editor.text[position:first], text]
             position = last
         if position > end:  # the last statement of a block brought the rest of its line
@@ -115,6 +116,8 @@ class Renderer:
     def _can_be_copied(self, statement: ast.stmt, end: int) -> bool:
         """The last statement of a block has to bring the rest of its line."""
         is_untouched = self._edited is not None and statement not in self._edited
+        if is_untouched and self.editor.module.has_crowded_lines and not self.editor.owns_lines(statement):
+            return False  # a neighbour may need the line parted
         return is_untouched and self.editor.span(statement)[1] < end
 
     def _in_place(self, statement: ast.stmt) -> str:
@@ -135,14 +138,14 @@ class Renderer:
         editor = self.editor
         _, first, last = editor.line_span(statement)
         start, end = editor.span(statement)
-        prefix = editor.text[first:start]
+        prefix = editor.text[first:start].rpartition("\f")[2]
         if rewrite := self.overrides.get(statement) or editor.rewrites.get(statement):
             text = indent(rewrite(self), prefix)
             remark = editor.text[end:last]
             if text.count("\n") == 1 and "#" in remark and not blocks_of(statement):
                 text = text[:-1] + remark
         else:
-            text = prefix + self.unchanged(statement)
+            text = editor.text[first:start] + self.unchanged(statement)
             ends_in_block = any(
                 editor.owns_lines(block[-1]) and editor.span(block[-1])[1] == end
                 for block in blocks_of(statement)

@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
+from migrate.notebooks import results
 from transforms.syntax import walk
 
 # A magic becomes a call of this name, or on a line of its own a string, which may stand among the imports.
@@ -63,7 +64,7 @@ def _as_python(magic: str, before: str) -> str:
     is_alone = not before.strip()
     if (timed := _TIMER.fullmatch(magic)) and _is_simple_statement(timed[2]):
         if is_alone:
-            return f"{timed[2]}  # {STAND_IN} {timed[1]}"
+            return f"{results.used(timed[2])}  # {STAND_IN} {timed[1]}"
         if "#" not in timed[2]:
             return f"({timed[2]})  # {STAND_IN} = {timed[1]}"
     if is_alone and (script := _RUN.fullmatch(magic)):

@@ -97,7 +97,7 @@ class Notebook(Source):
 
     def as_script(self) -> str:
         """Runs without IPython, whose magics it skips. Where it can, a line keeps its number in the JSON."""
-        start = f"{magics.STAND_IN} = lambda text: None; display = print"
+        start = f"{magics.STAND_IN} = {results.USE} = lambda value: None; display = print"
         lines = [f"{self.futures}; {start}" if self.futures else start]
         for part in self.parts:
             lines += [""] * (part.cell.first_line + part.lines_before - 1 - len(lines))
@@ -168,7 +168,9 @@ def _where_it_went(code: str, text: str, own_functions: list[str]) -> str:
     functions = [node for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)]
     for name in reversed(re.findall(r"^(\w+) *=", code, re.MULTILINE)):
         for function in (f for f in functions if f.name not in own_functions):
-            assigned = {t.id for n in walk(function) for t in getattr(n, "targets", ()) if isinstance(t, ast.Name)}
+            assigned = {
+                t.id for n in walk(function) for t in getattr(n, "targets", ()) if isinstance(t, ast.Name)
+            }
             if function.name == f"compute_{name}" or name in assigned:
                 return f"# `{name}` is now computed in `{function.name}`."
     return ""

@@ -19,7 +19,11 @@ def used(code: str) -> str:
         return code
     start, end = lines[-1][0].start, lines[-1][-1].end
     outline = "".join(f"{token.text} " for token in lines[-1] if not token.depth)
-    if code[start - 1 : start] not in ("", "\n") or not _RUN.fullmatch(outline) or code.endswith("run()", 0, end):
+    if (
+        code[start - 1 : start] not in ("", "\n")
+        or not _RUN.fullmatch(outline)
+        or code.endswith("run()", 0, end)
+    ):
         return code
     return f"{code[:start]}{USE}({code[start:end]}){code[end:]}"
 

@@ -24,7 +24,8 @@ def separate_statements(context: Context) -> None:
         has_effects = any(node.is_effect or node.role is Role.OPERATION for node in site.nodes)
         in_graph_code = site.nodes or site.callees or any(nodes_in(read.value) for read in site.reads)
         is_planned = site.frame in model_functions or (layout.is_open(site.frame) and in_graph_code)
-        matters = is_import or site.is_root or has_effects or is_planned
+        is_in_scope = site.nodes and isinstance(editor.module.parents[statement], ast.With)
+        matters = is_import or site.is_root or has_effects or is_planned or is_in_scope
         if matters and not blocks_of(statement) and not editor.owns_lines(statement):
             _break_line(editor, statement)
 
