@@ -23,6 +23,7 @@ from migrate.writing import create, flush_folder, remove_staged, replace_all, wh
 STATE_FOLDER = ".tflift"
 _VERSION = 1
 _UNFINISHED = "unfinished"  # in an entry, while its files are being written or restored
+_UNCHANGED = "nothing was changed"
 _DRAFT = "draft"  # an entry before it is complete, and while it is being removed
 
 
@@ -70,20 +71,22 @@ def apply(root: Path, changes: Sequence[Change]) -> None:
     if not changes:
         return
     with locked_tree(root):
-        entry = None
+        require_whole([root / STATE_FOLDER])
+        is_started = False
         try:
             _settle(root)
             _require_unchanged(root, changes)
             for change in changes:
                 if cause := why_unwritable(_target(root, change.path)):
                     raise InputError(f"{root / change.path} {cause}; nothing was changed")
-            entry = _record(root, changes)
+            is_started = True
+            folder = _record(root, changes)
             new_first = sorted(changes, key=lambda change: change.before is not None)
             contents = {_target(root, change.path): change.after for change in new_first}
             replace_all(contents, when_staged=lambda: _require_unchanged(root, changes))
-            (entry.folder / _UNFINISHED).unlink()
+            (folder / _UNFINISHED).unlink()
         except BaseException as error:
-            state = _roll_back(root, entry)
+            state = _roll_back(root) if is_started else _UNCHANGED
             if isinstance(error, OSError):
                 place = error.filename or root / STATE_FOLDER
                 raise InputError(f"cannot write {place}: {error.strerror}; {state}") from error
@@ -218,7 +221,6 @@ def _only_root_below(place: Path) -> Path:
 
 def _settle(root: Path) -> None:
     """Clears up after a kill that left the tree whole."""
-    require_whole([root / STATE_FOLDER])
     _remove_leftovers(root)
     if entry := _unfinished_entry(root):
         if _written(root, entry):
@@ -228,7 +230,7 @@ def _settle(root: Path) -> None:
             _take_back(root, entry, [])
 
 
-def _record(root: Path, changes: Sequence[Change]) -> _Entry:
+def _record(root: Path, changes: Sequence[Change]) -> Path:
     parents = {parent for change in changes for parent in Path(change.path).parents}
     journal = {
         "version": _VERSION,
@@ -253,11 +255,11 @@ def _record(root: Path, changes: Sequence[Change]) -> _Entry:
     create(draft / "journal.json", json.dumps(journal, indent=1).encode())
     create(draft / _UNFINISHED, b"")
     flush_folder(draft)
-    entry = _read_entry(draft)
+    _read_entry(draft)  # what cannot be read back must not be relied on
     folder = draft.rename(draft.with_name(f"{number:04}"))
     for parent in (folder.parent, root / STATE_FOLDER, root):
         flush_folder(parent)
-    return _Entry(folder, entry.records, entry.new_folders)
+    return folder
 
 
 def _read_entry(folder: Path) -> _Entry:
@@ -283,16 +285,16 @@ def _inside(path: str) -> str:
     return path
 
 
-def _roll_back(root: Path, entry: _Entry | None) -> str:
+def _roll_back(root: Path) -> str:
     """After a failed apply. Says what state that leaves. A file that someone else saved meanwhile stays."""
     try:
-        if entry:
+        if entry := _unfinished_entry(root):
             _take_back(root, entry, _written(root, entry))
         else:
             _remove_leftovers(root)
     except OSError:
         return f"mend that, and `tflift undo {root}` restores the files"
-    return "nothing was changed"
+    return _UNCHANGED
 
 
 def _take_back(root: Path, entry: _Entry, records: Sequence[_Record]) -> None:
@@ -325,5 +327,5 @@ def _remove_leftovers(root: Path) -> None:
 
 
 def _remove_if_empty(folder: Path) -> None:
-    with contextlib.suppress(OSError):
+    if os.path.isdir(folder) and not (folder.is_symlink() or os.path.ismount(folder) or _listed(folder)):
         folder.rmdir()

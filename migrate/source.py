@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import difflib
 import re
 import tokenize
@@ -69,7 +70,10 @@ class Source:
 
 
 def _encoding(raw: bytes) -> str:
-    return tokenize.detect_encoding(iter(raw.splitlines(keepends=True)).__next__)[0]
+    """`tokenize` wants the first two lines in UTF-8, but Python lets them be in the declared encoding."""
+    mark = codecs.BOM_UTF8 if raw.startswith(codecs.BOM_UTF8) else b""
+    head = raw.removeprefix(mark).decode("ascii", errors="replace").encode("ascii", errors="replace")
+    return tokenize.detect_encoding(iter((mark + head).splitlines(keepends=True)).__next__)[0]
 
 
 def _line_at(raw: bytes, offset: int) -> int:

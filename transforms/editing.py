@@ -85,7 +85,10 @@ class Editor:
         start = self.offset(*start_of(node))
         if isinstance(node, _DEFINITIONS) and node.decorator_list:
             start = self.text.rindex("@", 0, self.span(node.decorator_list[0])[0])
-        return start, self.offset(*end_of(node))
+        end = self.offset(*end_of(node))
+        if self.text[end - 1] == ";" and (blocks := blocks_of(node)):  # Python counts it to the block's owner
+            end = max(self.span(block[-1])[1] for block in blocks)
+        return start, end
 
     def offset(self, line: int, column: int) -> int:
         """The syntax tree counts columns in bytes; offsets count characters."""

@@ -50,6 +50,7 @@ class _Outcome:
 
 
 @memory.collecting_on_request()
+@memory.deep_recursion()
 def migrate(
     sources: Mapping[str, str],
     library: Library | None = None,

@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import sys
 from collections.abc import Iterator
 
 _OBJECTS_BETWEEN_COLLECTIONS = 400_000
+_FRAMES = 6_000
 
 
 @contextlib.contextmanager
@@ -21,6 +23,17 @@ def collecting_on_request() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextlib.contextmanager
+def deep_recursion() -> Iterator[None]:
+    """Each level of a long sum or elif chain takes several of the rewriter's frames."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _FRAMES))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 @contextlib.contextmanager
