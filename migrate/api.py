@@ -28,6 +28,7 @@ from migrate.errors import InputError
 from migrate.files import Project, load_project
 from migrate.journal import Change, undo
 from migrate.library import Library
+from migrate.line_length import with_line_length
 from migrate.patch import unified_diff
 from migrate.requirements import Pin, Requirement
 from migrate.review import groups, neighbours
@@ -226,6 +227,7 @@ def plan(
     library = Library(tf1_python)
     with _parsing_quietly(), memory.collecting_on_request():
         project = load_project(paths, exclude, skip=settings.skips)
+        options = with_line_length(options, project.root)
         migration = migrate(project.texts(), library, options, progress=progress)
         if library.failure:
             migration.findings = [_with_cause(finding, library.failure) for finding in migration.findings]

@@ -229,7 +229,9 @@ def _migrate_readable(
     )
     refine(draft)
     texts = {module.path: module.text for module in draft.modules} | upgrade_packages(draft.project, migrated)
-    finished = project.with_texts({path: _finished(project, path, text) for path, text in texts.items()})
+    finished = project.with_texts(
+        {path: _finished(project, path, text, options) for path, text in texts.items()}
+    )
     sources = Sources(finished)
     strays = [finding for path in migrated for finding in left_behind.unmarked_uses(sources.by_path[path])]
     placed, unplaced = _refusals(salvage, migrated)
@@ -291,11 +293,13 @@ def _avoids(project: Project, entry: Module, findings: list[Finding]) -> bool:
     return left_behind.avoids(modules, blocking)
 
 
-def _finished(project: Project, path: str, text: str) -> str:
+def _finished(project: Project, path: str, text: str, options: Options) -> str:
     original = project.modules.get(path) or parse(path, "")
     if todos.without_todos(text) == original.text:
         return text
-    return wrap_long_lines(finish_imports(path, original.tree, text), original.text)
+    return wrap_long_lines(
+        path, finish_imports(path, original.tree, text), original.text, options.line_length
+    )
 
 
 def _support_files(outcomes: list[_Outcome], outputs: Mapping[str, str]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from transforms.findings import Code
 class Options:
     xla: bool = False  # compile the steps that can take it
     fixes: frozenset[Code] = frozenset()  # warnings whose evident intent is to be carried out
+    line_length: int | None = None  # for new code; if None, what each file keeps to
 
 
 FAITHFUL = Options()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from transforms.lines import GAP, STRING_NEWLINE, dedent, has_code, indent, split_lines
@@ -125,13 +125,13 @@ class Renderer:
         top, first, _ = editor.line_span(statement)
         prefix = editor.indentation(statement)
         comments = editor.text[top:first]
-        before = self._joined(editor.before.get(statement, ()))
-        after = self._joined(editor.after.get(statement, ()))
+        before = self._rendered(editor.before.get(statement, ()))
+        after = self._rendered(editor.after.get(statement, ()))
         if statement in editor.moved:
             return (comments if statement in editor.comments_stay else "") + indent(before + after, prefix)
         return comments + indent(before, prefix) + self._own_lines(statement) + indent(after, prefix)
 
-    def _joined(self, rewrites: Iterable[Rewrite]) -> str:
+    def _rendered(self, rewrites: Iterable[Rewrite]) -> str:
         return "".join(rewrite(self) for rewrite in rewrites)
 
     def _own_lines(self, statement: ast.stmt) -> str:
@@ -151,7 +151,7 @@ class Renderer:
                 for block in blocks_of(statement)
             )
             text += "" if ends_in_block else editor.text[end:last]
-        text += indent(self._joined(editor.trailers.get(statement, {}).values()), prefix)
+        text += indent(self._rendered(editor.trailers.get(statement, {}).values()), prefix)
         if blocks := blocks_of(statement):
             last = editor.line_span(blocks[0][0])[0] if editor.starts_line(blocks[0][0]) else last
         lost = [f"{comment}\n" for comment in editor.comments_between(first, last) if comment not in text]
@@ -206,7 +206,25 @@ class Renderer:
             text = inside + "".join(f", {argument}" for argument in added) + editor.text[last:end]
             return head + _realigned(text, len(head) - (function_end - start), editor, call)
         opening = editor.text[function_end:end].partition("(")[0]
-        return f"{head}{opening}({', '.join([*map(self, kept), *added])})"
+        starts = self._line_starts(given, kept)
+        inside = _listed([*(starts.get(each, "") + self(each) for each in kept), *added])
+        closing_line = editor.text[editor.line_start(end - 1) : end - 1]
+        if kept and kept[0] in starts and not closing_line.strip():
+            inside += f"{',' * (not is_bare_generator)}\n{closing_line}"
+        return head + _realigned(f"{opening}({inside})", len(head) - (function_end - start), editor, call)
+
+    def _line_starts(self, given: Sequence[ast.AST], kept: Sequence[ast.AST]) -> dict[ast.AST, str]:
+        """The line break before each item that is kept and begins a line, or now comes first on it."""
+        editor, found, waiting = self.editor, {}, ""
+        opens_below = bool(given) and editor.starts_line(given[0])
+        for item in given:
+            if editor.starts_line(item):
+                waiting = f"\n{editor.indentation(item)}"
+            if item in kept:
+                if waiting and (opens_below or item is not kept[0]):
+                    found[item] = waiting
+                waiting = ""
+        return found
 
     def _signature(self, function: ast.FunctionDef | ast.Lambda) -> tuple[int, int, str] | None:
         """Where the parameters start and end, and their new text; None if they stay as they are."""
@@ -218,9 +236,15 @@ class Renderer:
         defaults = dict(zip(reversed(positional), reversed(spec.defaults), strict=False))
         defaults |= {p: d for p, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if d}
 
+        named = [*positional, *spec.kwonlyargs]
+        starts = self._line_starts(named, [p for p in named if p not in editor.dropped])
+        starts = starts if isinstance(function, ast.FunctionDef) else {}
+
         def spell(parameters: Iterable[ast.arg]) -> list[str]:
             kept = (p for p in parameters if p not in editor.dropped)
-            return [self(p) + (f"={self(defaults[p])}" if p in defaults else "") for p in kept]
+            return [
+                starts.get(p, "") + self(p) + (f"={self(defaults[p])}" if p in defaults else "") for p in kept
+            ]
 
         by_position, keyword_only = spell(spec.posonlyargs), spell(spec.kwonlyargs)
         added = self.added(function)
@@ -228,7 +252,7 @@ class Renderer:
         needs_star = keyword_only or (added and has_defaults)
         star = [f"*{self(spec.vararg)}"] if spec.vararg else ["*"] * bool(needs_star)
         rest = [f"**{self(spec.kwarg)}"] if spec.kwarg else []
-        text = ", ".join(
+        text = _listed(
             [*by_position, *["/"] * bool(by_position), *spell(spec.args), *star, *keyword_only, *added, *rest]
         )
         if isinstance(function, ast.Lambda):
@@ -239,6 +263,13 @@ class Renderer:
         last = max([first, *(editor.span(child)[1] for child in placed_children(spec))])
         closing = _PARAMETERS_END.search(editor.text, last)
         return first, closing.start() if closing else last, text
+
+
+def _listed(items: list[str]) -> str:
+    """With commas. An item may begin with a line break."""
+    return "".join(
+        ("," if item.startswith("\n") else ", ") * bool(index) + item for index, item in enumerate(items)
+    )
 
 
 def _realigned(text: str, shift: int, editor: Editor, call: ast.Call) -> str:

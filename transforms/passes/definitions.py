@@ -32,6 +32,7 @@ from transforms.syntax import callee_of, surely_assigned
 class DefinitionWriter:
     def __init__(self, context: Context, plan: Plan, helper_inputs: HelperInputs) -> None:
         self.context, self.plan, self.helper_inputs = context, plan, helper_inputs
+        self._headings: dict[tuple[ast.With, Unit], str] = {}
 
     def run(self) -> None:
         self._move_statements()
@@ -49,6 +50,28 @@ class DefinitionWriter:
                     editor.rewrites[block] = functools.partial(
                         blocks.spell_with, block, self._binds_for_outside(block)
                     )
+            for unit in (unit for segment in stop.segments for unit in segment.units):
+                self._move_headings(editor, unit)
+
+    def _move_headings(self, editor: Editor, unit: Unit) -> None:
+        """The comments above a scope block of which nothing stays go with its first statement."""
+        first: ast.stmt = unit.statement
+        for block in reversed(self.plan.segmenter.blocks_around[unit]):
+            top, start, end = editor.line_span(block)
+            if block.body[0] is not first or not all(s in editor.moved for s in block.body):
+                return
+            spans = [editor.line_span(statement) for statement in block.body]
+            moving = [comment for low, _, high in spans for comment in editor.comments_between(low, high)]
+            has_lines = any(editor.before.get(s) or editor.after.get(s) for s in block.body)
+            is_kept = (
+                has_lines or self._binds_for_outside(block) or not editor.comments_stay.isdisjoint(block.body)
+            )
+            if is_kept or moving != editor.comments_between(start, end):
+                return
+            if top < start and block not in editor.comments_stay:
+                editor.moved.add(block)
+                self._headings[block, unit] = "".join(f"{c}\n" for c in editor.comments_between(top, start))
+            first = block
 
     def _declare_conditional_segments(self) -> None:
         """A function that only one branch defines is None before it, so that steps can test for it."""
@@ -133,6 +156,7 @@ class DefinitionWriter:
                 if has_code(body) and self._needs(block[0], members)
                 else ""
             )
+            found.append(self._headings.get((block[0], members[0]), ""))
             found.append(opening + editor.indented(body) if opening else body)
         return "".join(found)
 

@@ -5,79 +5,126 @@ from __future__ import annotations
 import ast
 import re
 import symtable
-
-import libcst as cst
+import sys
+from collections import defaultdict
 
 from transforms import naming
-from transforms.analysis.project import parse
-from transforms.editing import Editor
-from transforms.syntax import Import, nodes_of_scope
+from transforms.analysis.project import Module, parse
+from transforms.syntax import Import, nodes_of_scope, walk
 
 SUPPORT = "tf2_support"
 _STANDARD = {"functools": "import functools", "types": "import types"}
 _THIRD_PARTY = {"keras": "import keras", "np": "import numpy as np", "tf": "import tensorflow as tf"}
 RESERVED = (*_STANDARD, *_THIRD_PARTY, "absl", SUPPORT)
+_FLAGS_ALIAS = re.compile(r"^flags = absl\.flags\n", re.MULTILINE)
+_FLAGS_CALL = re.compile(r"^([ \t]*)absl\.(?=flags\.)", re.MULTILINE)
+_FLAGS_VARIABLE = re.compile(r"^[^#\n]*(?<![\w.])flags\b|import \*", re.MULTILINE)
 
 
 def finish_imports(path: str, before: ast.Module, text: str) -> str:
     module = parse(path, text)
-    aliases = [
-        a for n in module.tree.body if isinstance(n, ast.Import) for a in n.names if a.name == "tensorflow"
-    ]
-    own_name = next((alias.asname or alias.name for alias in aliases), "tf")
-    if own_name != "tf" and "tf" not in naming.identifiers(before):
-        text = cst.parse_module(text).visit(_Rename("tf", own_name)).code
+    if module.tensorflow_alias != "tf" and "tf" not in naming.identifiers(before):
+        from transforms.passes.module_names import renamed  # libcst is slow to import
+
+        text = renamed(text, "tf", module.tensorflow_alias)
         module = parse(path, text)
 
-    tree = module.tree
-    members = _members_used(tree)
-    imports = [node for node in tree.body if isinstance(node, Import)]
+    imports = [node for node in module.tree.body if isinstance(node, Import)]
     bound = {alias.asname or alias.name for node in imports for alias in node.names}
-    missing = {owner for owner, _ in members} - bound
-    unknown = missing & _unbound_globals(text)
-    absl = sorted({f"absl.{name}" for owner, name in members if owner == "absl" and owner in missing} - bound)
-    standard = "".join(f"{line}\n" for name, line in _STANDARD.items() if name in unknown)
-    third_party = "".join(f"import {name}\n" for name in absl)
-    third_party += "".join(f"{line}\n" for name, line in _THIRD_PARTY.items() if name in unknown)
-    support = f"import {SUPPORT}\n" if SUPPORT in missing else ""
+    missing = {name for name in RESERVED if name not in bound and f"{name}." in text}
+    missing = missing and missing & {"absl", *_unbound_globals(text)}
+    from_absl = []
+    if "absl" in missing:
+        if (shorter := _with_flags_by_name(text)) != text:
+            text, module, from_absl = shorter, parse(path, shorter), ["from absl import flags"]
+        members = {f"absl.{name}" for owner, name in _members_used(module.tree) if owner == "absl"}
+        from_absl = [*(f"import {name}" for name in sorted(members - bound)), *from_absl]
+    standard = [line for name, line in _STANDARD.items() if name in missing]
+    third_party = [*from_absl, *(line for name, line in _THIRD_PARTY.items() if name in missing)]
+    support = [f"import {SUPPORT}"] * (SUPPORT in missing)
     if not (standard or third_party or support):
         return text
-
-    ours = missing.intersection(RESERVED)
-    first_use = min(node.lineno for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id in ours)
-    tensorflow = next((node for node in imports if any(alias in aliases for alias in node.names)), None)
-    if tensorflow and tensorflow.lineno >= first_use:
-        tensorflow = None
-    editor = Editor(module)
-    _insert_imports(editor, tensorflow, standard, third_party, support)
-    return editor.result()
+    ours = missing | ({"flags"} if "from absl import flags" in from_absl else set())
+    return _with_imports(module, _tensorflow_import(module, ours), standard, third_party, support)
 
 
-def _insert_imports(
-    editor: Editor, tensorflow: Import | None, standard: str, third_party: str, support: str
-) -> None:
-    """Puts each group beside its like; `tensorflow` is the module's import of it, if that comes in time."""
-    tree = editor.module.tree
-    leading = _leading_imports(tree)
-    ordinary = [n for n in leading if not (isinstance(n, ast.ImportFrom) and n.module == "__future__")]
-    if tensorflow:
-        editor.insert_before(ordinary[0] if ordinary else tensorflow, standard)
-        editor.insert_before(tensorflow, third_party)
-        editor.insert_after(ordinary[-1] if tensorflow in ordinary else tensorflow, support)
-    elif ordinary:
-        editor.insert_before(ordinary[0], standard)
-        editor.insert_after(ordinary[-1], third_party + support)
+def _with_flags_by_name(text: str) -> str:
+    """`flags.DEFINE_string`, as absl's users write it, if `flags` can mean nothing else here."""
+    if len(_FLAGS_ALIAS.findall(text)) == 1 and "import *" not in text:
+        return _FLAGS_ALIAS.sub("", text)
+    is_aligned = re.search(r"absl\.flags\.\w+\([^\n]*[^)\n]\n {20}", text)
+    return text if is_aligned or _FLAGS_VARIABLE.search(text) else _FLAGS_CALL.sub(r"\1", text)
+
+
+def _tensorflow_import(module: Module, new_names: set[str]) -> Import | None:
+    """The module's own import of TensorFlow, if nothing before it uses one of the names."""
+    for statement in module.tree.body:
+        if isinstance(statement, ast.Import) and any(a.name == "tensorflow" for a in statement.names):
+            return statement
+        if any(isinstance(node, ast.Name) and node.id in new_names for node in walk(statement)):
+            break
+    return None
+
+
+def _with_imports(
+    module: Module, tensorflow: Import | None, standard: list[str], third_party: list[str], support: list[str]
+) -> str:
+    """Puts each line beside its like, in alphabetical order where the module keeps that."""
+    lines = module.text.split("\n")
+    leading = _leading_imports(module.tree)
+    ordinary = [node for node in leading if _package(node) != "__future__"]
+    above: dict[int, list[str]] = defaultdict(list)  # by the index of a line
+    if not (tensorflow or ordinary):
+        first = next(node for node in module.tree.body if node not in leading and not _is_docstring(node))
+        top = min(node.lineno for node in (first, *getattr(first, "decorator_list", ()))) - 1
+        while top and first is not module.tree.body[0] and lines[top - 1].startswith("#"):
+            top -= 1
+        above[top] = [*standard, *third_party, *support, ""]
     else:
-        first = next(node for node in tree.body if node not in leading and not _is_docstring(node))
-        top = editor.line_span(first)[0]
-        editor.raw_edits[top, top] = f"{standard}{third_party}{support}\n"
+        group = ordinary if ordinary and tensorflow in (None, *ordinary) else [tensorflow or ordinary[0]]
+        own = [node for node in ordinary if _package(node) in sys.stdlib_module_names]
+        for line in standard:
+            above[_place(line, own) if own else (ordinary or group)[0].lineno - 1].append(line)
+        for line in third_party:
+            paragraph = _paragraph_up_to(tensorflow, group) if tensorflow else []
+            above[_place(line, paragraph) if paragraph else _end(group[-1])].append(line)
+        above[_end(group[-1])] += support
+    for index in sorted(above, reverse=True):
+        lines[index:index] = above[index]
+    return "\n".join(lines)
+
+
+def _end(statement: ast.stmt) -> int:
+    return statement.end_lineno or statement.lineno
+
+
+def _package(statement: Import) -> str:
+    name = statement.names[0].name if isinstance(statement, ast.Import) else statement.module or ""
+    return name.partition(".")[0]
+
+
+def _paragraph_up_to(last: Import, imports: list[Import]) -> list[Import]:
+    """The imports of other packages that stand in order directly above this one, and itself."""
+    found = [last]
+    for node in reversed(imports[: imports.index(last)]):
+        is_in_order = _package(node) <= _package(found[0]) and _package(node) not in sys.stdlib_module_names
+        if not is_in_order or _end(node) + 1 != found[0].lineno:
+            break
+        found.insert(0, node)
+    return found
+
+
+def _place(line: str, neighbours: list[Import]) -> int:
+    package = line.split()[1].partition(".")[0]
+    later = (node.lineno - 1 for node in neighbours if _package(node) >= package)
+    return next(later, _end(neighbours[-1]))
 
 
 def _members_used(tree: ast.AST) -> set[tuple[str, str]]:
     """Each `name.attribute` in the module."""
     return {
         (node.value.id, node.attr)
-        for node in ast.walk(tree)
+        for node in walk(tree)
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
     }
 
@@ -122,16 +169,3 @@ def _leading_imports(tree: ast.Module) -> list[Import]:
 
 def support_names(text: str) -> set[str]:
     return set(re.findall(rf"\b{SUPPORT}\.(\w+)", text))
-
-
-class _Rename(cst.CSTTransformer):
-    """Renames the module in `old.attribute`."""
-
-    def __init__(self, old: str, new: str) -> None:
-        self.old, self.new = old, new
-
-    def leave_Attribute(self, original_node: cst.Attribute, updated_node: cst.Attribute) -> cst.Attribute:
-        owner = updated_node.value
-        if isinstance(owner, cst.Name) and owner.value == self.old:
-            return updated_node.with_changes(value=owner.with_changes(value=self.new))
-        return updated_node

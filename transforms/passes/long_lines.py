@@ -1,67 +1,122 @@
-"""Breaks the lines that the rewrite made longer than the file's own."""
+"""Lays out the statements that the rewrite made too long for their file, or left crooked."""
 
 from __future__ import annotations
 
 import ast
+import itertools
+from collections.abc import Iterator
 
-from transforms.analysis.project import parse
-from transforms.editing import Editor
+from transforms import habits
+from transforms.analysis.project import Module, parse
+from transforms.brackets import LogicalLine, Piece, read_line
+from transforms.layout import Layout, Run, Text, continuation_unit
 from transforms.syntax import blocks_of
 
-_SHORTEST_LIMIT, _LONGEST_LIMIT = 88, 120
-_MARGIN = 8  # a call that ends further from the limit is not what made its line long
-_SHORT_ARGUMENTS = 24  # characters; so few stay on the line of their call
+_MOST_LINES = 40  # a longer statement is data, in a layout of its own
+_NEW_BRACKETS = 0.3  # in lines
 
 
-def wrap_long_lines(text: str, original: str) -> str:
-    known = {line.strip() for line in original.split("\n")}
-    limit = min(max([_SHORTEST_LIMIT, *map(len, original.split("\n"))]), _LONGEST_LIMIT)
-    for _ in range(3):  # a broken line may leave an argument that is still too long
-        editor = Editor(parse("", text))
-        lines = text.split("\n")
-        too_long = {n for n, line in enumerate(lines, 1) if len(line) > limit and line.strip() not in known}
-        for call in _calls(editor.module.tree):
-            given = editor.written_arguments(call)
-            if call.lineno in too_long and _is_worth_breaking(editor, call, given, limit):
-                _break(editor, call, given, limit)
-                too_long.discard(call.lineno)
-        if not editor.raw_edits:
-            break
-        text = editor.result()
+def wrap_long_lines(path: str, text: str, original: str, limit: int | None = None) -> str:
+    """Without a limit, the original's own holds."""
+    limit = limit or habits.line_length(original or text)
+    module, lines = parse(path, text), text.split("\n")
+    known = {line.strip(): habits.width(line) for line in original.split("\n")}
+    # A line that was only indented may have crossed the limit by that.
+    is_new = [
+        line.strip() not in known or known[line.strip()] <= limit < habits.width(line) for line in lines
+    ]
+    indent_unit = _indent_unit(module, lines)
+    for first, last in sorted(_spans(module, lines), reverse=True):
+        if not any(is_new[first:last]) or (first + 1 == last and habits.width(lines[first]) <= limit):
+            continue
+        line = read_line(lines, first)
+        if not line or line.length > _MOST_LINES or not any(is_new[first : first + line.length]):
+            continue
+        old = lines[first : first + line.length]
+        old[-1] = old[-1].removesuffix(line.remark)
+        excess = sum(max(habits.width(each) - limit, 0) for each in old)
+        is_long = any(habits.width(each) > limit and is_new[n] for n, each in enumerate(old, first))
+        if is_long or _is_crooked(line.pieces) or _is_stranded(line.pieces):
+            layout = Layout(limit, continuation_unit(indent_unit, line.pieces[-1].text == ":"))
+            new = _laid_out(line, layout)
+            if layout.rank(new)[0] < max(excess, 1):
+                lines[first : first + line.length] = (new.text + line.remark).split("\n")
+    return "\n".join(lines)
+
+
+def _indent_unit(module: Module, lines: list[str]) -> str:
+    starts = (block[0] for statement in module.tree.body for block in blocks_of(statement))
+    prefixes = (lines[start.lineno - 1][: start.col_offset] for start in starts)
+    return next((prefix for prefix in prefixes if prefix.isspace()), "    ")
+
+
+def _spans(module: Module, lines: list[str]) -> Iterator[tuple[int, int]]:
+    """The index of each logical line's first line, and one beyond its last or further."""
+    for statement in module.statements:
+        for decorator in getattr(statement, "decorator_list", ()):
+            if lines[decorator.lineno - 1].lstrip().startswith("@"):
+                yield decorator.lineno - 1, decorator.end_lineno
+        if not lines[statement.lineno - 1][: statement.col_offset].strip():
+            body: list[ast.stmt] = getattr(statement, "body", [])
+            last = body[0].lineno - 1 if body else statement.end_lineno or 0
+            yield statement.lineno - 1, max(last, statement.lineno)
+
+
+def _is_crooked(pieces: list[Piece]) -> bool:
+    """Whether lines that stood under a bracket now stand beyond it."""
+    for bracket in (piece for piece in pieces if piece.inside):
+        later = [piece for piece in bracket.inside if piece.indent is not None]
+        is_aligned = (
+            later and later[0] is not bracket.inside[0] and later[0].column > bracket.inside[0].column
+        )
+        starts = {item[0] for item in bracket.items}
+        if (is_aligned and (later[0] in starts or len(starts) == 1)) or _is_crooked(bracket.inside):
+            return True
+    return False
+
+
+def _is_stranded(pieces: list[Piece]) -> bool:
+    """Whether a line ends after the name with which a chain of calls now starts."""
+    if pieces[0].text == "(" and len(pieces) == 1:
+        pieces = pieces[0].inside
+    return len(pieces) > 2 and pieces[1].text == "." and any(p.indent is not None for p in pieces[1:3])
+
+
+def _laid_out(line: LogicalLine, layout: Layout) -> Text:
+    pieces, indent = line.pieces, line.pieces[0].indent or ""
+    start = Text(indent, habits.width(indent))
+    if _is_stranded(pieces):
+        is_enclosed = len(pieces) == 1 and len(pieces[0].items) == 1 and all(map(_is_link, pieces[0].inside))
+        run = tuple(pieces[0].inside if is_enclosed else pieces)
+        return start + layout.best(run, start.end, indent, 0, False)
+    starts = [index for index, piece in enumerate(pieces) if piece.indent is not None]
+    if len(starts) == 1:
+        options = [start + layout.best(tuple(pieces), start.end, indent, 0, False)]
+        if enclosed := _with_value_enclosed(pieces):
+            options.append(
+                (start + layout.best(enclosed, start.end, indent, 0, False)).then("", _NEW_BRACKETS)
+            )
+        return min(options, key=layout.rank)
+    text = start  # the backslashes stay
+    for first, last in itertools.pairwise([*starts, len(pieces)]):
+        indent = pieces[first].indent or ""
+        if first:
+            text = Text(f"{text.text} \\\n{indent}", habits.width(indent), layout.rank(text, 2)[0])
+        text += layout.best(tuple(pieces[first:last]), text.end, indent, 2 * (last < len(pieces)), False)
     return text
 
 
-def _is_worth_breaking(
-    editor: Editor, call: ast.Call, given: list[ast.expr | ast.keyword], limit: int
-) -> bool:
-    if not given or call.lineno != call.end_lineno or "#" in editor.source(call):
-        return False
-    start, end = editor.span(call)
-    reaches_margin = end - editor.line_start(start) > limit - _MARGIN
-    has_long_arguments = end - editor.span(call.func)[1] > _SHORT_ARGUMENTS
-    is_bare_generator = editor.span(given[-1])[1] >= end
-    return reaches_margin and has_long_arguments and not is_bare_generator
+def _is_link(piece: Piece) -> bool:
+    return piece.is_operand or piece.text == "."
 
 
-def _calls(node: ast.AST) -> list[ast.Call]:
-    """Outermost first, and none inside an f-string."""
-    found = [node] if isinstance(node, ast.Call) else []
-    children = [] if isinstance(node, ast.JoinedStr) else ast.iter_child_nodes(node)
-    return found + [call for child in children for call in _calls(child)]
-
-
-def _break(editor: Editor, call: ast.Call, given: list[ast.expr | ast.keyword], limit: int) -> None:
-    """Starts the arguments on a new line, and fills lines from there."""
-    opens_block = bool(blocks_of(editor.module.statement_of(call)))
-    prefix = editor.indentation(call) + "    " * (1 + (opens_block and editor.indent_unit == "    "))
-    position = editor.text.index("(", editor.span(call.func)[1]) + 1
-    ends = [editor.text.index(",", editor.span(argument)[1]) + 1 for argument in given[:-1]]
-    ends.append(editor.span(call)[1])
-    width = limit
-    for end in ends:
-        piece = editor.text[position:end]
-        if width + len(piece) > limit:
-            editor.raw_edits[position, position + len(piece) - len(piece.lstrip())] = f"\n{prefix}"
-            width, piece = len(prefix), piece.lstrip()
-        width += len(piece)
-        position = end
+def _with_value_enclosed(pieces: list[Piece]) -> Run | None:
+    """The statement with brackets around its value, so that it can break at an operator."""
+    texts = [piece.text for piece in pieces]
+    if not {";", ":", "yield"}.isdisjoint(texts) or not (texts[0] == "return" or texts.count("=") == 1):
+        return None
+    first = 1 if texts[0] == "return" else texts.index("=") + 1
+    if all(map(_is_link, pieces[first:])):
+        return None
+    pieces[first].gap, gap = "", pieces[first].gap
+    return (*pieces[:first], Piece("(", gap, inside=pieces[first:], closer=Piece(")")))

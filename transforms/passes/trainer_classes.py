@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import itertools
+import re
 import textwrap
 from collections.abc import Mapping
 
@@ -133,7 +134,9 @@ class ClassWriter:
                 text += self._call(step, part, step.exposed(index + 1))
                 opened.update(block for line in part.lines for block in line.blocks)
         lines = [line for index in indices if isinstance(line := step.pieces[index], Line)]
-        return text + self._lines(lines, render, opened, follows_code=bool(text or indices.start))
+        own = self._lines(lines, render, opened, follows_code=bool(text or indices.start))
+        # The blank lines of the model function stood between other statements than these.
+        return text + re.sub(r"\A\n+(?![\n#])|(?<=\n)\n+(?=return\b)", "", own)
 
     def _call(self, step: ModeStep, part: Shared, wanted: set[str]) -> str:
         literals = self._literals(step.view.mode)

@@ -28,8 +28,7 @@ def evaluate(self, input_fn, steps=None, hooks=None, checkpoint_path=None, name=
     return run.results
 """,
     PREDICT: """\
-def predict(self, input_fn, predict_keys=None, hooks=None, checkpoint_path=None,
-            yield_single_examples=True):
+def predict(self, input_fn, predict_keys=None, hooks=None, checkpoint_path=None, yield_single_examples=True):
     with tf2_support.Prediction(self, input_fn, predict_keys, hooks, checkpoint_path) as run:
         predict_step = run.prepare(self.predict_step)
         for features, _ in run.batches():

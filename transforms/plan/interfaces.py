@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from transforms import naming
 from transforms.analysis.facts import Frame, Read, Scope, Write
-from transforms.analysis.values import Node
+from transforms.analysis.values import Node, Role, has_role
 from transforms.plan.access import Definition
 from transforms.plan.links import Link, Linker, Use, holder_of, leaves_no_value
 from transforms.plan.segments import Segment, Segmenter
@@ -23,6 +23,7 @@ SWITCH = "update_state"
 class Interface:
     definition: Definition
     inputs: list[str] = field(default_factory=list)
+    fed_at: dict[str, int] = field(default_factory=dict)  # placeholders come last, in the steps' order
     outputs: dict[str, Write] = field(default_factory=dict)
     defaults: dict[str, str] = field(default_factory=dict)  # outer values, bound when the function is defined
     spellings: dict[Unit, dict[ast.AST, str]] = field(default_factory=lambda: defaultdict(dict))
@@ -42,6 +43,7 @@ class Interfaces:
             for unit in segment.units:
                 for occurrence in unit.occurrences:
                     self._add_occurrence(segment, interface, occurrence)
+            interface.inputs.sort(key=interface.fed_at.__getitem__)
             if any(node.takes_gradients for node in segment.nodes):
                 interface.inputs.append(TAPE)
             interface.inputs += dict.fromkeys(self.switched(segment.nodes).values())
@@ -144,6 +146,7 @@ class Interfaces:
                 spellings[expr] = name = self.input_name(occurrence, use)
                 if name not in interface.inputs:
                     interface.inputs.append(name)
+                    interface.fed_at[name] = use.link.value.time * has_role(use.link.value, Role.INPUT)
                 self.require(use.link)
             elif leaves_no_value(use.link.value):
                 spellings.setdefault(expr, "None")

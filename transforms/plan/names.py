@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
-from transforms import naming
-from transforms.analysis.facts import Frame, Style
+from transforms import api, naming
+from transforms.analysis.facts import Frame, Scope, Style
 from transforms.analysis.project import Module
 from transforms.analysis.values import Instance, Role, has_role
 from transforms.plan.segments import Segment, Stop
@@ -16,6 +17,8 @@ from transforms.plan.steps import Step, name_given_to
 
 if TYPE_CHECKING:
     from transforms.plan.planner import Plan
+
+_LONGEST_PAIR = 24  # characters of `loss_and_accuracy`
 
 
 class _Namer:
@@ -26,7 +29,7 @@ class _Namer:
 
     def _surviving(self, module: Module) -> set[str]:
         """The module's names, less those of ops: an op's name is free for the step that runs it."""
-        return naming.identifiers(module.tree) - self._names_of_ops
+        return naming.identifiers(module.tree) - self._names_of_ops - _replaced_imports(module)
 
     @functools.cached_property
     def _names_of_ops(self) -> set[object]:
@@ -43,19 +46,33 @@ class _Namer:
         taken = self._in_use(stop.module) | self._given[own] | self._given[stop.module.tree]
         if own is stop.module.tree:
             taken |= {name for given in self._given.values() for name in given}
-        name = next((name for name in wanted if name not in taken), None) or naming.fresh(wanted[-1], taken)
+        name = next((name for name in wanted if name not in taken), None) or naming.fresh(wanted[0], taken)
         self._given[own].add(name)
         return name
 
 
+def _replaced_imports(module: Module) -> set[str]:
+    """Names that only an import from TensorFlow binds. Their uses are spelled anew, and the import goes."""
+    imports = (s for s in module.statements if isinstance(s, ast.ImportFrom) and not s.level)
+    names = {a.asname or a.name for s in imports if api.is_tensorflow(s.module or "") for a in s.names}
+    return names and names - {
+        getattr(node, "id", None) or getattr(node, "name", None) or getattr(node, "arg", None)
+        for node in module.nodes_of(ast.Name, ast.FunctionDef, ast.arg)
+        if not isinstance(getattr(node, "ctx", None), ast.Load)
+    }
+
+
 def name_definitions(plan: Plan) -> None:
     namer = _Namer(plan)
+    first_named: dict[tuple[Scope, str], Step] = {}
     trainers = Counter((step.stop.scope, _anchor_name(plan, step)) for step in plan.steps if _trains(step))
     for step in plan.steps:
         is_only = sum(scope is step.stop.scope for scope, _ in trainers) == 1
-        step.definition.name = namer.give(
-            _step_names(plan, step, is_only), step.stop, step.invocations[0].place.frame
-        )
+        names = _step_names(plan, step, is_only)
+        twin = first_named.setdefault((step.stop.scope, names[0]), step)
+        if twin is not step:
+            names[:0] = [f"{twin.definition.name}_{words}" for words in _differences(plan, step, twin)]
+        step.definition.name = namer.give(names, step.stop, step.invocations[0].place.frame)
     for segment, interface in plan.interfaces.of.items():
         frame = segment.units[0].occurrences[0].frame
         interface.definition.name = namer.give(_segment_names(plan, segment), segment.stop, frame)
@@ -75,26 +92,45 @@ def _anchor_name(plan: Plan, step: Step) -> str:
     return name_given_to(plan.layout, fetch.value, naming.name_of(fetch.expr, "result"))
 
 
+def _output_names(plan: Plan, step: Step) -> list[str]:
+    fetches = step.invocations[0].outputs
+    names = (name_given_to(plan.layout, f.value, naming.name_of(f.expr, "result")) for f in fetches)
+    return list(dict.fromkeys(name.removesuffix("_op") for name in names))
+
+
+def _differences(plan: Plan, step: Step, twin: Step) -> list[str]:
+    """Words that tell a step from an earlier one of the same name: what it takes, or else what it gives."""
+    own, other = (
+        [*each.invocations[0].parameters.values(), *_output_names(plan, each)] for each in (step, twin)
+    )
+    more = [f"with_{name}" for name in own if name not in other]
+    return more + [f"without_{name}" for name in other if name not in own]
+
+
 def _step_names(plan: Plan, step: Step, is_only_trainer: bool) -> list[str]:
     invocation = step.invocations[0]
     style, anchor = invocation.request.run.style, _anchor_name(plan, step)
-    outputs = [
-        name_given_to(plan.layout, f.value, naming.name_of(f.expr, "result")) for f in invocation.outputs
-    ]
     if style in (Style.SUMMARIES, Style.DATASET):
         return ["summary_step" if style == Style.SUMMARIES else "make_dataset"]
     stem = anchor.removesuffix("_op").removesuffix("_ops").removesuffix("_step")
+    outputs = _output_names(plan, step)
     if _trains(step):
-        base = "train_step" if is_only_trainer else f"{stem}_step"
-    elif (
-        any(node.is_effect and node.name != "get_next" for node in invocation.needs.reached)
-        and anchor not in outputs
-    ):
-        return [anchor, f"{stem}_step"]
-    else:
-        base = f"evaluate_{anchor}"
-    extra = [name for name in outputs if name != anchor]
-    return [base, *(f"{base}_with_{name}" for name in reversed(extra)), base]
+        names = ["train_step", "training_step"] if is_only_trainer else []
+        return [*names, f"{stem}_step", f"run_{stem}_step"]
+    has_effects = any(node.is_effect and node.name != "get_next" for node in invocation.needs.reached)
+    if has_effects and anchor.removesuffix("_op") not in outputs:
+        return [anchor, f"{stem}_step", f"run_{anchor}"]
+    if not outputs:
+        return [f"run_{anchor}"]
+    measures = [name for name in outputs if "summar" not in name and "state" not in name] or outputs
+    both = "_and_".join(measures)
+    losses = [name for name in measures if _is_loss(name)]
+    subject = both if len(measures) == 2 and len(both) <= _LONGEST_PAIR else (losses or measures)[-1]
+    return [f"evaluate_{subject}", f"run_{subject}"]
+
+
+def _is_loss(name: str) -> bool:
+    return name.lower().endswith(("loss", "cost"))
 
 
 def _segment_names(plan: Plan, segment: Segment) -> list[str]:
@@ -116,8 +152,16 @@ def _segment_names(plan: Plan, segment: Segment) -> list[str]:
             if segment.nodes
             else ["collect"]
         )
-    verb = "run" if has_effects and has_role(writes[-1].value, Role.OPERATION) else "compute"
-    return [f"{verb}_{name}" for name in dict.fromkeys([last, *reversed(results), last])]
+    is_run = (has_effects and has_role(writes[-1].value, Role.OPERATION)) or any(
+        node.takes_gradients and node.is_effect for node in segment.units[-1].nodes
+    )
+    if is_run:
+        return [f"run_{name}" for name in dict.fromkeys([last, *reversed(results)])]
+    # The last name may be that of a temporary in a loop, or of a measure that only goes with the loss.
+    is_temporary = isinstance(segment.units[-1].statement, ast.For | ast.While) and last not in results
+    losses = [name for write in writes if _is_loss(name := naming.name_of(write.target))]
+    first = losses[-1:] if "acc" in last.lower() else results[-1:] if is_temporary else []
+    return [f"compute_{name}" for name in dict.fromkeys([*first, last, *reversed(results)])]
 
 
 def choose_inlined(plan: Plan) -> None:

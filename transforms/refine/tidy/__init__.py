@@ -3,5 +3,6 @@
 from __future__ import annotations
 
 from transforms.refine.draft import Refinement
+from transforms.refine.tidy.quotes import follow_quotes
 
-REFINEMENTS: list[Refinement] = []
+REFINEMENTS: list[Refinement] = [follow_quotes]
