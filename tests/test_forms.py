@@ -11,8 +11,9 @@ import pytest
 
 from migrate import api, limits
 from tests import forms
-from tests.harness import PROGRAMS, read_sources
+from tests.harness import PROGRAMS, assert_migrates, read_sources
 from tests.review.projects import tflift
+from tests.running import runner
 from tests.trees import snapshot, write_tree
 from transforms.engine import migrate
 
@@ -274,3 +275,27 @@ def test_long_chains_and_cycles_are_ordinary(root, shape):
     assert not plan.findings
     assert b"GradientTape" in {change.path: change.after for change in plan.changes}["train.py"]
     assert not any(b"tf.log(" in c.after or b"tf.layers" in c.after for c in plan.changes if c.before)
+
+
+def test_an_update_at_the_end_of_a_long_call_chain_still_runs(tmp_path, tf1_python):
+    chain = "".join(f"def f{n + 1}(x):\n    return f{n}(x)\n" for n in range(100))
+    program = f"""\
+import tensorflow as tf
+def f0(x):
+    count = tf.get_variable("count", initializer=0.0, trainable=False)
+    tf.add_to_collection(tf.GraphKeys.UPDATE_OPS, tf.assign_add(count, 1.0))
+    return tf.square(x * tf.get_variable("w", initializer=2.0)) + count
+{chain}
+x = tf.placeholder(tf.float32, [])
+loss = f100(x)
+updates = tf.get_collection(tf.GraphKeys.UPDATE_OPS)
+train_op = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+with tf.Session() as sess:
+    sess.run(tf.global_variables_initializer())
+    for _ in range(3):
+        sess.run(train_op, {{x: 1}})
+        sess.run(updates)
+        print("RESULT", sess.run(loss, {{x: 1}}))
+"""
+    write_tree(tmp_path, {"train.py": program})
+    assert_migrates(tmp_path, runner(tf1_python).run(tmp_path).results())

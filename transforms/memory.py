@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 
 _OBJECTS_BETWEEN_COLLECTIONS = 400_000
-_FRAMES = 6_000
+_FRAMES = 12_000
 
 
 @contextlib.contextmanager

@@ -41,7 +41,7 @@ from transforms.analysis.values import (
 )
 from transforms.api.estimator import MODE_KEYS
 
-_MAX_CALL_DEPTH = 40
+_MAX_CALL_DEPTH = 40  # where there is recursion; a plain chain of calls is followed to its end
 
 
 def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value:
@@ -181,7 +181,7 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
         return machine.opaque()
     caller = machine.site
     active = [site.frame.node for site in caller.stack()]
-    if active.count(function.node) > 1 or len(active) > _MAX_CALL_DEPTH:
+    if active.count(function.node) > 1 or len(active) > max(_MAX_CALL_DEPTH, len(set(active))):
         return outside.call_unresolved(machine, arguments, call or function.node)
     if not _may_touch_graph(machine, function, arguments):
         if call and _seems_to_have_effects(function.node):
