@@ -67,11 +67,7 @@ def _statement(text, choices):
 
 def _expression(text, choices):
     """Replaces one by a value, by another of the file's, or by a wrapping of itself."""
-    nodes = [
-        node
-        for node in ast.walk(ast.parse(text))
-        if isinstance(getattr(node, "ctx", node), ast.Load | ast.expr)
-    ]
+    nodes = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.expr)]
     node, other = choices.choice(nodes), choices.choice(nodes)
     own = ast.unparse(node)
     wrapped = [f"[{own}]", f"*{own}", f"({own} if unknown else None)", f"(held := {own})", f"({own})"]
