@@ -54,6 +54,7 @@ from transforms.passes import (
     strategies,
     switches,
     todos,
+    xla,
 )
 from transforms.passes.api_calls import ApiPass
 from transforms.passes.context import Context
@@ -219,7 +220,9 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
     estimator_hooks.rewrite_hooks(context)
     input_functions.rewrite_tensor_inputs(context)
     outside_schedules.check_graphs_are_apart(context)
-    estimator.rewrite_estimators(context, plan_trainers(context.facts, plan.linker.dissolved), helper_inputs)
+    trainers = plan_trainers(context.facts, plan.linker.dissolved)
+    xla.compile_trainer_steps(context, trainers)
+    estimator.rewrite_estimators(context, trainers, helper_inputs)
     session.rewrite_sessions(context, plan)
     placeholders.rewrite_placeholders(context, plan)
     serving.rewrite_serving(context)
@@ -243,6 +246,7 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
     helper_inputs.finish()
     run_once.keep_to_once(context, plan)
     leftovers.hand_over_definitions(context, plan)
+    xla.compile_steps(context, plan)
     DefinitionWriter(context, plan, helper_inputs).run()
     context.apply_wrappers()
 

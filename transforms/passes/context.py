@@ -39,6 +39,7 @@ class Context:
         self.decisions = Decisions()
         self.editors = Editors()
         self.findings: list[Finding] = []
+        self.compiled: set[object] = set()  # the steps that XLA compiles, and their reads of input
         self.handled: set[ast.AST] = set()  # the API tables leave these alone
         self._wrappers: dict[tuple[ast.AST, str], Module] = {}
         self._guards: dict[ast.AST, tuple[Module, Rewrite]] = {}

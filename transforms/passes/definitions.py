@@ -17,6 +17,7 @@ from transforms.passes import blocks
 from transforms.passes.context import Context
 from transforms.passes.handles import entries_left_behind, handles
 from transforms.passes.helper_inputs import HelperInputs
+from transforms.passes.xla import step_decorators
 from transforms.plan.access import PARTS, Definition
 from transforms.plan.builds import Build
 from transforms.plan.interfaces import TAPE
@@ -284,7 +285,8 @@ class DefinitionWriter:
         body = step.body
         signature = ", ".join(body.parameters.values())
         kind = "reading_step" if step.invocations[0].only_reads_metrics else "numpy_step"
-        decorators = f"@tf2_support.{kind}\n@tf.function(input_signature=[{signature}], autograph=False)\n"
+        options = f"input_signature=[{signature}], autograph=False"
+        decorators = f"@tf2_support.{kind}\n{step_decorators(self.context, step, options)}"
         code = self._body(editor, body)
         return _function(editor, step.definition.name, body.parameters, code, decorators) + _exposed(
             step.definition

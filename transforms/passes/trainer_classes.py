@@ -16,7 +16,8 @@ from transforms.api.estimator import EVAL, PREDICT, TRAIN
 from transforms.lines import SPACE, STRING_NEWLINE, has_code, split_lines
 from transforms.passes import blocks
 from transforms.passes.context import Context
-from transforms.passes.trainer_loops import STEP_DECORATOR, STEP_NAMES, loop
+from transforms.passes.trainer_loops import STEP_NAMES, loop
+from transforms.passes.xla import step_decorators
 from transforms.plan.folding import Folds, Result, binds, spelled
 from transforms.plan.interfaces import TAPE
 from transforms.plan.mode_lines import Line
@@ -103,7 +104,8 @@ class ClassWriter:
             "features",
             *["unused_labels" if is_foreign else "labels"] * (mode != PREDICT),
         ]
-        heading = f"{STEP_DECORATOR}def {STEP_NAMES[mode]}({', '.join(parameters)}):\n"
+        decorators = step_decorators(self.context, step, "autograph=False")
+        heading = f"{decorators}def {STEP_NAMES[mode]}({', '.join(parameters)}):\n"
         return heading + self.editor.indented(code if has_code(code) else f"{code}pass\n")
 
     def _given(self, mode: str) -> dict[str, str]:

@@ -23,6 +23,7 @@ class Adam(StockOptimizer):
 
     _renamed: ClassVar = {"lr": "_lr"}
     _shares_sparse_rule = True  # a subclass may put its own in _apply_sparse_shared
+    _adds_up_rows = True
     _looks_ahead = False
     _beta1: Any
     _beta2: Any
@@ -78,7 +79,7 @@ class Adam(StockOptimizer):
 class LazyAdam(Adam):
     """Adam that updates only a sparse gradient's rows, and their moments."""
 
-    _shares_sparse_rule = False
+    _shares_sparse_rule = _adds_up_rows = False
 
     def update_step(self, gradient: Any, variable: tf.Variable, **settings: tf.Tensor) -> None:
         if not isinstance(gradient, tf.IndexedSlices):
@@ -97,6 +98,7 @@ class LazyAdam(Adam):
 class Nadam(Adam):
     """Adam with Nesterov momentum. Unlike Keras's Nadam, it has no momentum schedule."""
 
+    _adds_up_rows = False
     _looks_ahead = True
 
     def update_step(self, gradient: Any, variable: tf.Variable, **settings: tf.Tensor) -> None:
@@ -122,6 +124,8 @@ def _adam_move(mean: tf.Tensor, square: tf.Tensor, settings: dict[str, tf.Tensor
 
 class _DecoupledDecay(StockOptimizer):
     """Shrinks each variable by the setting `weight_decay`, then updates it as the next base class does."""
+
+    _adds_up_rows = False
 
     def minimize(self, *args: Any, decay_var_list: Any = None, **kwargs: Any) -> Any:
         if decay_var_list:

@@ -167,6 +167,13 @@ def _has_consequences(tensor: tf.Tensor, through_branches: bool = True) -> bool:
     return False
 
 
+def _flat_caller(concrete: Any) -> Callable[[list[Any]], Any]:
+    if compiled := _trace_notes(concrete.graph).get("compile"):
+        return compiled(concrete)
+    call, captured = concrete.inference_fn.call_flat, concrete.captured_inputs
+    return lambda tensors: call(*tensors, *captured)
+
+
 def _runner(concrete: Any, signature: Any) -> Callable[[list[Any]], list[Any]]:
     """A function from converted arguments to the NumPy leaves of the result."""
     specs, outputs = _leaves_of(signature), _leaves_of(concrete.structured_outputs)
@@ -175,12 +182,12 @@ def _runner(concrete: Any, signature: Any) -> Callable[[list[Any]], list[Any]]:
 
     # With plain tensors on both sides, the checks of a normal call would only repeat the feeders' work,
     # and for a small model they take longer than the step.
-    call, captured = concrete.inference_fn.call_flat, concrete.captured_inputs
+    call = _flat_caller(concrete)
     position = {id(tensor): index for index, tensor in enumerate(concrete.graph.outputs)}
     positions = [None if leaf is None else position[id(leaf)] for leaf in outputs]
 
     def run(inputs: list[Any]) -> list[Any]:
-        results = call(*tf.nest.flatten(inputs), *captured)
+        results = call(tf.nest.flatten(inputs))
         return [None if index is None else results[index].numpy() for index in positions]
 
     return run
@@ -221,11 +228,15 @@ class NumpyStep:
             raise self._unbuilt
         if self._missing:
             raise ValueError(f"This step needs a value for {self._missing!r}, which is not among its inputs.")
-        if kwargs or len(args) != len(self._feeders):
+        if not args and kwargs.keys() == self._signature.parameters.keys():  # much faster than `bind`
+            args = tuple(kwargs[name] for name in self._signature.parameters)
+        elif kwargs or len(args) != len(self._feeders):
             bound = self._signature.bind(*args, **kwargs)
             bound.apply_defaults()
             args = bound.args
-        values = self._run([feed(value) for feed, value in zip(self._feeders, args, strict=False)])
+        with tf.device("CPU:0"):  # with no device named, each array would pass through an op of its own
+            inputs = [feed(value) for feed, value in zip(self._feeders, args, strict=False)]
+        values = self._run(inputs)
         for position, text in self._texts.items():
             values[position] = text
         remaining = iter(values)

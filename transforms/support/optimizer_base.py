@@ -193,6 +193,7 @@ class StockOptimizer(Optimizer, keras.optimizers.Optimizer):
     """
 
     _renamed: ClassVar[Mapping[str, str]] = {}
+    _adds_up_rows = False  # whether `update_step` takes a sparse gradient in which rows repeat
     __setattr__ = object.__setattr__  # Keras would track a copy of each list and dict
 
     def __init__(self, learning_rate: Any, use_locking: bool, name: str, **settings: Any) -> None:
@@ -238,7 +239,8 @@ class StockOptimizer(Optimizer, keras.optimizers.Optimizer):
             self.build([variable for _, variable in pairs])
         settings = self._read_settings() | self._read_powers()
         for gradient, variable in pairs:
-            self._update_variable(_summed_gradient(gradient), variable, settings)
+            summed = gradient if self._adds_up_rows else _summed_gradient(gradient)
+            self._update_variable(summed, variable, settings)
             _constrain(variable, gradient)
         self._advance_powers(settings, [gradient for gradient, _ in pairs])
 

@@ -15,6 +15,7 @@ class GradientDescent(StockOptimizer):
     """The same update as Keras's SGD."""
 
     _takes_repeated_rows = True  # so TF1 never called a subclass's _apply_sparse
+    _adds_up_rows = True
 
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
         super().__init__(learning_rate, use_locking, name)

@@ -118,8 +118,19 @@ class _GatedCell(RNNCell):
         return kernel, self.add_weight(f"{prefix}bias", shape[1:], initializer=bias_initializer)
 
 
+def _product_and_gradient(batch: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Any]:
+    """`tf.matmul`. Its own gradient transposes the kernel, which on a CPU takes longer than the product."""
+
+    def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        of_batch = tf.transpose(tf.matmul(kernel, upstream, transpose_b=True))
+        return of_batch, tf.matmul(batch, upstream, transpose_a=True)
+
+    return tf.matmul(batch, kernel), gradient
+
+
 def _gate_inputs(inputs: tf.Tensor, state: tf.Tensor, kernel: Any, bias: Any) -> tf.Tensor:
-    return tf.nn.bias_add(tf.matmul(tf.concat([inputs, state], 1), kernel), bias)
+    multiply = tf.custom_gradient(_product_and_gradient)
+    return tf.nn.bias_add(multiply(tf.concat([inputs, state], 1), tf.convert_to_tensor(kernel)), bias)
 
 
 class BasicRNNCell(_GatedCell):

@@ -118,7 +118,8 @@ def dynamic_rnn(
             lambda time, *_: time < last,
             step,
             (0, writers, tf.nest.flatten(state)),
-            parallel_iterations=parallel_iterations or 32,
+            # With more, the backward pass runs ahead and piles up the weights' gradients of its steps.
+            parallel_iterations=parallel_iterations or 4,
             swap_memory=swap_memory,
             maximum_iterations=steps,
         )

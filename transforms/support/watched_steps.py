@@ -82,10 +82,14 @@ def _has_seeded_draws(trace: Any) -> bool:
     return any("seed2" in node.attr and (node.attr["seed"].i or node.attr["seed2"].i) for node in nodes)
 
 
-def _flat_call(function: Callable[..., Any], specs: list[tf.TensorSpec]) -> Callable[[Any], Any]:
+def _flat_call(
+    function: Callable[..., Any], specs: list[tf.TensorSpec], jit_compile: bool | None = None
+) -> Callable[[Any], Any]:
     """Traces `function`. For a small model, the argument checks of a normal call take longer than a step."""
     with _new_trace():
-        concrete = tf.function(function, autograph=False).get_concrete_function(*specs)
+        concrete = tf.function(function, autograph=False, jit_compile=jit_compile).get_concrete_function(
+            *specs
+        )
     captured = concrete.captured_inputs
     return lambda tensors: concrete.inference_fn.call_flat(*tensors, *captured)
 
@@ -130,6 +134,8 @@ class _WatchedStep:
         # Each pruned copy would start a seeded stream anew, and so repeat the draws of the others.
         if _has_seeded_draws(self._traced.graph):
             self._compute_all = _flat_call(lambda *tensors: self._traced(*tensors), self._specs)
+            if compiled := _trace_notes(self._traced.graph).get("compile"):
+                self._compute_all = compiled(self._traced)
 
     def _offer(self, holders: dict[str, Any]) -> list[tf.Tensor]:
         trace, store = _open_traces()[0], current_store()
@@ -192,7 +198,12 @@ class _WatchedStep:
                 self._counter.read_value(),
             ]
 
-        if (compute_all := self._compute_all) is None:
+        compute_all = self._compute_all
+        if compute_all is None and (compiled := _trace_notes(self._traced.graph).get("compile")):
+            wanted = {source.name for name in names for source in _summary_sources(self._offered[name])}
+            wanted.update(value.name for update in updates.values() for value in update.new_values)
+            compute_all = compiled(self._traced, [i for i, key in enumerate(self._outputs) if key in wanted])
+        if compute_all is None:
             return _flat_call(lambda *tensors: select(*self._traced(*tensors)), self._specs)
         call = _flat_call(select, [tf.TensorSpec(None, output.dtype) for output in self._outputs.values()])
         return lambda tensors: call(compute_all(tensors))
