@@ -10,6 +10,7 @@ from pathlib import Path
 from migrate import api
 from migrate.verify import Report
 from migrate.verify.terminal import headline
+from transforms.options import FAITHFUL, Options
 
 ROOT = Path(__file__).resolve().parents[1]
 PAIRS = ROOT / "benchmarks" / "verify_programs" / "pairs"
@@ -33,8 +34,8 @@ def writable_copy(source: Path, target: Path) -> Path:
     return target
 
 
-def migrated_copy(source: Path, target: Path) -> Path:
-    plan = api.plan([writable_copy(source, target)])
+def migrated_copy(source: Path, target: Path, options: Options = FAITHFUL) -> Path:
+    plan = api.plan([writable_copy(source, target)], options=options)
     if not plan.complete:
         raise SystemExit("\n".join([f"tflift cannot migrate {source}:", *map(str, plan.findings)]))
     plan.apply()

@@ -110,8 +110,6 @@ def lists(comparison: Comparison) -> tuple[list[str], list[str]]:
         left.append(f"the rest of the run: the original {how} there ({recording['error']})")
     elif comparison.shadow["ending"] == "cut":
         left.append("the end of the migrated program, which was cut off")
-    if comparison.shadow.get("xla"):
-        left.append("XLA's compiled code: jit_compile was switched off")
     if version := stand_in(recording):
         left.append(f"what real TF1 does: TensorFlow {version} in v1 mode stood in for it")
     if ported := recording.get("python2_files"):

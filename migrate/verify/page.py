@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from html import escape
 
 from migrate.verify.report import Phase, Report, VariableRow
-from migrate.verify.terminal import describe_side, headline
+from migrate.verify.terminal import describe_side, describe_speed_up, headline
 
 _WIDTH, _HEIGHT, _LEFT, _MARGIN = 460, 220, 62, 24
 _STYLE = """
@@ -41,6 +41,7 @@ def render(report: Report) -> str:
         f'<h1 class="{outcome.verdict.value}">{escape(headline(outcome))}</h1>',
         f"<p>{escape(outcome.reason[:1].upper() + outcome.reason[1:])}.</p>",
         *(f"<div>{side}: <code>{escape(line)}</code></div>" for side, line in lines if line),
+        f"<p>Speed-up: {describe_speed_up(report.speed_up)}.</p>" if report.speed_up else "",
         f"<pre>{escape(outcome.log)}</pre>" if outcome.log else "",
         *(_phase(number, phase) for number, phase in enumerate(report.phases, 1)),
         '<div class="columns">',

@@ -96,6 +96,7 @@ class Report:
     phases: list[Phase] = field(default_factory=list)
     matches: list[VariableRow] = field(default_factory=list)
     sides: dict[str, Side] = field(default_factory=dict)
+    speed_up: float | None = None  # with XLA: the original's step time over the migrated program's
 
     @property
     def verdict(self) -> Verdict:

@@ -16,7 +16,7 @@ from typing import Any
 
 from migrate import environment
 from migrate.errors import InputError
-from migrate.verify import coverage, examples, loose_input, recording, verdict
+from migrate.verify import compiled, coverage, examples, loose_input, recording, verdict
 from migrate.verify.comparison import Comparison, Difference, Step, too_large
 from migrate.verify.interpreters import Interpreter, shared_interpreters
 from migrate.verify.options import Options
@@ -81,6 +81,8 @@ class _Run:
         self._probes = 0
         self._resource_variables = True
         self._given: str | None = None  # where steps get the original's batches: "in calls" or "eagerly"
+        self._draw_sizes: list[Any] | None = None  # once set, the migrated program runs with XLA as written
+        self._noises: dict[int, Result] = {}
 
     def verify(self, first: Path, second: Path | None = None) -> Report:
         recorded = None
@@ -118,7 +120,10 @@ class _Run:
         shadowed = self._wait(shadow, "Shadowing the migrated program", len(recorded["steps"]))
         if "steps" not in shadowed or shadowed["ending"] == "hung":
             return Report(verdict.failure(shadowed, original=False))
-        on_gpu = "gpu" in shadowed
+        on_gpu, has_xla = "gpu" in shadowed, "xla" in shadowed
+        if free and has_xla:  # it will run as written, and alone, so that it can be timed
+            free.stop()
+            free = None
         unaligned = loose_input.first_unaligned(Comparison(recorded, shadowed))
         unpaired = None
         if unaligned:
@@ -133,10 +138,7 @@ class _Run:
                 self._given = None
             else:
                 shadowed = given
-        free_run: Result = {}
-        if self.options.free_runs:
-            free = free or self._probe(2, "follow", migrated, shadow=False)
-            free_run = self._wait(free, "Running it freely", len(recorded["steps"]))
+        free_run = {} if has_xla else self._run_freely(recorded, migrated, free)
         if unaligned and unpaired:
             comparison = Comparison(recorded, shadowed)
             outcome = loose_input.without_given_batches(unpaired, unaligned)
@@ -149,16 +151,41 @@ class _Run:
             finding, held = self._compare_examples(comparison, migrated)
             report.outcome = loose_input.combined(outcome, comparison, finding, unaligned)
             loose_input.add_coverage(report, finding, held)
+        if has_xla:
+            self._judge_with_xla(report, comparison, migrated, on_gpu)
+            free_run = self._run_freely(recorded, migrated)
         report.outcome = _labelled(report.outcome, recorded)
         report.phases, report.matches = coverage.phases(comparison, free_run), coverage.matches(comparison)
         report.sides["original"] = Side(recorded["versions"], "CPU", _step_time(compared))
-        if self.options.free_runs and (on_gpu or not self.original):
-            self._add_replay(report, recorded)
+        is_timed = self._draw_sizes is not None
+        if self.options.free_runs and (on_gpu or is_timed or not self.original):
+            self._add_replay(report, recorded, 1 if self.original and not on_gpu else 2, is_timed)
         device = _device(shadowed["devices"], shadowed)
         report.sides["migrated"] = Side(
             shadowed["versions"], device, _step_time(free_run.get("steps", {}).values())
         )
+        if is_timed:
+            compiled.add_speed_up(report)
         return report
+
+    def _run_freely(self, recorded: Recording, migrated: Program, started: Probe | None = None) -> Result:
+        if not self.options.free_runs:
+            return {}
+        probe = started or self._probe(2, "follow", migrated, shadow=False)
+        return self._wait(probe, "Running it freely", len(recorded["steps"]))
+
+    def _judge_with_xla(self, report: Report, plain: Comparison, migrated: Program, on_gpu: bool) -> None:
+        """A compiled step shows less of itself, so faults are first looked for without XLA."""
+        if report.verdict is not Verdict.EQUIVALENT:
+            compiled.add_coverage(report, None)
+            return
+        self._draw_sizes = plain.shadow["draw_sizes"]
+        probe = self._probe(2, "follow", migrated, shadow=True)
+        shadowed = self._wait(probe, "Shadowing it with XLA", len(plain.recording["steps"]))
+        comparison = self._compare(plain.recording, shadowed, on_gpu)
+        outcome = self._repeated(verdict.decide(comparison), comparison, migrated)
+        report.outcome = compiled.combined(report.outcome, outcome)
+        compiled.add_coverage(report, comparison)
 
     def _load(self, path: Path, migrated: Path | None) -> Recording:
         if migrated is None:
@@ -185,6 +212,7 @@ class _Run:
             "probe": name,
             "stop_after": math.inf,
             "given": self._given,
+            "compiled": self._draw_sizes,
             "held": None,
             "one_reader": False,
             "tensorflow_major": major,
@@ -244,8 +272,10 @@ class _Run:
                 break
             major = 1 if self.original and not on_gpu else 2
             stage = "Confirming a small difference" if noises else "Measuring rounding noise"
-            probe = self._probe(major, "replay", task="noise", nudge=nudge, seed=seed)
-            noise = self._wait(probe, stage, len(recorded["steps"]))
+            if seed not in self._noises:
+                probe = self._probe(major, "replay", task="noise", nudge=nudge, seed=seed)
+                self._noises[seed] = self._wait(probe, stage, len(recorded["steps"]))
+            noise = self._noises[seed]
             if noise["ending"] != "finished":
                 break
             noises.append(noise)
@@ -318,11 +348,12 @@ class _Run:
         )
         return dataclasses.replace(outcome, verdict=Verdict.INCONCLUSIVE, cause=None, reason=reason)
 
-    def _add_replay(self, report: Report, recorded: Recording) -> None:
+    def _add_replay(self, report: Report, recorded: Recording, major: int, timed: bool) -> None:
         """Trains the original's recorded graph on the migrated program's device."""
-        replay = self._wait(self._probe(2, "replay", task="free"), "Training the original's graph")
+        probe = self._probe(major, "replay", task="free", timed=timed)
+        replay = self._wait(probe, "Training the original's graph")
         if replay["ending"] != "finished":
-            report.not_compared.append(f"the original's graph under TensorFlow 2: {replay['error']}")
+            report.not_compared.append(f"the original's graph under TensorFlow {major}: {replay['error']}")
             return
         steps = replay["steps"]
         kinds = sorted({kind for step in steps.values() for kind in step["devices"]})

@@ -29,6 +29,7 @@ def show(report: Report, console: Console) -> None:
         console.print(f"{len(curves) - _MOST_PLOTS} more curves are in the --html and --json reports.\n")
 
     rows = [(name.capitalize(), describe_side(side)) for name, side in report.sides.items()]
+    rows += [("Speed-up", describe_speed_up(report.speed_up))] if report.speed_up else []
     for number, phase in enumerate(report.phases, 1):
         text = f"{phase.steps_compared:,} of {phase.steps_run:,} steps compared"
         if phase.deviations:
@@ -67,6 +68,11 @@ def describe_side(side: Side) -> str:
     parts += [side.device] if side.device else []
     parts += [f"{side.step_milliseconds:,.1f} ms a step"] if side.step_milliseconds else []
     return ", ".join(parts)
+
+
+def describe_speed_up(speed_up: float) -> str:
+    advice = "" if speed_up >= 1 else ". That is slower, so try it without XLA"
+    return f"{speed_up:.2f} x with XLA, against the replayed original{advice}"
 
 
 def plot(curve: Curve, width: int) -> Text:

@@ -71,6 +71,7 @@ class Site:
         self.kind = KIND_OF_OP[op_type]
         self.shape = tf.TensorShape(None)
         self.calls = 0
+        self.pool: Any = None  # where its draws wait, if XLA compiles it
 
 
 class IdleKeys:

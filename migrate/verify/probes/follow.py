@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import threading
+import time
 from typing import Any, Callable
 
 import keras
@@ -14,6 +15,7 @@ import tensorflow as tf
 from . import boxes, devices, draws, pipelines
 from .arrays import fingerprints, length
 from .batches import GivenBatch, LentBatches
+from .compiled import DrawSizes
 from .course import Course
 from .evaluations import Evaluations
 from .host import Host
@@ -63,6 +65,7 @@ class Follower:
         lends = noted.get("summary_thread") and not noted.get("reads_between_steps")
         self._lent = LentBatches(host.result) if lends else None
         self.swaps = bool(self._lent or host.job["given"])
+        self._draw_sizes = DrawSizes(host.job["compiled"])
         self._placement = devices.Placement(host)
         host.result["shuffles"] = False
 
@@ -86,6 +89,8 @@ class Follower:
             with tf.init_scope():
                 self.course.close()
         self.host.result.update(position=self.course.position, idle_draws=sorted(self._idle_draws))
+        if self.host.result.get("xla"):
+            self.host.result["draw_sizes"] = self._draw_sizes.calls
 
     def _take(self) -> None:
         assert self.course.open
@@ -100,7 +105,7 @@ class Follower:
     def before_call(self, trace: Trace, inputs: Any, under_tape: bool) -> Any:
         """Returns the inputs to call it with."""
         course = self.course
-        self._call = trace
+        self._call, earlier = trace, course.open
         self._call_in_step = bool(course.open) and (under_tape or self.differentiating)
         if not self._call_in_step and self._is_step(trace):
             self._call_in_step = True
@@ -121,6 +126,10 @@ class Follower:
             self._idle_keys.start_run(trace.sites)
             if trace.read:
                 course.settle_for_reading()
+        if course.position <= course.last_compared + 1:
+            self._draw_sizes.begin(trace.sites, self.serve_draw)
+        if step and step is not earlier:
+            step.began = time.perf_counter()
         return inputs
 
     def swap_in_call(
@@ -174,7 +183,11 @@ class Follower:
     def after_call(self, trace: Trace, result: Any) -> None:
         self._call, step = None, self.course.open
         self._placement.call_ended()
+        self._draw_sizes.end()
+        losses = [loss for meter in trace.meters for loss in meter.take()]
         if step and self._call_in_step:
+            step.seen["losses"] += losses
+            step.seen["xla"] = step.seen.get("xla") or trace.uses_xla
             step.seen["inputs"] = step.seen["inputs"] + self._call_inputs
             step.written |= trace.written
             forward_only = self.differentiating or (step.eager and not step.seen["losses"])
@@ -200,6 +213,7 @@ class Follower:
 
     def serve_draw(self, site: draws.Site, size: int) -> np.ndarray:
         call, course = self._call, self.course
+        self._draw_sizes.note(site, size)
         augments = call is None or site not in call.sites or (not call.read and (call.fetches or self._batch))
         if self._held and augments:
             return self._held.draw(site.kind, size, site)

@@ -12,7 +12,7 @@ from __future__ import annotations
 import json
 import os
 import time
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 import tensorflow as tf
@@ -34,7 +34,9 @@ _ROUNDING = 2e-7
 class Replica:
     """One phase's graph, with variables of its own."""
 
-    def __init__(self, folder: str, recording: dict[str, Any], phase: int, ordered: bool = False) -> None:
+    def __init__(
+        self, folder: str, recording: dict[str, Any], phase: int, ordered: bool = False, timed: bool = False
+    ) -> None:
         self._recording = recording
         self._arrays = ArrayReader(os.path.join(folder, "arrays.bin"), recording["arrays"])
         self._answers: dict[str, Any] = {}
@@ -61,7 +63,7 @@ class Replica:
         config = v1.ConfigProto(allow_soft_placement=True)
         config.gpu_options.allow_growth = True
         # On the CPU, optimizing a large graph takes longer than the few steps that it would speed up.
-        config.graph_options.rewrite_options.disable_meta_optimizer = not devices.has_gpu()
+        config.graph_options.rewrite_options.disable_meta_optimizer = not (timed or devices.has_gpu())
         self.session = v1.Session(graph=self._graph, config=config)
 
     def _cut_off_sources(self, definition: Any, nodes: dict[str, Any], fed: dict[str, int]) -> dict[str, str]:
@@ -120,8 +122,12 @@ class Replica:
     def load(self, state: dict[str, int]) -> None:
         self.write({name: self._arrays[number] for name, number in state.items()})
 
-    def step(self, position: int, **options: Any) -> list[float]:
+    def step(self, position: int) -> list[float]:
         """Takes a recorded step from the present state, and returns its losses."""
+        return self.prepared_step(position)()
+
+    def prepared_step(self, position: int) -> Callable[..., list[float]]:
+        """Reads the feeds and makes the draws now, so that the step can be timed without them."""
         step = self._recording["steps"][position]
         kind = self._kinds[step["kind"]]
         for number, token in enumerate(kind["draw_tokens"]):
@@ -131,17 +137,19 @@ class Replica:
             self._answers[token] = self._repeating(results)
         feeds = {self._stand_ins.get(name, name): self._arrays[n] for name, n in step["feeds"].items()}
         targets = [self._stand_ins.get(name, name) for name in kind["targets"]]
-        _, losses = self.session.run((targets, kind["losses"]), feeds, **options)
-        return [sum(float(np.sum(part, dtype=np.float64)) for part in loss) for loss in losses]
+
+        def take(**options: Any) -> list[float]:
+            _, losses = self.session.run((targets, kind["losses"]), feeds, **options)
+            return [sum(float(np.sum(part, dtype=np.float64)) for part in loss) for loss in losses]
+
+        return take
 
     def _drawing(self, position: int, draws: list[list[Any]]) -> Any:
-        def draw(shape: np.ndarray) -> np.ndarray:
-            number, call, kind, size = draws.pop(0)
-            return unit_draw(self._recording["seed"], kind, size, ("step", position, number, call)).reshape(
-                shape
-            )
-
-        return draw
+        waiting = [
+            unit_draw(self._recording["seed"], kind, size, ("step", position, number, call))
+            for number, call, kind, size in draws
+        ]
+        return lambda shape: waiting.pop(0).reshape(shape)
 
     def _repeating(self, results: list[list[int]]) -> Any:
         waiting = list(results)
@@ -245,7 +253,7 @@ class Replay:
 
     def free(self, phase: int) -> dict[int, Any]:
         """Trains the recorded graph on this device. Only what changes between steps is taken as recorded."""
-        replica = Replica(self.folder, self.recording, phase)
+        replica = Replica(self.folder, self.recording, phase, timed=self.host.job["timed"])
         found: dict[int, Any] = {}
         held: dict[str, int] = {}
         for position, step in self._steps(phase):
@@ -254,8 +262,9 @@ class Replay:
             held = step["after"]
             metadata = v1.RunMetadata()
             options = v1.RunOptions(output_partition_graphs=not found)
+            take = replica.prepared_step(position)
             started = time.perf_counter()
-            losses = replica.step(position, options=options, run_metadata=metadata)
+            losses = take(options=options, run_metadata=metadata)
             found[position] = {
                 "losses": losses,
                 "seconds": time.perf_counter() - started,

@@ -51,8 +51,9 @@ class Hooks:
         patch(execute, "execute", self._slow_op)
         patch(checkpoint.TrackableSaver, "save", self._save)
         patch(keras.Model, "save_weights", self._save)
-        # XLA allows no tap inside a step, and several steps in one call hide the state between them.
-        patch(polymorphic_function.Function, "__init__", self._without_xla)
+        if self._host.job["compiled"] is None:
+            patch(polymorphic_function.Function, "__init__", self._without_xla)
+        # Several steps in one call hide the state between them.
         patch(keras.Model, "compile", self._one_step_a_call)
         patch(while_v2, "while_loop", self._loop_in_order)
 
@@ -97,7 +98,11 @@ class Hooks:
         return self._run(trace, tensor_inputs, lambda given: real(function, given, captured_inputs))
 
     def _call_directly(self, real: Any, function: Any, *inputs: Any) -> Any:
-        trace = getattr(function, "tflift_trace", None) if tf.executing_eagerly() else None
+        trace, outer = getattr(function, "tflift_trace", None), _current_trace()
+        if not tf.executing_eagerly():
+            if outer and trace:
+                outer.note_call(trace)
+            return real(function, *inputs)
         arguments = inputs[: len(inputs) - len(trace.graph.captures)] if trace else ()
         return self._run(trace, arguments, lambda given: real(function, *given, *inputs[len(arguments) :]))
 

@@ -8,6 +8,7 @@ from typing import Any, Callable, Iterator
 import numpy as np
 import tensorflow as tf
 
+from .compiled import DrawPool, LossMeter, calls_xla, is_in_xla
 from .draws import KIND_OF_OP, Site, callback, callback_of_many, replace_in_graph
 from .operations import ITERATOR_OUTPUTS, MIXING, PRODUCTS, ancestors, is_optimizer, is_write
 
@@ -31,13 +32,17 @@ class Trace:
         self.key = object()
         self.parts = {self.key}  # those of its branches and callees too, but not of its datasets' functions
         self.placed = False
+        self.in_xla = self.uses_xla = False
+        self.meters: list[LossMeter] = []
         self.line: str | None = None
         self._gradients: list[tuple[list[Any], list[Any], str | None]] = []
         self._inner: list[tuple[int, Trace]] = []
         self._products: list[Any] = []
 
     def note_call(self, inner: Trace) -> None:
-        self._inner.append((self.graph.num_operations(), inner))
+        call = (self.graph.num_operations(), inner)
+        if call not in self._inner[-1:]:  # a concrete function calls its `inference_fn`
+            self._inner.append(call)
 
     def note_gradients(self, losses: list[Any], gradients: list[Any], line: str | None) -> None:
         self._gradients.append((losses, gradients, line))
@@ -58,8 +63,10 @@ class Trace:
         effects = [op for op in ops if is_write(op.type) or (op._is_stateful and _calls_function(op))]
         live = ancestors([*effects, *(tensor.op for tensor in outputs)])
 
+        self.in_xla = is_in_xla(self.graph)
+        self.uses_xla = self.in_xla or any(map(calls_xla, ops))
         replaced = {}
-        if swap:
+        if swap and not self.in_xla:
             replaced = _swap_batches([op for op in ops if op in live], functools.partial(swap, self.key))
         for op in live:
             self.mixes |= op.type in MIXING
@@ -69,13 +76,10 @@ class Trace:
                 self.written.update(_handle_ids([op.inputs[0]]))
             if op.type in ITERATOR_OUTPUTS:
                 self.fetches = True
-                for tensor in op.outputs:
+                for tensor in () if self.in_xla else op.outputs:
                     _add_tap(tap, "input", replaced.get(id(tensor), tensor))
         self._tap_losses(live, tap)
-        # An op with a context is one that XLA compiles.
-        self._products = [
-            op for op in ops if op.type in PRODUCTS and op in live and not op._control_flow_context
-        ]
+        self._products = [op for op in ops if op.type in PRODUCTS and op in live and not self.in_xla]
 
         placed: list[tuple[int, list[Site]]] = []
         for op in [op for op in ops if op in live and op.type in KIND_OF_OP]:
@@ -83,7 +87,10 @@ class Trace:
             placed.append((ops.index(op), [site]))
             real = op.outputs[0]
             consumers = real.consumers()
-            replaced[id(real)] = aligned = replace_in_graph(op, site, serve)
+            if self.in_xla:
+                site.shape, site.pool = real.shape, DrawPool()
+            aligned = site.pool.stand_in_for(op) if site.pool else replace_in_graph(op, site, serve)
+            replaced[id(real)] = aligned
             _redirect(consumers, real, aligned)
         for position, inner in self._inner:
             placed.append((position - 1, inner.sites))
@@ -94,6 +101,7 @@ class Trace:
             self.mixes |= inner.mixes
             self.fetches |= inner.fetches
             self.parts |= inner.parts
+            self.meters += [meter for meter in inner.meters if meter not in self.meters]
             self.line = self.line or inner.line
         self.sites = [site for _, sites in sorted(placed, key=lambda item: item[0]) for site in sites]
         self._gradients, self._inner = [], []
@@ -127,7 +135,11 @@ class Trace:
             if not losses or any(unfed) or tuple(map(id, losses)) in tapped:
                 continue
             tapped.add(tuple(map(id, losses)))
-            _add_tap(tap, "loss", tf.add_n([tf.reduce_sum(tf.cast(loss, tf.float64)) for loss in losses]))
+            total = tf.add_n([tf.reduce_sum(tf.cast(loss, tf.float64)) for loss in losses])
+            if self.in_xla:
+                self.meters.append(LossMeter(total))
+                continue
+            _add_tap(tap, "loss", total)
             products = [op for op in self.graph.get_operations() if op in forward and op.type in PRODUCTS]
             for op in products[:1] + products[1:][-_PRODUCTS_WATCHED:]:
                 _add_tap(tap, "product", op.outputs[0])
