@@ -36,6 +36,8 @@ _CLEAR_EXCESS, _CLEAR_SHARE = 100, 0.2
 _MARGINAL = 3
 # Above this much state the two runs of the migrated program take turns, to save memory.
 _SIDE_BY_SIDE_BYTES = 300 << 20
+# TF1 stalls with this if a loop's gradient is under control_dependencies, and it runs one turn at a time.
+_STALLED = "does not have value"
 
 
 def verify(
@@ -79,7 +81,7 @@ class _Run:
         self.tf1 = _given(options.tf1_python, "--tf1-python")
         self._interpreters = stack.enter_context(shared_interpreters())
         self._probes = 0
-        self._resource_variables = True
+        self._resource_variables = self._loops_in_order = True
         self._given: str | None = None  # where steps get the original's batches: "in calls" or "eagerly"
         self._draw_sizes: list[Any] | None = None  # once set, the migrated program runs with XLA as written
         self._noises: dict[int, Result] = {}
@@ -213,6 +215,7 @@ class _Run:
             "stop_after": math.inf,
             "given": self._given,
             "compiled": self._draw_sizes,
+            "loops_in_order": self._loops_in_order,
             "held": None,
             "one_reader": False,
             "tensorflow_major": major,
@@ -243,10 +246,17 @@ class _Run:
             return self._wait(probe, "Recording the original")
 
         recorded = attempt(self._resource_variables)
+        if recorded["ending"] == "crashed" and self._loops_in_order and _STALLED in recorded["error"]:
+            self._loops_in_order = False
+            recorded = attempt(self._resource_variables)
         if recorded["ending"] == "crashed" and self._resource_variables and "missing_module" not in recorded:
             # Some programs work only with TF1's default kind of variable.
             self._resource_variables = False
             recorded = attempt(False)
+        if not self._loops_in_order and any(
+            d[1] for s in recorded.get("steps", ()) for d in s.get("draws", ())
+        ):
+            recorded["caveats"].append("its loops draw random numbers, and do not run one turn at a time")
         assert self.original
         ported = [path.relative_to(self.original.root).as_posix() for path in self.original.ported]
         return recorded | {"arguments": list(self.options.arguments), "python2_files": sorted(ported)}

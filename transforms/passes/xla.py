@@ -71,7 +71,7 @@ def compile_steps(context: Context, plan: Plan) -> None:
         context.compiled.add(step)
         for read in reads:
             assert read.site and isinstance(read.expr, ast.Call) and isinstance(read.expr.func, ast.Attribute)
-            rewrite = filled("tf2_support.next_batch({})", read.expr.func.value)
+            rewrite = filled("tf2_support.get_next({})", read.expr.func.value)
             context.editor(read.site).rewrites[read.expr] = rewrite
             context.compiled.add(read.expr)
 

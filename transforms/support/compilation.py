@@ -29,7 +29,7 @@ def xla_with_fallback(function: Any) -> Any:
     return tf.function(step, function.input_signature, autograph=False, jit_compile=True)
 
 
-def next_batch(iterator: Any) -> Any:
+def get_next(iterator: Any) -> Any:
     """`iterator.get_next()`. XLA cannot read input, so a compiled step gets the batch before it starts."""
     traces = _open_traces()
     is_made_in_step = any(map(tf.is_symbolic_tensor, tf.nest.flatten(iterator, expand_composites=True)))

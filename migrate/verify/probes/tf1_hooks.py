@@ -61,7 +61,8 @@ def install(
     patch(gen_random_ops, "random_standard_normal", random_op)
     patch(stateless_ops, "stateless_random_normal", random_op)
     patch(script_ops.FuncRegistry, "__call__", call_back)
-    patch(control_flow_ops.WhileContext, "__init__", loop_in_order)
+    if host.job["loops_in_order"]:
+        patch(control_flow_ops.WhileContext, "__init__", loop_in_order)
     patch(BaseSession, "make_callable", make_callable)
 
 
