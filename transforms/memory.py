@@ -1,6 +1,7 @@
-"""Keeps Python's garbage collector from taking a third of the rewriter's time.
+"""The heap and the stack, as the rewriter needs them.
 
-Trees and analyses are millions of objects that live long and die together, so the rewriter says when to look.
+Trees and analyses are millions of objects that live long and die together. Left to itself, the garbage
+collector would take a third of the time, so the rewriter says when to look.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ import sys
 from collections.abc import Iterator
 
 _OBJECTS_BETWEEN_COLLECTIONS = 400_000
-_FRAMES = 12_000
+_RECURSION_LIMIT = 12_000
 
 
 @contextlib.contextmanager
@@ -27,9 +28,9 @@ def collecting_on_request() -> Iterator[None]:
 
 @contextlib.contextmanager
 def deep_recursion() -> Iterator[None]:
-    """Each level of a long sum or elif chain takes several of the rewriter's frames."""
+    """Each level of a long sum, an elif chain or a chain of calls takes several of the rewriter's frames."""
     limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _FRAMES))
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
         yield
     finally:

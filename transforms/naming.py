@@ -7,28 +7,36 @@ import keyword
 import re
 from collections.abc import Container
 
-from transforms.syntax import walk
+from transforms.syntax import last_name, per_node, walk
 
 
 def identifiers(tree: ast.AST) -> set[str]:
     """Every name that the code binds or mentions, attributes included."""
+    return set(_identifiers(tree))
+
+
+@per_node
+def _identifiers(tree: ast.AST) -> set[str]:
     found: set[str] = set()
     for node in walk(tree):
         match node:
-            case (
-                ast.Name(name)
-                | ast.Attribute(_, name)
-                | ast.arg(name)
-                | ast.FunctionDef(name)
-                | ast.ClassDef(name)
-            ):
-                found.add(name)
-            case ast.alias(name, asname):
-                found.add(asname or name.partition(".")[0])
+            case ast.Name() | ast.Attribute():
+                found.add(last_name(node))
+            case ast.arg():
+                found.add(node.arg)
+            case ast.FunctionDef() | ast.ClassDef():
+                found.add(node.name)
+            case ast.alias():
+                found.add(node.asname or node.name.partition(".")[0])
     return found
 
 
 def variables(tree: ast.AST) -> set[str]:
+    return set(_variables(tree))
+
+
+@per_node
+def _variables(tree: ast.AST) -> set[str]:
     return {node.id for node in walk(tree) if isinstance(node, ast.Name)}
 
 

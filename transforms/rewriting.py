@@ -60,7 +60,7 @@ from transforms.passes.api_calls import ApiPass
 from transforms.passes.context import Context
 from transforms.passes.definitions import DefinitionWriter
 from transforms.passes.helper_inputs import HelperInputs
-from transforms.plan.decisions import Refusal
+from transforms.plan.decisions import REFUSALS_ONE_BY_ONE, Refusal
 from transforms.plan.planner import Plan, make_general_plan, make_plan
 from transforms.plan.trainers import plan_trainers
 
@@ -135,12 +135,8 @@ def _rewrite_what_is_called(context: Context, analyse: Analyser) -> Plan:
             context.editors.results()  # rendering is what finds the arguments that cannot be translated
             break
         except Refusal as refusal:
-            root = context.facts.uncalled_root(refusal.site)
-            if root is None or root.node in analyse.skipped_in(context.facts.project):
+            if not _skip_uncalled(context.facts, analyse, refusal, reasons):
                 raise
-            analyse.skip(root)
-            reasons[name_of_scope(root.node)] = refusal.finding
-            del root
         _analyse_again(context, analyse, context.facts.project)
     for function, module in analyse.skipped_in(context.facts.project).items():
         reason = reasons[function.name]
@@ -148,6 +144,20 @@ def _rewrite_what_is_called(context: Context, analyse: Analyser) -> Plan:
         advice = "migrate it together with its callers, or delete it"
         context.report(module, function, reason.code, message, advice)
     return plan
+
+
+def _skip_uncalled(facts: Facts, analyse: Analyser, refusal: Refusal, reasons: dict[str, Finding]) -> bool:
+    """Returns whether the refusal came from a function that nothing calls, which is now left out."""
+    skipped: set[ast.AST] = set(analyse.skipped_in(facts.project))
+    for each in [refusal, *(refusal.others if len(skipped) >= REFUSALS_ONE_BY_ONE else ())]:
+        root = facts.uncalled_root(each.site)
+        if root is not None and root.node not in skipped:
+            analyse.skip(root)
+            skipped.add(root.node)
+            reasons[name_of_scope(root.node)] = each.finding
+        elif each is refusal:
+            return False
+    return True
 
 
 def _prepare(context: Context, analyse: Analyser) -> bool:

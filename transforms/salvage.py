@@ -128,6 +128,8 @@ def _rewrite(part: Project, library: Library | None, options: Options, entry: Mo
         if isinstance(error, SyntaxError) and (invalid := _never_compiled(part)):
             return Rewritten(refusal=invalid, refused_in=invalid.path)
         broken = error.filename if isinstance(error, SyntaxError) and error.filename in part.modules else None
+        if isinstance(error, TooLarge) and error.entry:
+            return Rewritten(refusal=failure(part.modules[error.entry], error), refused_in=error.entry)
         return Rewritten(refusal=failure(entry, error), refused_in=broken)
     if result.refusal is None:
         adopted = {p: m.text for p, m in with_networks.modules.items() if m is not part.modules.get(p)}

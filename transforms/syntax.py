@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import ast
 import copy
-from collections.abc import Iterator
+import functools
+import weakref
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
+_Result = TypeVar("_Result")
 Import = ast.Import | ast.ImportFrom
 
 
@@ -25,6 +29,19 @@ _OWN_SCOPES = frozenset({ast.FunctionDef, ast.Lambda, ast.ClassDef})
 _CHILD_FIELDS = _ChildFields()
 # The parser uses the same three objects everywhere.
 _CONTEXTS = [node for node in ast.walk(ast.parse("a = b; del c")) if isinstance(node, ast.expr_context)]
+
+
+def per_node(work_out: Callable[[ast.AST], _Result]) -> Callable[[ast.AST], _Result]:
+    """Keeps a function's result for as long as the node lives. The result must not hold the node."""
+    known: weakref.WeakKeyDictionary[ast.AST, _Result] = weakref.WeakKeyDictionary()
+
+    @functools.wraps(work_out)
+    def remembered(node: ast.AST) -> _Result:
+        if node not in known:
+            known[node] = work_out(node)
+        return known[node]
+
+    return remembered
 
 
 def parents_below(root: ast.AST) -> dict[ast.AST, ast.AST]:

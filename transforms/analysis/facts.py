@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from transforms.analysis.project import Module, Project
-from transforms.analysis.values import END, Function, Guard, Node, Value, name_of_scope, tick
+from transforms.analysis.values import END, Creates, Function, Guard, Node, Value, name_of_scope, tick
 
 Scope = ast.Module | ast.FunctionDef | ast.Lambda | ast.ClassDef
 
@@ -47,10 +47,11 @@ class Frame:
 
     def all_sites(self) -> Iterator[Site]:
         """Its own sites, and those of everything that it called."""
-        for site in self.sites:
-            yield site
-            for callee in site.callees:
-                yield from callee.all_sites()
+        waiting = self.sites[::-1]
+        while waiting:
+            yield (site := waiting.pop())
+            for callee in reversed(site.callees):
+                waiting += reversed(callee.sites)
 
     def __repr__(self) -> str:
         return f"<frame {name_of_scope(self.node) or self.module.path}>"
@@ -195,6 +196,17 @@ class ControlBlock:
     creates_ops: bool = False
 
 
+@dataclass(eq=False)
+class Summary:
+    """What the first calls of a function gave, in code that nothing calls, and what follows from them."""
+
+    samples: dict[Frame, Value] = field(default_factory=dict)
+    is_quiet: bool | None = None  # they only made tensors from their arguments, if anything
+    builds: bool = False
+    varies: bool = False
+    creates: Creates = Creates.NOTHING
+
+
 @dataclass
 class Facts:
     project: Project
@@ -215,6 +227,7 @@ class Facts:
     decided: list[tuple[Site, ast.If | ast.IfExp]] = field(default_factory=list)
     uncalled: set[ast.AST] = field(default_factory=set)  # functions that nothing was seen to call
     called_until: int = END  # what comes later is only what those would do
+    summaries: dict[ast.AST, Summary] = field(default_factory=lambda: defaultdict(Summary))
     styles: dict[Module, set[str]] = field(default_factory=lambda: defaultdict(set))
 
     @functools.cached_property

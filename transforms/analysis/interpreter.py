@@ -24,14 +24,18 @@ from transforms.analysis.values import (
     options_of,
     tick,
 )
-from transforms.syntax import children_of, statements_below, walk
+from transforms.syntax import children_of, per_node, statements_below, walk
 
-_MAX_SITES = 100_000
+_MAX_SITES = 100_000  # for one entry module
+_MAX_SITES_IN_ALL = 250_000  # about 1.2 GB
 _PLAIN_DECORATORS = ("property", "staticmethod", "classmethod", "add_arg_scope")
 
 
 class TooLarge(Exception):
     """The program has more paths than the analysis will follow."""
+
+    def __init__(self, entry: str | None = None) -> None:
+        self.entry = entry  # the path of the entry module that is too large by itself
 
 
 class Interpreter(Machine):
@@ -39,7 +43,7 @@ class Interpreter(Machine):
         super().__init__(facts, undecided)
         self.modules: dict[Module, Frame] = {}
         self.functions: list[Function] = []
-        self._first_site = len(facts.sites)
+        self._sites = 0
 
     def evaluate(self, expr: ast.expr) -> Value:
         site = self.site
@@ -86,10 +90,11 @@ class Interpreter(Machine):
         """Returns whether control may reach the end of the block."""
         for statement in statements:
             site = self.site = Site(frame, statement, self.guards, self.loops)
-            self.facts.sites.append(self.site)
-            frame.sites.append(self.site)
-            if len(self.facts.sites) - self._first_site > _MAX_SITES:
-                raise TooLarge
+            self.facts.sites.append(site)
+            frame.sites.append(site)
+            self._sites += 1
+            if self._sites > _MAX_SITES or len(self.facts.sites) > _MAX_SITES_IN_ALL:
+                raise TooLarge(next(iter(self.modules)).path if self._sites > _MAX_SITES else None)
             falls_through, site.end = self.execute(statement), tick()
             if not falls_through:
                 return False
@@ -342,6 +347,6 @@ def _generators(module: Module) -> set[ast.AST]:
     }
 
 
-@functools.lru_cache(maxsize=1024)
-def _assigned_in(loop: ast.stmt) -> set[str]:
+@per_node
+def _assigned_in(loop: ast.AST) -> set[str]:
     return {node.id for node in walk(loop) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import ast
-import functools
 
 from transforms.analysis import (
     cells,
     containers,
-    graphs,
     keras_layers,
     optimizers,
     outside,
     serving,
     sessions,
+    summaries,
     tensors,
 )
 from transforms.analysis.facts import Binding, Frame, Site
@@ -31,7 +30,6 @@ from transforms.analysis.values import (
     Method,
     Node,
     Package,
-    Role,
     Super,
     Value,
     contents,
@@ -40,6 +38,7 @@ from transforms.analysis.values import (
     nodes_in,
 )
 from transforms.api.estimator import MODE_KEYS
+from transforms.syntax import per_node
 
 _MAX_CALL_DEPTH = 40  # where there is recursion; a plain chain of calls is followed to its end
 
@@ -187,8 +186,8 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
         if call and _seems_to_have_effects(function.node):
             outside.note_side_effect(machine, call)
         return machine.opaque()
-    if _has_nothing_to_show(machine, function, arguments):
-        return outside.call_unresolved(machine, arguments, call or function.node)
+    if result := summaries.in_place_of(machine, function, arguments, call or function.node):
+        return result
 
     frame = Frame(function.node, function.scope.module, function.scope, caller, call, function)
     frame.detached, frame.traced = machine.detached, machine.graph.is_traced
@@ -210,7 +209,7 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
         result = machine.run_body(frame)
     finally:
         machine.site, machine.temporaries = caller, temporaries
-    machine.last_frames[function.node] = frame
+    summaries.note_call(machine, frame, result)
     if call and _only_keeps_count(frame, arguments):
         outside.note_side_effect(machine, call)
         for site in frame.sites:
@@ -219,37 +218,10 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
     return result
 
 
-@functools.lru_cache(maxsize=1024)
+@per_node
 def _seems_to_have_effects(function: ast.AST) -> bool:
     text = ast.unparse(function)
     return any(word in text for word in ("random", "rng", "print("))
-
-
-def _has_nothing_to_show(machine: Machine, function: Function, arguments: Arguments) -> bool:
-    """In code that nothing calls, a plain function from tensors to tensors need not be followed again.
-
-    A zoo of networks calls the same blocks thousands of times.
-    """
-    earlier = machine.last_frames.get(function.node)
-    if not earlier or machine.site.time < machine.facts.called_until or machine.graph.is_traced:
-        return False
-    if function.owner or function.scope.parent or graphs.callbacks(arguments.all()):
-        return False
-    if not any(node.role is Role.TENSOR for node in nodes_in(*arguments.all())):
-        return False
-    if earlier not in machine.plain_frames:
-        sites = list(earlier.all_sites())
-        reads = (
-            read for site in sites for read in site.reads if read.slot and read.value.time < earlier.start
-        )
-        machine.plain_frames[earlier] = (
-            not any(
-                site.is_root or any(n.is_effect or n.takes_gradients for n in site.nodes) for site in sites
-            )
-            and not any(isinstance(r.value, Node) and _lasts_with_module(r.slot[0]) for r in reads if r.slot)
-            and any(node.varies for node in nodes_in(*earlier.returned))
-        )
-    return machine.plain_frames[earlier]
 
 
 def _only_keeps_count(frame: Frame, arguments: Arguments) -> bool:
@@ -260,14 +232,7 @@ def _only_keeps_count(frame: Frame, arguments: Arguments) -> bool:
     changed += [value for site in frame.sites for value, _ in site.mutated]
     outer = [o for o in changed if o is not frame and (isinstance(o, Frame) or o.time < frame.start)]
     reads_graph = any(nodes_in(read.value) for site in frame.sites for read in site.reads) if outer else False
-    return bool(outer) and not reads_graph and all(map(_lasts_with_module, outer))
-
-
-def _lasts_with_module(owner: Frame | Value) -> bool:
-    if isinstance(owner, Frame):
-        return owner.parent is None
-    made_in = owner.site.frame.node if owner.site else None
-    return isinstance(made_in, ast.Module | ast.ClassDef) and not isinstance(owner, Instance)
+    return bool(outer) and not reads_graph and all(map(summaries.lasts_with_module, outer))
 
 
 def _may_touch_graph(machine: Machine, function: Function, arguments: Arguments) -> bool:

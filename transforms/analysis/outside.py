@@ -36,6 +36,9 @@ _DESCRIBERS = frozenset(
         *("xrange", "open"),
     ]
 )
+_DESCRIBING_MODULES = ("numpy.", "math.", "os.", "inspect.")
+_WRAPS = ("functools.wraps", "six.wraps")
+_WRAPPING = ("functools.update_wrapper", "functools.wraps()")  # these give back their first argument
 _SIDE_EFFECT = re.compile(
     r"builtins\.(print|next)$|(numpy\.)?random\.(?!RandomState$|Random$|default_rng$)|(absl\.)?logging\.|sys\.std"
 )
@@ -57,7 +60,7 @@ def call_external(machine: Machine, name: str, arguments: Arguments, expr: ast.A
         note_side_effect(machine, expr)
     if (result := _call_known(machine, name.removeprefix("builtins."), arguments, expr)) is not None:
         return result
-    if name.removeprefix("builtins.") in _DESCRIBERS or name.startswith(("numpy.", "math.", "os.")):
+    if name.removeprefix("builtins.") in _DESCRIBERS or name.startswith(_DESCRIBING_MODULES):
         machine.inspect(*arguments.all())
         return machine.opaque(origin=name)
     return call_unknown(machine, arguments, expr, name)
@@ -127,6 +130,10 @@ def _call_known(machine: Machine, name: str, arguments: Arguments, expr: ast.AST
         return namespace
     if name in ("list", "tuple") and not args:
         return machine.container(name)
+    if name in _WRAPS:
+        return machine.made(External(_WRAPPING[1]))
+    if name in _WRAPPING and args:
+        return args[0]
     if name == "functools.partial" and args:
         return machine.made(Bound(args[0], args[1:], arguments.keywords))
     if name == "collections.namedtuple" and len(args) > 1:

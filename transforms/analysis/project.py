@@ -182,7 +182,6 @@ class Project:
         self._imported: dict[Module, list[Module]] = {}
         self._loaded: dict[ast.Call, list[Module]] = {}
         self._closures: dict[Module, list[Module]] = {}
-        self._users: dict[Module, bool] = {}
 
     def with_texts(self, texts: dict[str, str]) -> Project:
         modules = self.modules | {path: parse(path, text) for path, text in texts.items()}
@@ -259,9 +258,19 @@ class Project:
         return list(self._closures[module])
 
     def uses_tensorflow(self, module: Module) -> bool:
-        if module not in self._users:
-            self._users[module] = any(other.imports_tensorflow for other in self.closure(module))
-        return self._users[module]
+        return module in self._users
+
+    @functools.cached_property
+    def _users(self) -> set[Module]:
+        importers = defaultdict(list)
+        for module in self.modules.values():
+            for other in self.imported_by(module):
+                importers[other].append(module)
+        found = set(waiting := [module for module in self.modules.values() if module.imports_tensorflow])
+        for module in waiting:
+            waiting += [other for other in importers[module] if other not in found]
+            found.update(importers[module])
+        return found
 
     def entry_modules(self) -> list[Module]:
         """The modules that somebody might start; together they reach every module that uses TensorFlow."""

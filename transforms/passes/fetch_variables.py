@@ -16,7 +16,9 @@ from transforms.rendering import Renderer
 from transforms.syntax import (
     blocks_of,
     has_calls,
+    per_node,
     value_of,
+    walk,
 )
 
 _MAX_CALLS = 16
@@ -88,11 +90,16 @@ def _mentions(run: Run, variable: ast.Name) -> set[ast.AST]:
     found: set[ast.AST] = {variable}
     while linked := [group for group in groups if group & found and not group <= found]:
         found = found.union(*linked)
-    inner = (n for n in ast.walk(run.site.frame.node) if isinstance(n, ast.FunctionDef | ast.Lambda))
-    in_closure = any(variable.id in _free_names(n) for n in inner if n is not run.site.frame.node)
+    in_closure = variable.id in _names_in_closures(run.site.frame.node)
     if in_closure or not all(isinstance(node, ast.Name) for node in found):
         raise _NotSimple
     return found
+
+
+@per_node
+def _names_in_closures(scope: ast.AST) -> set[str]:
+    inner = (node for node in walk(scope)[1:] if isinstance(node, ast.FunctionDef | ast.Lambda))
+    return {name for function in inner for name in _free_names(function)}
 
 
 def _free_names(function: ast.AST) -> set[str]:
@@ -119,9 +126,8 @@ def _inline(context: Context, editor: Editor, run: Run, variable: ast.Name) -> s
     owner = next(
         node for node in module.ancestors(building[0]) if blocks_of(node) and all(node in a for a in around)
     )
-    statements = [
-        s for block in blocks_of(owner) for s in block if any(node in building for node in ast.walk(s))
-    ]
+    holding = {outer for node in building for outer in module.ancestors(node)}
+    statements = [s for block in blocks_of(owner) for s in block if s in holding]
     if not {node for statement in statements for node in ast.walk(statement)}.issuperset(building):
         raise _NotSimple
     builders: list[ast.stmt] = []

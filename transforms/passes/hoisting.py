@@ -129,7 +129,7 @@ def hoist_expressions(context: Context) -> None:
     """Names the objects and ops that have to be made at another time than the statement around them."""
     hoister, facts = _Hoister(context), context.facts
     layout = context.layout
-    fed = [key for run in facts.runs if run.feed for key in nodes_in(run.feed)]
+    fed = {key for run in facts.runs if run.feed for key in nodes_in(run.feed)}
     for run in facts.runs:
         if run.fetch_expr and run.style != "dataset" and not runs_eagerly(run, nodes_in(run.fetch), fed):
             _hoist_fetched_ops(hoister, run, run.fetch_expr)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -15,13 +16,14 @@ from transforms.analysis.values import (
     Node,
     Role,
     Value,
-    contents,
+    all_contents,
     has_role,
     is_excluded,
     nodes_in,
     upstream,
 )
 from transforms.plan.access import Place, end_of
+from transforms.plan.decisions import each_of
 from transforms.plan.links import Link
 from transforms.plan.liveness import needs_real_value
 from transforms.plan.needs import WITH_DEFAULT, Needs, Slicer, makes_state
@@ -49,9 +51,9 @@ def add_builds(plan: Plan, find_liveness: Callable[[], None]) -> None:
     while before != (plan.access.kept, plan.specs.keys()):
         before = set(plan.access.kept), set(plan.specs)
         find_liveness()
-        for stop in list(plan.segmenter.stops.values()):
-            if stop.segments:
-                _add_build(plan, stop)
+        stops = [stop for stop in plan.segmenter.stops.values() if stop.segments]
+        if stops:
+            each_of(plan.layout.decisions, stops, functools.partial(_add_build, plan, _inspected(plan)))
 
 
 def _order_steps(plan: Plan, stop: Stop) -> None:
@@ -78,12 +80,17 @@ def _stays(plan: Plan, site: Site) -> bool:
     return not occurrence or occurrence.unit.statement in plan.liveness.live
 
 
-def _exports(plan: Plan, stop: Stop, frame: Frame) -> dict[str, Link]:
+def _inspected(plan: Plan) -> set[Value]:
+    """What the code that stays outside the steps looks into."""
     layout = plan.layout
     outside = (site for site in layout.facts.sites if site.inspected and not layout.is_moved(site))
     live = (site for site in outside if _stays(plan, site))
-    inspected = {inner for site in live for value in site.inspected for inner in contents(value)}
-    inspected |= {n for request in plan.in_place for n in request.nodes}
+    inspected = all_contents(value for site in live for value in site.inspected)
+    return {*inspected, *(node for request in plan.in_place for node in request.nodes)}
+
+
+def _exports(plan: Plan, inspected: set[Value], stop: Stop, frame: Frame) -> dict[str, Link]:
+    layout = plan.layout
     units = [unit for segment in stop.segments for unit in segment.units if unit.moved]
     writes = [
         w
@@ -107,12 +114,12 @@ def _exports(plan: Plan, stop: Stop, frame: Frame) -> dict[str, Link]:
     return found
 
 
-def _add_build(plan: Plan, stop: Stop) -> None:
+def _add_build(plan: Plan, inspected: set[Value], stop: Stop) -> None:
     occurrences = [o for segment in stop.segments for unit in segment.units for o in unit.occurrences]
     frames = list(dict.fromkeys(occurrence.frame for occurrence in occurrences))
     bodies: list[Body] = []
     for frame in frames:  # each caller of the function has to hand down what the build uses
-        exports = _exports(plan, stop, frame)
+        exports = _exports(plan, inspected, stop, frame)
         unbuilt = _unbuilt(plan, stop, bool(exports))
         if not exports and not unbuilt:
             return

@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 import ast
+import copy
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from transforms.analysis.facts import Site
 from transforms.findings import Code, Finding, finding_at
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+# Leaving out one function may cure the refusals of others, so the first few are left out one by one.
+REFUSALS_ONE_BY_ONE = 3
 
 
 @dataclass
@@ -43,7 +51,28 @@ class Refusal(Exception):
     ) -> None:
         super().__init__(message)
         self.site = site
+        self.others: list[Refusal] = []  # what the same stage would refuse after this one
         self.finding = finding_at(site.frame.module.path, node or site.statement, code, message, advice)
+
+
+def each_of(decisions: Decisions, items: Iterable[_Item], work: Callable[[_Item], _Result]) -> list[_Result]:
+    """Maps `work`. The first refusal is raised with the later ones, so that each need not cost an attempt."""
+    results, remaining = [], iter(items)
+    try:
+        for item in remaining:
+            results.append(work(item))
+    except Refusal as first:
+        decided = {name: copy.copy(value) for name, value in vars(decisions).items()}
+        for item in remaining:
+            try:
+                work(item)
+            except Refusal as other:
+                first.others.append(other)
+            except Exception:  # a retry, or it met what the refused ones left half done
+                continue
+        vars(decisions).update(decided)
+        raise
+    return results
 
 
 def unsupported_shape(site: Site, message: str, advice: str) -> Refusal:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Iterable
 
 from transforms.analysis.facts import Site, Write
 from transforms.analysis.values import Creates, Node, Role, has_role, input_list_of, nodes_in, upstream
-from transforms.plan.decisions import Scattered, decide, unsupported_shape
+from transforms.plan.decisions import Scattered, decide, each_of, unsupported_shape
 from transforms.plan.units import Layout, Occurrence, Unit, has_jump
 
 _NEVER_IN_A_STEP = (Role.INPUT, Role.SESSION, Role.INITIALIZER, Role.CHECKPOINT, Role.GRAPH, Role.SUPERVISOR)
@@ -22,20 +23,23 @@ def find_moved_units(layout: Layout, fed: Iterable[Node], computed_in_place: set
                 node.role is not Role.VARIABLE and any(i.varies for i in node.inputs)
             )
     eager = _initial_values(layout) | computed_in_place
-    for unit in layout.units.values():
-        built = [n for n in unit.nodes if n.varies and n not in eager and n.role not in _NEVER_IN_A_STEP]
-        only_picks_parts = all(node.whole for node in built)
-        can_move = not unit.is_header and unit.statement not in layout.holds_root
-        if can_move and not all(map(_is_input_part, built)):
-            _check_has_no_jump(layout, unit)
-            unit.moved = True
-        elif not only_picks_parts:
-            raise unsupported_shape(
-                built[0].site or unit.occurrences[0].site,
-                "this statement both builds part of the graph and runs it or declares an input",
-                "give the ops a statement of their own",
-            )
+    each_of(layout.decisions, layout.units.values(), functools.partial(_move_if_it_builds, layout, eager))
     _spread(layout)
+
+
+def _move_if_it_builds(layout: Layout, eager: set[Node], unit: Unit) -> None:
+    built = [n for n in unit.nodes if n.varies and n not in eager and n.role not in _NEVER_IN_A_STEP]
+    only_picks_parts = all(node.whole for node in built)
+    can_move = not unit.is_header and unit.statement not in layout.holds_root
+    if can_move and not all(map(_is_input_part, built)):
+        _check_has_no_jump(layout, unit)
+        unit.moved = True
+    elif not only_picks_parts:
+        raise unsupported_shape(
+            built[0].site or unit.occurrences[0].site,
+            "this statement both builds part of the graph and runs it or declares an input",
+            "give the ops a statement of their own",
+        )
 
 
 def _check_has_no_jump(layout: Layout, unit: Unit) -> None:

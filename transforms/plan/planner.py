@@ -25,7 +25,7 @@ from transforms.analysis.values import (
 from transforms.findings import Code
 from transforms.plan import builds, names
 from transforms.plan.access import Access, Definition, Place
-from transforms.plan.decisions import Decisions, Refusal, Retry, Scattered
+from transforms.plan.decisions import REFUSALS_ONE_BY_ONE, Decisions, Refusal, Retry, Scattered, each_of
 from transforms.plan.interfaces import Interfaces
 from transforms.plan.invocations import choose_parameters, input_name, invoke, is_merged_summary, variants_of
 from transforms.plan.links import Link, Linker, link_to_input
@@ -151,23 +151,36 @@ def _settle(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Plan
             continue
         except Refusal as refusal:
             # An export, or a function that nothing calls, need not hold up the program.
-            calls = {run.call for run in facts.runs if run.site.statement is refusal.site.statement}
-            alike = [run for run in facts.runs if run.call in calls]
-            is_needed = not all(run.is_optional or facts.uncalled_root(run.site) for run in alike)
-            if is_needed or calls <= decisions.refused_runs.keys():
+            if not _leave_run_out(facts, decisions, refusal):
                 raise
-            decisions.refused_runs |= dict.fromkeys(calls, refusal.finding)
+            for other in refusal.others if len(decisions.refused_runs) > REFUSALS_ONE_BY_ONE else ():
+                _leave_run_out(facts, decisions, other)
+
+
+def _leave_run_out(facts: Facts, decisions: Decisions, refusal: Refusal) -> bool:
+    calls = {run.call for run in facts.runs if run.site.statement is refusal.site.statement}
+    alike = [run for run in facts.runs if run.call in calls]
+    is_needed = not all(run.is_optional or facts.uncalled_root(run.site) for run in alike)
+    if is_needed or calls <= decisions.refused_runs.keys():
+        return False
+    decisions.refused_runs |= dict.fromkeys(calls, refusal.finding)
+    return True
 
 
 def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Plan:
     layout = Layout(facts, decisions)
     requests = read_requests(facts, [run for run in facts.runs if run.call not in decisions.refused_runs])
-    fed = [node for request in requests for feed in request.feeds for node in feed.nodes]
+    fed = {node for request in requests for feed in request.feeds for node in feed.nodes}
     eager = [r for r in requests if r.run.style in Style.EXPLICIT and runs_eagerly(r.run, r.nodes, fed)]
     find_moved_units(layout, fed, {node for request in eager for node in made_in_call(request.run)})
     linker = Linker(layout, dissolved)
-    stepped = {request.run.call for request in requests if request not in eager}
-    invocations = [invoke(linker, v) for r in requests if r not in eager for v in variants_of(layout, r)]
+    in_place = set(eager)
+    in_steps = [request for request in requests if request not in in_place]
+    stepped = {request.run.call for request in in_steps}
+    invoked = each_of(
+        decisions, in_steps, lambda request: [invoke(linker, v) for v in variants_of(layout, request)]
+    )
+    invocations = [invocation for variants in invoked for invocation in variants]
     for request in eager:
         if request.run.call in stepped:
             raise Refusal(
@@ -197,13 +210,11 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
     for group in by_call.values():
         choose_parameters(layout, group)
         choose_outputs(group)
-    for invocation in invocations:
-        find_host(linker, segmenter, invocation)
+    each_of(decisions, invocations, functools.partial(find_host, linker, segmenter))
     plan.steps = group_into_steps(layout, invocations)
     names.name_definitions(plan)
-    for step in plan.steps:
-        _wire(plan, step)
-    plan.routes = {key: plan.router.route(group) for key, group in by_call.items()}
+    each_of(decisions, plan.steps, functools.partial(_wire, plan))
+    plan.routes = dict(zip(by_call, each_of(decisions, by_call.values(), plan.router.route), strict=True))
     plan.router.hand_to_callbacks(list(plan.routes.values()))
     for invocation in invocations:
         request = invocation.request

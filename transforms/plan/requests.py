@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import enum
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from transforms.analysis import containers
@@ -33,7 +33,8 @@ from transforms.analysis.values import (
     upstream,
 )
 from transforms.findings import Code
-from transforms.plan.decisions import Refusal
+from transforms.plan.decisions import Decisions, Refusal, each_of
+from transforms.syntax import per_node, walk
 
 
 class Form(enum.Enum):
@@ -102,7 +103,7 @@ def is_flat(expr: ast.expr | None) -> bool:
 
 
 def read_requests(facts: Facts, runs: list[Run]) -> list[Request]:
-    requests = [_read_request(facts, run) for run in runs]
+    requests = each_of(Decisions(), runs, lambda run: _read_request(facts, run))
     # What one execution of a call feeds, and another leaves to be computed, is optional for both.
     by_call = defaultdict(list)
     for request in requests:
@@ -178,11 +179,7 @@ def _find_form(facts: Facts, request: Request) -> None:
         case ast.Assign([ast.Tuple(targets) | ast.List(targets)]) if is_flat(run.fetch_expr):
             if len(targets) == len(fetches) and not any(isinstance(t, ast.Starred) for t in targets):
                 request.form = Form.UNPACKED
-                loaded = {
-                    n.id
-                    for n in ast.walk(frame.node)
-                    if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
-                }
+                loaded = _loaded_names(frame.node)
                 for fetch, target in zip(fetches, targets, strict=True):
                     fetch.target, fetch.is_wanted = target, not _is_blank(target, fetch.value, loaded)
         case ast.Subscript(slice=ast.Constant(int(index))) if is_flat(run.fetch_expr) and index < len(
@@ -194,6 +191,11 @@ def _find_form(facts: Facts, request: Request) -> None:
     if request.form is Form.DISCARDED:
         for fetch in fetches:
             fetch.is_wanted = False
+
+
+@per_node
+def _loaded_names(scope: ast.AST) -> set[str]:
+    return {node.id for node in walk(scope) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
 
 
 def _is_blank(target: ast.expr, value: Value, loaded: set[str]) -> bool:
@@ -318,7 +320,7 @@ def made_in_call(run: Run) -> list[Node]:
     ]
 
 
-def runs_eagerly(run: Run, nodes: list[Node], fed: list[Node]) -> bool:
+def runs_eagerly(run: Run, nodes: list[Node], fed: Collection[Node]) -> bool:
     """Whether the fetches need no step: they are variables, constants, or ops on them made in the call."""
     fresh = set(made_in_call(run))
     return all(
