@@ -97,16 +97,19 @@ class Rewritten:
     texts: dict[str, str] = field(default_factory=dict)  # with imports still to be finished
     findings: list[Finding] = field(default_factory=list)
     styles: dict[str, set[str]] = field(default_factory=dict)
+    size: int = 0  # statements that an analysis follows
     refusal: Finding | None = None  # if there is one, there are no texts
     refused_in: str | None = None  # the module whose top level led to the refusal
 
 
-def rewrite(original: Project, options: Options = FAITHFUL) -> Rewritten:
-    analyse = Analyser()
+def rewrite(original: Project, options: Options = FAITHFUL, *, only_called: bool = False) -> Rewritten:
+    """`only_called` is a quicker way to a refusal. Its texts are of no use."""
+    analyse = Analyser(only_called=only_called)
     context = Context(analyse(original), options)
     result = Rewritten(findings=mistakes.find_mistakes(context.facts))
     result.findings += estimator_mistakes.find_mistakes(context.facts)
     result.findings += switches.find_mistakes(context)
+    result.size = len(context.facts.sites)
     result.styles = {module.path: styles for module, styles in context.facts.styles.items()}
     try:
         plan = _rewrite_what_is_called(context, analyse)

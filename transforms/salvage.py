@@ -10,16 +10,18 @@ from dataclasses import dataclass, field
 from transforms import memory
 from transforms.analysis.interpreter import TooLarge
 from transforms.analysis.project import Module, Project, parse
+from transforms.analysis.uncalled import only_defines
 from transforms.findings import Code, Finding
 from transforms.fixes.mending import rewrite_with_fixes
 from transforms.options import FAITHFUL, Options
 from transforms.passes.imports import name_clash
 from transforms.passes.library_nets import Library, adopt_networks
-from transforms.rewriting import Rewritten
+from transforms.rewriting import Rewritten, rewrite
 
 DEBUG_VARIABLE = "TFLIFT_DEBUG"  # set, it lets a fault of tflift's own raise
 _TEST = re.compile(r"(^|/)tests?/|_test\.py$|(^|/)test_[^/]*$")
 _TRAINING = re.compile(r"\.(minimize|apply_gradients|train|train_and_evaluate)\(")
+_LARGE = 10_000  # statements followed; past this, each attempt at the whole takes many seconds
 _SCREENING_DISCOUNT = 4  # the whole costs more than its size, since each entry module runs its imports
 
 
@@ -34,6 +36,8 @@ class Salvage:
     refusals: dict[Module, Finding] = field(default_factory=dict)
     styles: dict[str, set[str]] = field(default_factory=dict)
     result: Rewritten = field(default_factory=Rewritten)
+    _is_large: bool = False
+    _screened: dict[Module, Rewritten] = field(default_factory=dict)
     _attempts: dict[tuple[Module, ...], Rewritten] = field(default_factory=dict)
 
     def run(self) -> Salvage:
@@ -41,11 +45,12 @@ class Salvage:
         failures, is_screened = 0, False
         while self.entries and (failed := self._attempt(self.entries)).refusal:
             failures += 1
+            self._is_large |= failed.size >= _LARGE and len(self.entries) > 1
             self._set_aside(self._blame(failed))
             # Once going on one refusal at a time has cost as much as trying each module alone, do that.
             alone = sum(self._size([entry]) for entry in self.entries)
             spent = (failures - 1) * _SCREENING_DISCOUNT * self._size(self.entries)
-            if not is_screened and spent >= alone:
+            if not is_screened and (spent >= alone or self._is_large):
                 is_screened = True
                 for entry in list(self.entries):
                     self._set_aside(self._refused_alone(entry) if entry in self.entries else {})
@@ -74,13 +79,23 @@ class Salvage:
             self.styles |= self._attempts[key].styles
         return self._attempts[key]
 
+    def _screen(self, entry: Module) -> Rewritten:
+        """What nothing calls is left out sooner than an entry module, so it need not be followed for this."""
+        if entry not in self._screened:
+            memory.collect_if_worthwhile()
+            part = Project(self.modules([entry]), started=[entry.path])
+            result = Rewritten() if only_defines(entry) else _rewrite(part, self.library, None, entry)
+            self._screened[entry] = Rewritten(refusal=result.refusal, refused_in=result.refused_in)
+            self.styles |= result.styles
+        return self._screened[entry]
+
     def _set_aside(self, refusals: dict[Module, Finding]) -> None:
         self.refusals |= refusals
         self.entries = [entry for entry in self.entries if entry not in refusals]
 
     def _refused_alone(self, entry: Module) -> dict[Module, Finding]:
         """If the refusal comes from importing a module, it holds for all that import it."""
-        alone = self._attempt([entry])
+        alone = self._screen(entry) if self._is_large else self._attempt([entry])
         if alone.refusal is None:
             return {}
         imported = self.program.modules.get(alone.refused_in or "")
@@ -111,12 +126,14 @@ class Salvage:
         return {self.entries[failing - 1]: refusal}
 
 
-def _rewrite(part: Project, library: Library | None, options: Options, entry: Module) -> Rewritten:
-    """A failure that has no place of its own is reported at `entry`."""
+def _rewrite(part: Project, library: Library | None, options: Options | None, entry: Module) -> Rewritten:
+    """A failure that has no place of its own is reported at `entry`. No options ask for a refusal only."""
     try:
         with_networks, missing = adopt_networks(part, library)
         if missing:
             return Rewritten(refusal=missing[0], refused_in=missing[0].path)
+        if options is None:
+            return rewrite(with_networks, only_called=True)
         result = rewrite_with_fixes(with_networks, options)
         for path, text in result.texts.items():
             compile(text, path, "exec", dont_inherit=True)
@@ -129,8 +146,9 @@ def _rewrite(part: Project, library: Library | None, options: Options, entry: Mo
             return Rewritten(refusal=invalid, refused_in=invalid.path)
         broken = error.filename if isinstance(error, SyntaxError) and error.filename in part.modules else None
         if isinstance(error, TooLarge) and error.entry:
-            return Rewritten(refusal=failure(part.modules[error.entry], error), refused_in=error.entry)
-        return Rewritten(refusal=failure(entry, error), refused_in=broken)
+            entry, broken = part.modules[error.entry], error.entry
+        size = _LARGE if isinstance(error, TooLarge) else 0
+        return Rewritten(size=size, refusal=failure(entry, error), refused_in=broken)
     if result.refusal is None:
         adopted = {p: m.text for p, m in with_networks.modules.items() if m is not part.modules.get(p)}
         result.texts = adopted | result.texts

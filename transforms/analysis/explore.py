@@ -6,29 +6,28 @@ import ast
 from collections import Counter
 from collections.abc import Collection, Hashable
 
-from transforms import memory
+from transforms import memory, naming
 from transforms.analysis import estimators, hooks, objects
 from transforms.analysis.facts import Facts, Frame, Site, Style
 from transforms.analysis.interpreter import Interpreter
 from transforms.analysis.machine import Arguments
 from transforms.analysis.project import Module, Project, per_module
-from transforms.analysis.uncalled import outermost_first
+from transforms.analysis.uncalled import only_defines, outermost_first
 from transforms.analysis.values import Function, Instance, Role, Value, name_of_scope, tick
 
 
-def analyse(project: Project, undecided: set[ast.AST], skipped: Collection[ast.AST] = ()) -> Facts:
-    """`undecided` grows by the conditions whose other branch would otherwise go unseen."""
+def analyse(project: Project, undecided: set[ast.AST], skipped: Collection[ast.AST] | None = ()) -> Facts:
+    """`undecided` grows by the conditions whose other branch would otherwise go unseen.
+
+    Of the functions that nothing calls, those in `skipped` are not followed; None stands for all.
+    """
     while True:
         facts = _explore(project, undecided, skipped)
         decided = {node for _, node in facts.decided}
         unseen: set[ast.AST] = {node for node in decided if _hides_code(node, facts.branches[node])}
         # Steps are written once for all callers, so they need every input that some caller declares.
-        declaring = {
-            a
-            for site in facts.sites
-            if _declares_input(site)
-            for a in site.frame.module.ancestors(site.statement)
-        }
+        inputs = {(s.frame.module, s.statement) for s in facts.sites if s.is_root and _declares_input(s)}
+        declaring = {outer for module, statement in inputs for outer in module.ancestors(statement)}
         unseen |= {node for site, node in facts.decided if node in declaring and site.frame.parent}
         if unseen <= undecided:
             return facts
@@ -40,7 +39,8 @@ def analyse(project: Project, undecided: set[ast.AST], skipped: Collection[ast.A
 class Analyser:
     """Analyses one version of a program after another. Each starts from what the last left undecided."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, only_called: bool = False) -> None:
+        self._only_called = only_called
         self._undecided: set[Hashable] = set()
         self._skipped: set[tuple[str, str]] = set()
 
@@ -61,9 +61,10 @@ class Analyser:
         """`also` are conditions to follow both ways in this analysis alone."""
         keys = {node: key for module in project.modules.values() for node, key in _conditions(module).items()}
         undecided = {node for node, key in keys.items() if key in self._undecided}
+        skipped = None if self._only_called else self.skipped_in(project)
         if also:
-            return analyse(project, undecided.union(also), self.skipped_in(project))
-        facts = analyse(project, undecided, self.skipped_in(project))
+            return analyse(project, undecided.union(also), skipped)
+        facts = analyse(project, undecided, skipped)
         self._undecided = {keys[node] for node in undecided}
         return facts
 
@@ -91,18 +92,22 @@ def _declares_input(site: Site) -> bool:
 
 
 def _hides_code(node: ast.If | ast.IfExp, taken: set[bool]) -> bool:
-    if len(taken) == 2 or "__name__" in ast.unparse(node.test):
+    if len(taken) == 2 or "__name__" in naming.identifiers(node.test):
         return False
     skipped = node.orelse if True in taken else node.body
     statements = skipped if isinstance(skipped, list) else [skipped]
     return any(not isinstance(statement, ast.Raise | ast.Pass | ast.Constant) for statement in statements)
 
 
-def _explore(project: Project, undecided: set[ast.AST], skipped: Collection[ast.AST]) -> Facts:
+def _explore(project: Project, undecided: set[ast.AST], skipped: Collection[ast.AST] | None) -> Facts:
     facts = Facts(project)
-    machines = []
+    machines: dict[Interpreter, None] = {}
+    shared = None  # for libraries and tests, so that what they import is followed once
     for entry in project.entry_modules():
-        machine = Interpreter(facts, undecided)
+        if only_defines(entry) and not (shared and entry in shared.modules):
+            machine = shared = shared or Interpreter(facts, undecided)
+        else:
+            machine = Interpreter(facts, undecided)
         first_run, first_estimator = len(facts.runs), len(facts.estimators)
         machine.run_module(entry, "__main__")
         facts.styles[entry] = {
@@ -110,11 +115,12 @@ def _explore(project: Project, undecided: set[ast.AST], skipped: Collection[ast.
         }
         facts.styles[entry].update(Style.ESTIMATOR for _ in facts.estimators[first_estimator:])
         _follow_other_modes(machine, first_estimator)
-        machines.append(machine)
-    called: set[ast.AST] = {frame.node for frame in facts.frames}.union(skipped)
+        machines[machine] = None
     facts.called_until = tick()
-    for machine in machines:
-        _call_the_rest(machine, called)
+    if skipped is not None:
+        called: set[ast.AST] = {frame.node for frame in facts.frames}.union(skipped)
+        for machine in machines:
+            _call_the_rest(machine, called)
     return facts
 
 

@@ -12,6 +12,7 @@ from transforms.analysis.facts import Binding, Facts, Frame, Site
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.project import Module, per_module
 from transforms.analysis.values import (
+    END,
     Class,
     Const,
     Container,
@@ -26,7 +27,7 @@ from transforms.analysis.values import (
 )
 from transforms.syntax import children_of, per_node, statements_below, walk
 
-_MAX_SITES = 100_000  # for one entry module
+_MAX_SITES = 100_000  # of what one entry module calls
 _MAX_SITES_IN_ALL = 250_000  # about 1.2 GB
 _PLAIN_DECORATORS = ("property", "staticmethod", "classmethod", "add_arg_scope")
 
@@ -43,7 +44,7 @@ class Interpreter(Machine):
         super().__init__(facts, undecided)
         self.modules: dict[Module, Frame] = {}
         self.functions: list[Function] = []
-        self._sites = 0
+        self._entry, self._sites = "", 0
 
     def evaluate(self, expr: ast.expr) -> Value:
         site = self.site
@@ -62,7 +63,9 @@ class Interpreter(Machine):
             frame = self.modules[module] = Frame(module.tree, module)
             frame.attributes["__name__"] = Binding(Const(name))
             self.facts.frames.append(frame)
-            importer = self.site if len(self.modules) > 1 else None  # the entry module has none
+            if name == "__main__":
+                self._entry, self._sites = module.path, 0
+            importer = None if name == "__main__" else self.site
             self.block(frame, module.tree.body)
             self.site = importer or Site(frame, ast.Pass(lineno=1, col_offset=0), (), ())
         return self.modules[module]
@@ -92,9 +95,9 @@ class Interpreter(Machine):
             site = self.site = Site(frame, statement, self.guards, self.loops)
             self.facts.sites.append(site)
             frame.sites.append(site)
-            self._sites += 1
+            self._sites += self.facts.called_until == END
             if self._sites > _MAX_SITES or len(self.facts.sites) > _MAX_SITES_IN_ALL:
-                raise TooLarge(next(iter(self.modules)).path if self._sites > _MAX_SITES else None)
+                raise TooLarge(self._entry if self._sites > _MAX_SITES else None)
             falls_through, site.end = self.execute(statement), tick()
             if not falls_through:
                 return False

@@ -252,6 +252,13 @@ class Machine(abc.ABC):
         self._trail.append((owner, key, owner.attributes.get(key)))
         _set(owner, key, binding)
 
+    @contextlib.contextmanager
+    def running(self, frame: Frame) -> Iterator[None]:
+        """The branches around a call need not undo or merge its variables, which no other branch has."""
+        mark = len(self._trail)
+        yield
+        self._trail[mark:] = [change for change in self._trail[mark:] if change[0] is not frame]
+
     def load(self, owner: Owner, key: object, binding: Binding, expr: ast.AST) -> Value:
         if isinstance(expr, _REFERENCES):
             self.site.reads.append(Read(self.site, expr, binding.value, (owner, key), binding.writes))

@@ -205,8 +205,9 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
     machine.facts.sites.append(machine.site)
     frame.sites.append(machine.site)
     try:
-        _bind_parameters(machine, function, arguments)
-        result = machine.run_body(frame)
+        with machine.running(frame):
+            _bind_parameters(machine, function, arguments)
+            result = machine.run_body(frame)
     finally:
         machine.site, machine.temporaries = caller, temporaries
     summaries.note_call(machine, frame, result)

@@ -1,14 +1,17 @@
-"""The order in which to follow the functions that nothing was seen to call."""
+"""Code that nothing was seen to call: the modules that hold nothing else, and the order to follow it in."""
 
 from __future__ import annotations
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from transforms.analysis.project import Module, per_module
 from transforms.analysis.values import Function, name_of_scope
-from transforms.syntax import last_name, walk
+from transforms.syntax import last_name, own_nodes, walk
+
+_DECLARATION = re.compile(r"test\.main$|\bDEFINE_\w+$|\.(dis|en)able_\w+$|\bnamedtuple$|\bgetLogger$")
 
 
 def outermost_first(
@@ -18,33 +21,39 @@ def outermost_first(
 
     `functions` and `called` grow as those that are given out are followed.
     """
-    pending: list[tuple[Function, bool, str]] = []
-    counted: dict[ast.AST, set[str]] = {}
+    plain: dict[Function, str] = {}  # each with what its callers would name
+    methods: dict[Function, str] = {}
+    waiting: dict[ast.AST, list[Function]] = {}
     mentioned: Counter[str] = Counter()
     seen = 0
     while True:
         for function in functions[seen:]:
             if function.node not in called and function.scope.module in modules:
-                pending.append((function, *_kind_and_name(function)))
-                if function.node not in counted:
-                    counted[function.node] = _mentions(function.scope.module)[function.node]
-                    mentioned.update(counted[function.node])
+                name, owner = name_of_scope(function.node), function.owner
+                if owner and name == "__init__":
+                    plain[function] = owner.node.name if owner.node else name
+                else:
+                    (methods if owner else plain)[function] = name
+                if function.node not in waiting:
+                    mentioned.update(_mentions(function.scope.module)[function.node])
+                waiting.setdefault(function.node, []).append(function)
         seen = len(functions)
-        for node in called.intersection(counted):
-            mentioned.subtract(counted.pop(node))
-        pending = [each for each in pending if each[0].node not in called]
-        if not pending:
+        for node in called.intersection(waiting):
+            mentioned.subtract(_mentions(waiting[node][0].scope.module)[node])
+            for function in waiting.pop(node):
+                del (plain if function in plain else methods)[function]
+        if not (pending := plain or methods):
             return
-        yield min(pending, key=lambda each: (each[1], mentioned.get(each[2], 0) > 0))[0]
+        yield next((f for f, name in pending.items() if not mentioned.get(name)), next(iter(pending)))
 
 
-def _kind_and_name(function: Function) -> tuple[bool, str]:
-    """Whether it is a method other than a constructor, and what callers would name."""
-    name = name_of_scope(function.node)
-    is_constructor = name == "__init__" and function.owner is not None
-    if is_constructor and function.owner and function.owner.node:
-        name = function.owner.node.name
-    return function.owner is not None and not is_constructor, name
+@per_module
+def only_defines(module: Module) -> bool:
+    """Whether starting the module does no more than a test runner would by importing it."""
+    top = [node for statement in module.tree.body for node in own_nodes(statement)]
+    calls = (ast.unparse(node.func) for node in top if isinstance(node, ast.Call))
+    stores = (n for n in top if isinstance(n, ast.Attribute | ast.Subscript) and isinstance(n.ctx, ast.Store))
+    return not any(stores) and all(map(_DECLARATION.search, calls))
 
 
 @per_module
