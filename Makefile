@@ -10,6 +10,7 @@ setup: .venv/.ready
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 10) else "tflift needs Python 3.10 or newer: make PYTHON=...")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q tflift.py migrate transforms
 	touch $@
 
 # Migrates a scratch copy of the sample, then trains both versions and compares them.
