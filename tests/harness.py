@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from tests.nativeness import assert_native, comments
+from tests.pyflakes import new_findings
 from tests.running import runner
 from tests.trees import write_tree
-from transforms.engine import migrate
+from transforms.engine import as_python3, migrate
 from transforms.findings import Severity
 
 PROGRAMS = Path(__file__).with_name("programs")
@@ -45,7 +46,7 @@ def read_sources(folder: Path) -> dict[str, str]:
 def migrate_fully(
     sources: Mapping[str, str], library: Library | None = None, trains: bool = True
 ) -> dict[str, str]:
-    """All sources after a migration, which must be complete, native and final, and keep every comment."""
+    """All sources after a migration, which must be complete, native, clean, final, and keep each comment."""
     migration = migrate(sources, library)
     unfinished = [str(f) for f in migration.findings if f.code.severity is not Severity.WARNING]
     assert not unfinished, "\n".join(unfinished)
@@ -53,6 +54,8 @@ def migrate_fully(
     assert_native(migrated, trains)
     lost = comments(sources) - comments(migrated)
     assert not lost, f"lost comments: {sorted(lost)}"
+    linted = new_findings(sources, migrated, as_python3)
+    assert not linted, f"new pyflakes findings: {linted}"
     changed = [
         path for path, text in migrate(migrated, library).outputs.items() if text != migrated.get(path)
     ]

@@ -9,6 +9,10 @@ from collections.abc import Container
 
 from transforms.syntax import last_name, per_node, walk
 
+_ABOUT_TRAINING = frozenset(
+    {"op", "opt", "optim", "optimize", "optimizer", "solver", "step", "train", "trainer"}
+)
+
 
 def identifiers(tree: ast.AST) -> set[str]:
     """Every name that the code binds or mentions, attributes included."""
@@ -47,6 +51,13 @@ def parameters(tree: ast.AST) -> set[str]:
 def fresh(name: str, taken: Container[str]) -> str:
     candidates = (name if number == 1 else f"{name}_{number}" for number in range(1, 10_000))
     return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def for_part(whole: str, kind: str) -> list[str]:
+    """`d_optimizer` for the optimizer of `d_train_op`; then longer names, in case that one is taken."""
+    subject = "_".join(word for word in whole.split("_") if word and word.lower() not in _ABOUT_TRAINING)
+    plain = "opt" if whole == kind == "optimizer" else f"{whole}_{kind}"
+    return [f"{subject}_{kind}", plain] if subject else [plain]
 
 
 def identifier(text: str) -> str:

@@ -211,7 +211,7 @@ def _hoist_objects(hoister: _Hoister, site: Site, builds: list[Node]) -> None:
         if node.role in (Role.OPTIMIZER, Role.ITERATOR) and (is_receiver or has_effects):
             kind = node.role.name.lower()
             short = [kind] if node.role is Role.ITERATOR or _makes_one_optimizer(site.frame) else []
-            hoister.hoist(site, expr, [*short, f"{stem}_{kind}"])
+            hoister.hoist(site, expr, [*short, *naming.for_part(stem, kind)])
         elif node.role is Role.INPUT and any(other.whole is None for other in builds):
             hoister.hoist(site, expr, [f"{stem}_input"])
 

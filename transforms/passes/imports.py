@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import re
 import symtable
 import sys
@@ -85,8 +86,9 @@ def _with_imports(
         own = [node for node in ordinary if _package(node) in sys.stdlib_module_names]
         for line in standard:
             above[_place(line, own) if own else (ordinary or group)[0].lineno - 1].append(line)
+        anchor = tensorflow or next((node for node in group if _package(node) == "numpy"), None)
+        paragraph = _paragraph_up_to(anchor, group) if anchor else []
         for line in third_party:
-            paragraph = _paragraph_up_to(tensorflow, group) if tensorflow else []
             above[_place(line, paragraph) if paragraph else _end(group[-1])].append(line)
         above[_end(group[-1])] += support
     for index in sorted(above, reverse=True):
@@ -129,13 +131,24 @@ def _members_used(tree: ast.AST) -> set[tuple[str, str]]:
     }
 
 
-def _unbound_globals(text: str) -> set[str]:
+@functools.lru_cache(maxsize=64)
+def _globals(text: str) -> tuple[frozenset[str], frozenset[str]]:
+    """The global names that the module reads anywhere, and those that its top level binds."""
     module = symtable.symtable(text, "", "exec")
     tables = [module]
     for table in tables:
         tables += table.get_children()
-    used = {s.get_name() for table in tables for s in table.get_symbols() if s.is_global()}
-    return used - {s.get_name() for s in module.get_symbols() if s.is_assigned() or s.is_imported()}
+    read = (s for table in tables for s in table.get_symbols() if s.is_referenced() and s.is_global())
+    bound = (s for s in module.get_symbols() if s.is_assigned() or s.is_imported())
+    return frozenset(s.get_name() for s in read), frozenset(s.get_name() for s in bound)
+
+
+def global_reads(text: str) -> frozenset[str]:
+    return _globals(text)[0]
+
+
+def _unbound_globals(text: str) -> frozenset[str]:
+    return frozenset.difference(*_globals(text))
 
 
 def name_clash(before: ast.Module, after: ast.Module) -> str | None:

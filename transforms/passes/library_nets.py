@@ -49,7 +49,8 @@ def adopt_networks(project: Project, library: Library | None) -> tuple[Project, 
         waiting += [other for other, _ in _redirect(editor, ".") if other not in waiting]
         texts[path] = editor.result()
     docstring = '"""The networks of TF-Slim that this project uses, migrated from TensorFlow 1.15."""\n'
-    texts[f"{folder}/__init__.py"] = docstring + (f"from . import {', '.join(used)}\n" if used else "")
+    exports = f"from . import {', '.join(used)}\n\n__all__ = {list(used)!r}\n"
+    texts[f"{folder}/__init__.py"] = docstring + (exports if used else "")
     return project.with_texts(texts), []
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from transforms import habits
 from transforms.analysis.project import Module, parse
-from transforms.brackets import LogicalLine, Piece, read_line
+from transforms.brackets import LogicalLine, Piece, flat, read_line
 from transforms.layout import Layout, Run, Text, continuation_unit
 from transforms.syntax import blocks_of
 
@@ -36,7 +36,8 @@ def wrap_long_lines(path: str, text: str, original: str, limit: int | None = Non
         old[-1] = old[-1].removesuffix(line.remark)
         excess = sum(max(habits.width(each) - limit, 0) for each in old)
         is_long = any(habits.width(each) > limit and is_new[n] for n, each in enumerate(old, first))
-        if is_long or _is_crooked(line.pieces) or _is_stranded(line.pieces):
+        is_needlessly_broken = is_new[first] and line.length == 2 and _now_fits(line, limit)
+        if is_long or is_needlessly_broken or _is_crooked(line.pieces) or _is_stranded(line.pieces):
             layout = Layout(limit, continuation_unit(indent_unit, line.pieces[-1].text == ":"))
             new = _laid_out(line, layout)
             if layout.rank(new)[0] < max(excess, 1):
@@ -60,6 +61,11 @@ def _spans(module: Module, lines: list[str]) -> Iterator[tuple[int, int]]:
             body: list[ast.stmt] = getattr(statement, "body", [])
             last = body[0].lineno - 1 if body else statement.end_lineno or 0
             yield statement.lineno - 1, max(last, statement.lineno)
+
+
+def _now_fits(line: LogicalLine, limit: int) -> bool:
+    is_table = any(piece.holds_table or piece.indent is not None for piece in line.pieces[1:])
+    return not is_table and habits.width(f"{line.pieces[0].indent}{flat(line.pieces)}{line.remark}") <= limit
 
 
 def _is_crooked(pieces: list[Piece]) -> bool:

@@ -147,11 +147,12 @@ def _segment_names(plan: Plan, segment: Segment) -> list[str]:
     ):
         return ["next_batch", f"next_{last}"]
     if not last:
-        return (
-            ["add_summaries" if "summar" in segment.nodes[-1].name else "add_to_collections"]
-            if segment.nodes
-            else ["collect"]
-        )
+        subjects = plan.interfaces.of[segment].inputs
+        if not segment.nodes:
+            return ["collect", *(f"collect_{name}" for name in subjects)]
+        if "summar" in segment.nodes[-1].name:
+            return ["add_summaries", *(f"add_{name}_summaries" for name in subjects)]
+        return ["add_to_collections", *(f"add_{name}_to_collections" for name in subjects)]
     is_run = (has_effects and has_role(writes[-1].value, Role.OPERATION)) or any(
         node.takes_gradients and node.is_effect for node in segment.units[-1].nodes
     )
@@ -161,7 +162,9 @@ def _segment_names(plan: Plan, segment: Segment) -> list[str]:
     is_temporary = isinstance(segment.units[-1].statement, ast.For | ast.While) and last not in results
     losses = [name for write in writes if _is_loss(name := naming.name_of(write.target))]
     first = losses[-1:] if "acc" in last.lower() else results[-1:] if is_temporary else []
-    return [f"compute_{name}" for name in dict.fromkeys([*first, last, *reversed(results)])]
+    return [
+        f"compute_{name.removesuffix('_op')}" for name in dict.fromkeys([*first, last, *reversed(results)])
+    ]
 
 
 def choose_inlined(plan: Plan) -> None:

@@ -6,6 +6,7 @@ import ast
 import contextlib
 import functools
 from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from transforms import naming
@@ -207,9 +208,10 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
         run = invocation.request.run
         style = run.style + FED_STATE if invocation.request.feeds_optional else run.style
         by_call[run.call, style].append(invocation)
+    orders: dict[Hashable, list[object]] = {}
     for group in by_call.values():
         choose_parameters(layout, group)
-        choose_outputs(group)
+        choose_outputs(group, orders)
     each_of(decisions, invocations, functools.partial(find_host, linker, segmenter))
     plan.steps = group_into_steps(layout, invocations)
     names.name_definitions(plan)

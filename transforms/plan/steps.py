@@ -139,8 +139,8 @@ def _can_host(linker: Linker, frame: Frame, invocation: Invocation) -> bool:
     return needs.occurrences <= upstream.occurrences and inputs_are_known and not needs_twin
 
 
-def choose_outputs(invocations: list[Invocation]) -> None:
-    """The steps that one call may reach all return the same fetches, in the same order."""
+def choose_outputs(invocations: list[Invocation], orders: dict[Hashable, list[object]]) -> None:
+    """The steps that one call may reach all return the same fetches, in the order first asked for."""
     first = invocations[0].request
     positions = [
         position
@@ -148,7 +148,9 @@ def choose_outputs(invocations: list[Invocation]) -> None:
         if any(map(_is_returned, column))
     ]
     if first.form is not Form.WHOLE:
-        positions.sort(key=lambda position: first.fetches[position].value.time)
+        made_by = {p: getattr(first.fetches[p].value, "expr", first.fetches[p].value) for p in positions}
+        order = orders.setdefault(frozenset(made_by.values()), [*made_by.values()])
+        positions.sort(key=lambda position: order.index(made_by[position]))
     for invocation in invocations:
         invocation.outputs = [invocation.request.fetches[position] for position in positions]
 

@@ -3,6 +3,18 @@
 from __future__ import annotations
 
 from transforms.refine.draft import Refinement
+from transforms.refine.tidy import spellings
+from transforms.refine.tidy.functions import tidy_functions
 from transforms.refine.tidy.quotes import follow_quotes
+from transforms.refine.tidy.unused_imports import remove_unused_imports
+from transforms.refine.tidy.variables import tidy_variables
 
-REFINEMENTS: list[Refinement] = [follow_quotes]
+REFINEMENTS: list[Refinement] = [
+    spellings.name_variable_lists,
+    spellings.remove_empty_updates,
+    tidy_functions,
+    tidy_variables,
+    remove_unused_imports,
+    spellings.align_docstrings,
+    follow_quotes,
+]

@@ -7,7 +7,7 @@ from transforms.refine.draft import Draft
 
 
 def follow_quotes(draft: Draft) -> None:
-    texts = {}
+    texts: dict[str, str] = {}
     for module in draft.modules:
         if original := draft.original.modules.get(module.path):
             text = habits.with_quotes_of(original.text, module.text)

@@ -1,0 +1,224 @@
+"""The tidying of rewritten text: what goes, and above all what must stay."""
+
+from textwrap import dedent, indent
+
+import pytest
+
+from transforms.analysis.project import Project, parse
+from transforms.options import FAITHFUL
+from transforms.refine import tidy
+from transforms.refine.draft import Draft
+
+
+def tidied(rewritten, original="pass\n", **others):
+    def project(text):
+        texts = {"train": text, **others}
+        return Project(parse(f"{name}.py", dedent(source).lstrip("\n")) for name, source in texts.items())
+
+    draft = Draft(project(rewritten), project(original), {"train.py"}, FAITHFUL, is_complete=True)
+    for refinement in tidy.REFINEMENTS:
+        refinement(draft)
+    return draft.project.modules["train.py"].text
+
+
+def step(body):
+    return "def train_step(self, x, training):\n" + indent(dedent(body).strip("\n"), "    ") + "\n"
+
+
+# The names that the user gave to values.
+NAMES = "loss, is_training, scope, hidden, total = values\n"
+
+STEPS_THAT_CHANGE = {
+    "a constant": ("loss = None\nrun(x)", "run(x)"),
+    "a chain of ops": ("hidden = tf.square(x)\nloss = tf.reduce_sum(hidden) * 2\nrun(x)", "run(x)"),
+    "a variable is still made": ("loss = tf2_support.variable(0.0)", "tf2_support.variable(0.0)"),
+    "a number is still drawn": ("loss = tf.random.normal([2])", "tf.random.normal([2])"),
+    "a loss is still collected": ("loss = tf2_support.huber_loss(x, x)", "tf2_support.huber_loss(x, x)"),
+    "a branch still runs": ("loss = tf.cond(x, f, g)", "tf.cond(x, f, g)"),
+    "a draw inside an op": ("loss = x + tf.random.normal([2])", "_ = x + tf.random.normal([2])"),
+    "an op that a hook finds by name": (
+        "loss = tf.square(x)\nwatch('Square:0')",
+        "tf.square(x)\nwatch('Square:0')",
+    ),
+    "one of a pair": ("loss, total = None, 1\nrun(total, total)", "total = 1\nrun(total, total)"),
+    "one of two targets": ("loss = self.loss = f(x)", "self.loss = f(x)"),
+    "a scope's name": ("with f() as scope:\n    run(x)", "with f():\n    run(x)"),
+    "a remark stays": ("loss = None  # unused\nrun(x)", "# unused\nrun(x)"),
+    "an emptied block": (
+        "for i in x:\n    run(i)\nelse:\n    loss = None",
+        "for i in x:\n    run(i)\nelse:\n    pass",
+    ),
+    "an empty try": ("try:\n    pass\nexcept:\n    pass\nrun(x)", "run(x)"),
+    "a copy": ("is_training = training\nf(x, is_training)\ng(is_training)", "f(x, training)\ng(training)"),
+    "a numbered copy": ("loss_2 = f(x)\nloss = loss_2\ng(loss)\nh(loss_2)", "loss = f(x)\ng(loss)\nh(loss)"),
+    "a setting used once": ("params = self.params\nf(x)\ng(params)", "f(x)\ng(self.params)"),
+    "a returned name": ("loss = f(x)\nreturn loss", "return f(x)"),
+    "a temporary": ("x_value = x.numpy()\nprint(1, x_value)", "print(1, x.numpy())"),
+    "a feed": ("feed = {'a': x}\nfeed['b'] = 1\nreturn f(**feed)", "return f(a=x, b=1)"),
+    "numbers that take turns": (
+        "feeds = f(1)\ng(feeds, feeds)\nfeeds_2 = f(2)\ng(feeds_2, feeds_2)",
+        "feeds = f(1)\ng(feeds, feeds)\nfeeds = f(2)\ng(feeds, feeds)",
+    ),
+    "brackets": ("f(x, training=(training))", "f(x, training=training)"),
+    "a collection of variables": (
+        "f(tf2_support.get_collection('variables', 'a'))",
+        "f(tf2_support.global_variables('a'))",
+    ),
+    "updates that nothing makes": (
+        "tf.GradientTape()\ntf2_support.apply_updates(tf2_support.get_collection('update_ops'))",
+        "tf.GradientTape()",
+    ),
+}
+
+STEPS_THAT_STAY = {
+    "read by a closure": "loss = f(x)\nreturn lambda: loss",
+    "read by reflection": "loss = 1\nprint(locals())",
+    "a global": "global loss\nloss = 1",
+    "a copy of what changes": "total = x\nx = f(x)\ng(total, x)",
+    "a copy from the turn before": (
+        "for i in x:\n    hidden = f(i)\n    if i:\n        g(total)\n    total = hidden"
+    ),
+    "a copy that a lambda would hide": "is_training = training\nf(lambda training: is_training + training)",
+    "settings that may be changed": "params = self.params\nf(params)\ng(params)",
+    "a temporary read before an update": "x_value = x.numpy()\nprint(update(), x_value)",
+    "a temporary that may not be needed": "x_value = draw()\nprint(training and x_value)",
+    "a feed used twice": "feed = {'a': x}\nf(**feed)\ng(**feed)",
+    "a feed made before a call": "feed = {'a': draw()}\nf(draw(), g(**feed))",
+    "numbers that overlap": "feeds = f(1)\nfeeds_2 = f(2)\ng(feeds, feeds_2, feeds, feeds_2)",
+    "updates of batch norm": (
+        "tf.GradientTape()\ntf2_support.batch_norm(x)\n"
+        "tf2_support.apply_updates(tf2_support.get_collection('update_ops'))"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STEPS_THAT_CHANGE)
+def test_step_is_tidied(name):
+    before, after = STEPS_THAT_CHANGE[name]
+    assert tidied(step(before), NAMES) == step(after)
+
+
+@pytest.mark.parametrize("name", STEPS_THAT_STAY)
+def test_step_stays(name):
+    assert tidied(step(STEPS_THAT_STAY[name]), NAMES) == step(STEPS_THAT_STAY[name])
+
+
+def test_a_property_is_still_read():
+    model = "class Model:\n    @property\n    def cost(self):\n        return build()\n"
+    assert tidied(step("loss = self.cost"), NAMES, model=model) == step("_ = self.cost")
+
+
+def test_what_the_user_left_unread_is_theirs():
+    original = "def main():\n    unused = 1\n    config = 2\n    tf.Session(config)\n    run()\n"
+    rewritten = "def main():\n    unused = 1\n    config = 2\n    run()\n"
+    assert tidied(rewritten, original) == "def main():\n    unused = 1\n    run()\n"
+
+
+def test_a_segment_with_one_caller_is_inlined_with_its_comments():
+    rewritten = """
+        def compute_loss(logits, y):
+            # The mean.
+            total = f(logits, y)
+            return total / 2
+
+
+        def train_step(x, y):
+            with tape:
+                loss = compute_loss(x, y)
+            minimize(loss)
+        """
+    assert tidied(rewritten, NAMES) == dedent("""\
+        def train_step(x, y):
+            with tape:
+                # The mean.
+                total = f(x, y)
+                loss = total / 2
+            minimize(loss)
+        """)
+
+
+@pytest.mark.parametrize(
+    ("decorator", "body", "rest"),
+    [
+        ("@tf2_support.shared\n", "return f(x) + 1", "g(loss)"),
+        ("", "return f(x) + hidden", "hidden = g(loss)\n    g(hidden)"),
+        ("", "total = f(x)\n    return total + total", "g(loss, total)"),
+        ("", "x += 1\n    return f(x)", "g(loss, x)"),
+        ("", "return f(x) + 1", "g(loss, compute_loss)"),
+    ],
+    ids=[
+        "it has state",
+        "it reads a hidden name",
+        "it hides a name",
+        "it changes its input",
+        "it is passed on",
+    ],
+)
+def test_a_segment_stays_if(decorator, body, rest):
+    text = f"{decorator}def compute_loss(x):\n    {body}\n\n\n"
+    text += f"def train_step(x):\n    loss = compute_loss(x)\n    {rest}\n"
+    assert tidied(text, NAMES) == text
+
+
+CHAIN = """\
+@tf2_support.shared
+def compute_hidden(x):
+    return net(x)
+
+
+def compute_loss(hidden, y):
+    return tf.square(hidden - y)
+
+
+def evaluate_loss(x, y):
+    hidden = compute_hidden(x)
+    return compute_loss(hidden, y)
+
+
+def train_step(x, y):
+    hidden = compute_hidden(x)
+    loss = compute_loss(hidden, y)
+    minimize(loss)
+"""
+
+
+def test_a_forward_pass_that_steps_repeat_is_written_once():
+    text = tidied(CHAIN, NAMES)
+    assert "def compute_loss(x, y):\n    hidden = compute_hidden(x)\n" in text
+    assert text.count("= compute_hidden(") == 1 and text.count("compute_loss(x, y)") == 3
+
+
+def test_a_result_that_a_step_needs_is_not_hidden_from_it():
+    text = CHAIN.replace("minimize(loss)", "minimize(loss, hidden)")
+    assert tidied(text, NAMES) == text
+
+
+def test_only_the_imports_that_the_rewrite_orphaned_go():
+    original = "import os, sys\nimport time\nimport tensorflow as tf\n\nKeys = tf.a\ntf.b(os, sys, Keys)\n"
+    rewritten = "import os, sys\nimport time\nimport tensorflow as tf\n\nKeys = tf2_support.Mode\nf(sys)\n"
+    assert tidied(rewritten, original) == "import sys\nimport time\n\nf(sys)\n"
+
+
+@pytest.mark.parametrize(
+    "user", ["from train import *\nos.sep\n", "import train\ntrain.os\n", "from train import os\n"]
+)
+def test_an_import_that_another_module_takes_stays(user):
+    assert tidied("import os\nf()\n", "import os\nf(os)\n", user=user) == "import os\nf()\n"
+
+
+def test_an_import_that_defines_flags_stays():
+    settings = "flags.DEFINE_string('a', '', '')\n"
+    text = "import settings\nf()\n"
+    assert tidied(text, "import settings\nf(settings)\n", settings=settings) == text
+
+
+def test_a_docstring_moves_with_its_function():
+    function = 'def f():\n    """One.\n\n    Two.\n    """\n'
+    original = "with session:\n" + indent(function, "    ")
+    assert tidied('def f():\n    """One.\n\n        Two.\n        """\n', original) == function
+
+
+def test_new_strings_take_the_quotes_of_the_file():
+    original = """f('a', 'b', 'c', "own")  # it's\n"""
+    rewritten = """f('a', "own", "new", "it's", f"{d['k']}")  # it's "x"\n"""
+    assert tidied(rewritten, original) == rewritten.replace('"new"', "'new'")

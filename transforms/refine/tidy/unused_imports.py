@@ -1,0 +1,80 @@
+"""Removes the imports, and the second names for modules, whose last use the rewrite took away."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from transforms.passes.imports import RESERVED, global_reads
+from transforms.refine.draft import Draft, dotted
+from transforms.refine.tidy.exports import is_exported
+from transforms.refine.tidy.sheets import Round, Sheet, once
+from transforms.syntax import Import, import_of_only
+
+
+def remove_unused_imports(draft: Draft) -> None:
+    once(draft, _remove_aliases)
+    once(draft, _remove_imports)
+
+
+def _remove_aliases(round_: Round) -> None:
+    for sheet in round_.sheets.values():
+        for statement in sheet.module.tree.body:
+            match statement:
+                case ast.Assign([ast.Name(name)], ast.Attribute() as value) if sheet.is_new(statement):
+                    is_ours = dotted(sheet.module, value).partition(".")[0] in RESERVED
+                    if is_ours and _is_orphaned(round_, sheet, name):
+                        round_.change([sheet.removing(statement)])
+
+
+def _remove_imports(round_: Round) -> None:
+    for sheet in round_.sheets.values():
+        for statement in sheet.module.tree.body:
+            if not isinstance(statement, Import) or getattr(statement, "module", "") == "__future__":
+                continue
+            kept = [a for a in statement.names if not _is_unused(round_, sheet, statement, a)]
+            if not kept:
+                round_.change([sheet.removing(statement)])
+            elif len(kept) < len(statement.names) and "#" not in sheet.source(statement):
+                round_.change([sheet.replacing(statement, import_of_only(statement, kept).rstrip())])
+
+
+def _is_unused(round_: Round, sheet: Sheet, statement: Import, alias: ast.alias) -> bool:
+    name = alias.asname or alias.name.partition(".")[0]
+    if name == "*" or (name == sheet.module.tensorflow_alias and "tf" in global_reads(sheet.module.text)):
+        return False
+    project = round_.draft.project
+    origin = f"{getattr(statement, 'module', None) or ''}.{alias.name}".lstrip(".")
+    level = getattr(statement, "level", 0)
+    is_orphaned = _is_orphaned(round_, sheet, name)
+    # Importing one of the project's modules may define flags or register a model.
+    return is_orphaned and not (
+        project.locate(sheet.module, origin, level) or _is_only_import_of_own(round_, sheet, statement)
+    )
+
+
+def _is_only_import_of_own(round_: Round, sheet: Sheet, statement: Import) -> bool:
+    if not isinstance(statement, ast.ImportFrom):
+        return False
+    project = round_.draft.project
+    location = project.locate(sheet.module, statement.module or "", statement.level)
+    source = None if location is None else project.module_at(location)
+    read = global_reads(sheet.module.text)
+    is_read = any((alias.asname or alias.name) in read for alias in statement.names)
+    return source is not None and not is_read and not _only_defines(source.tree)
+
+
+def _only_defines(tree: ast.Module) -> bool:
+    return all(
+        isinstance(statement, Import | ast.FunctionDef | ast.ClassDef)
+        or isinstance(getattr(statement, "value", None), ast.Constant)
+        for statement in tree.body
+    )
+
+
+def _is_orphaned(round_: Round, sheet: Sheet, name: str) -> bool:
+    before = sheet.original.module.text
+    if name in global_reads(sheet.module.text) or (name in before and name not in global_reads(before)):
+        return False
+    is_in_string = re.search(rf"(?<![\w.])(eval|exec|globals)\(|['\"]{name}['\"]\]", sheet.text)
+    return not is_in_string and not is_exported(round_.draft, sheet.module, name)
