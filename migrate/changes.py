@@ -97,10 +97,9 @@ def _extended_support(file: Path, old: str, new: str) -> str:
     if not bundle.is_bundle(old):
         raise InputError(f"{file} was not written by tflift, which needs that name; rename it")
     try:
-        had, needed = bundle.bundled_names(old), bundle.bundled_names(new)
+        return bundle.extended(old, new)
     except SyntaxError as error:
         raise InputError(f"{file}:{error.lineno}: {error.msg}") from error
-    return old if needed <= had else bundle.bundle(had | needed)
 
 
 def _disagreeing_links(project: Project, changes: Mapping[str, Change]) -> dict[str, Finding]:

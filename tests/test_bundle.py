@@ -1,10 +1,13 @@
 import ast
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from transforms import support
 from transforms.bundle import Bundler, bundle, public_names, support_bundler
+from transforms.bundle.syntax import own_bindings
 
 PARTS = {
     "animals": '''"""Not copied."""
@@ -121,6 +124,15 @@ def test_an_import_gives_way_to_a_definition_of_the_same_name():
     bundler = Bundler({"a": "from collections import deque\nline = deque([1])\n", "b": "deque = 2\n"})
     namespace = run(bundler.bundle(["line", "deque"]))
     assert (namespace["line"].pop(), namespace["deque"], bundler.conflicts()) == (1, 2, [])
+
+
+def test_the_index_finds_the_statements_that_python_does():
+    for name, part in support_bundler().parts.by_part.items():
+        tree = ast.parse(Path(support.__file__).with_name(f"{name}.py").read_text(encoding="utf-8"))
+        others = (ast.Import, ast.ImportFrom, ast.If, ast.Expr)
+        expected = [ast.dump(node) for node in tree.body if not isinstance(node, others)]
+        assert [ast.dump(*ast.parse(each.source).body) for each in part.definitions] == expected
+        assert all(own_bindings(each.node) in ([], each.names) for each in part.definitions)
 
 
 def test_the_shipped_parts_can_share_one_file():

@@ -36,6 +36,8 @@ from transforms.salvage import Salvage, failure, syntax_error
 
 Progress = Callable[[int, int], None]
 
+_COST_OF_A_BUNDLE = 20_000  # in characters of source that take as long to migrate
+
 
 @dataclass
 class _Outcome:
@@ -304,13 +306,25 @@ def _finished(project: Project, path: str, text: str, options: Options) -> str:
 
 def _support_files(outcomes: list[_Outcome], outputs: Mapping[str, str]) -> dict[str, str]:
     """Python looks beside the script that it starts, so each entry module's folder gets the file."""
-    needs: dict[str, set[str]] = {}
+    users: dict[str, list[_Outcome]] = {}
     for outcome in outcomes:
-        names = {name for path in outcome.texts for name in support_names(outputs.get(path, ""))}
-        if names := names and names & set(bundle.public_names()):
+        if any(SUPPORT in outputs.get(path, "") for path in outcome.texts):
             for folder in outcome.folders:
-                needs.setdefault(folder, set()).update(names)
-    return {posixpath.join(f, f"{SUPPORT}.py"): bundle.bundle(sorted(needs[f])) for f in sorted(needs)}
+                users.setdefault(folder, []).append(outcome)
+    folders = sorted(users)
+
+    def text_for(number: int) -> str | None:
+        sharing = users[folders[number]]
+        texts = {path: outputs.get(path, text) for each in sharing for path, text in each.texts.items()}
+        names = {name for text in texts.values() for name in support_names(text)} & bundle.public_names()
+        if not names:
+            return None
+        # A library has callers that are not here, and what a person finishes may need more.
+        is_all = all(any(each.styles.values()) and not _blocked(each.findings) for each in sharing)
+        return bundle.fitted(names, texts.values()) if is_all else bundle.bundle(names)
+
+    texts = sorted(workers.spread(text_for, [_COST_OF_A_BUNDLE] * len(folders)))
+    return {posixpath.join(folders[number], f"{SUPPORT}.py"): text for number, text in texts if text}
 
 
 def _import_roots(program: Project, entry: Module) -> set[str]:

@@ -19,11 +19,12 @@ from transforms.support import (
     variable_lists,
     variables,
 )
-from transforms.support.store import LayerStore
+from transforms.support.store import AUTO_REUSE, LayerStore
 from transforms.support.tracing import build, shared
 
 PARTS = (collections_, global_step, pending_updates, scopes, slim_variables, variable_lists, variables)
 api = types.SimpleNamespace(**{name: value for part in PARTS for name, value in vars(part).items()})
+api.AUTO_REUSE = AUTO_REUSE
 
 
 @pytest.fixture(autouse=True)

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from transforms.support.arg_scopes import arg_scope, current_arg_scope
 from transforms.support.devices import device
 from transforms.support.numpy_steps import numpy_step, to_numpy
 from transforms.support.replay import outside_record
 from transforms.support.scopes import unique_name, variable_scope
 from transforms.support.seeds import set_random_seed
-from transforms.support.store import LayerStore, current_store
+from transforms.support.store import LayerStore
 from transforms.support.tracing import build, once, shared, unfed
 from transforms.support.variable_lists import trainable_variables
 from transforms.support.variables import get_variable, variable
@@ -80,13 +81,11 @@ def test_replay_sees_what_the_first_call_saw():
 
 
 def test_shared_function_returns_to_its_store_and_scopes(store):
-    with LayerStore() as own, variable_scope("net"):
-        own.arg_scope = {"conv": {"stride": 2}}
-        model = shared(lambda: (get_variable("w", []).name, current_store().arg_scope))
-        own.arg_scope = {}
+    with LayerStore() as own, variable_scope("net"), arg_scope({"conv": {"stride": 2}}):
+        model = shared(lambda: (get_variable("w", []).name, current_arg_scope()))
     with variable_scope("elsewhere"):
         assert model() == ("net/w:0", {"conv": {"stride": 2}})
-    assert (list(own.variables), store.variables, store.arg_scope) == (["net/w"], {}, {})
+    assert (list(own.variables), store.variables, current_arg_scope()) == (["net/w"], {}, {})
 
 
 def test_call_that_strays_from_the_first_is_an_error():

@@ -7,12 +7,12 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from .store import current_store
+from .store import _surroundings
 
 
 def current_arg_scope() -> Mapping[Any, Any]:
     """The default arguments in force, by function."""
-    return current_store().arg_scope
+    return _surroundings.arg_scope or {}
 
 
 def arg_scope_func_key(op: Any) -> Any:
@@ -51,8 +51,8 @@ def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Iterator[dict[Any, Any]]
             if not has_arg_scope(op):
                 raise ValueError(f"{op} is not decorated with add_arg_scope.")
             defaults[op.arg_scope_key] = {**defaults.get(op.arg_scope_key, {}), **kwargs}
-    current_store().arg_scope = defaults
+    _surroundings.arg_scope = defaults
     try:
         yield defaults
     finally:
-        current_store().arg_scope = outer
+        _surroundings.arg_scope = outer

@@ -14,7 +14,8 @@ import numpy as np
 import tensorflow as tf
 
 from .checkpoint_reader import _CHECKPOINT_FORMAT, CheckpointReader, checkpoint_exists
-from .collections_ import get_collection
+from .store import current_store
+from .switches import _in_use
 from .tracing import once
 from .variable_lists import global_variables
 from .variables import variable_name
@@ -66,7 +67,9 @@ class Checkpoints:
     def build(self) -> None:
         """Fixes the set of variables: by default, the global variables that exist now."""
         if self._variables is None:
-            everything = global_variables() + get_collection("saved_metrics")
+            everything = global_variables()
+            if _in_use("checkpointed"):
+                everything += current_store().members("saved_metrics")
             variables = _by_checkpoint_name(everything if self._var_list is None else self._var_list)
             if not variables and not self._allow_empty:
                 raise ValueError("No variables to save")
@@ -114,7 +117,9 @@ class Checkpoints:
             raise ValueError(f"The passed save_path is not a valid checkpoint: {save_path}")
         absl.logging.info("Restoring parameters from %s", save_path)
         reader = CheckpointReader(save_path)
-        wanted = {n: v for n, v in self._variables.items() if reader.has_tensor(n) or not _is_optional(v)}
+        wanted = self._variables
+        if _in_use("checkpointed"):
+            wanted = {name: v for name, v in wanted.items() if reader.has_tensor(name) or not _is_optional(v)}
         reader.restore(wanted, self._reshape)
         self._tf1_path = os.path.abspath(reader.path) if reader.is_from_tf1 else None
 
@@ -155,8 +160,9 @@ class Checkpoints:
         if os.path.abspath(path) != self._tf1_path or not checkpoint_exists(path):
             return False
         reader = CheckpointReader(path)
-        required = {name: v for name, v in variables.items() if not _is_optional(v)}
-        return all(np.array_equal(reader.get_tensor(name), v.numpy()) for name, v in required.items())
+        if _in_use("checkpointed"):
+            variables = {name: v for name, v in variables.items() if not _is_optional(v)}
+        return all(np.array_equal(reader.get_tensor(name), v.numpy()) for name, v in variables.items())
 
     def _record(self, path: str, state_file: str, meta_suffix: str) -> None:
         if not self._max_to_keep:

@@ -36,5 +36,6 @@ def add_regularizer(variable: tf.Variable, regularizer: Callable[[Any], Any], na
     Unlike a Keras layer's `losses`, it can be selected by scope. `name` is what the scope is matched with.
     """
     penalty = _Penalty(name or variable.name.removesuffix(":0") + "/Regularizer/", variable, regularizer)
-    add_to_collection("regularization_losses", first := recorded("a regularizer", lambda: penalty))
+    first = recorded("a regularizer", lambda: penalty)
+    current_store().keep("regularization_losses", first)
     first.regularizer = regularizer  # its scale may be a tensor of the present trace

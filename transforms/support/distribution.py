@@ -14,7 +14,7 @@ import tensorflow as tf
 
 from .input_functions import _features_and_labels
 from .keras_base import _training_flags
-from .replay import _following_record, _Record, _record_cursors, recorded
+from .replay import _following_record, _Record, _replay, recorded
 from .store import _surroundings, current_store
 from .traces import _open_traces, _trace_notes
 from .trainers import Mode, Outputs, _as_outputs
@@ -208,14 +208,15 @@ class Replicas:
 def _place_in_model() -> Callable[[], None]:
     """A function that puts back the scopes, records and notes that are in force now."""
     store, notes = current_store(), _trace_notes(_open_traces()[-1])
-    settings = {key: getattr(store, key) for key in ("variable_scope", "name_scope", "arg_scope", "replica")}
-    stacks: list[Any] = [_record_cursors, _surroundings.stores, _training_flags]
+    settings = store.variable_scope, store.name_scope, store.replica
+    defaults, cursor = _surroundings.arg_scope, _replay.cursor
+    stacks: list[Any] = [_surroundings.stores, _training_flags]
     contents = [stack[:] for stack in stacks]
     applied = {key: notes.setdefault(key, set()) for key in ("applied updates", "applied metrics")}
 
     def restore() -> None:
-        for key, value in settings.items():
-            setattr(store, key, value)
+        store.variable_scope, store.name_scope, store.replica = settings
+        _surroundings.arg_scope, _replay.cursor = defaults, cursor
         for stack, items in zip(stacks, contents, strict=True):
             stack[:] = items
         notes.update(applied)

@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .collections_ import add_to_collection, get_collection
+from .store import current_store
 from .tracing import once
 
 
@@ -37,7 +37,7 @@ class Iterator:
         self._state = _IteratorState(handle, _iterator_on(handle, element_spec), element_spec, source)
         if source is not None and not (callable(source) and source.function.input_signature):
             self.restart()
-            add_to_collection("iterator_restarts", self.restart)
+            current_store().keep("iterator_restarts", self.restart)
         return self._state
 
     @classmethod
@@ -90,13 +90,13 @@ class Iterator:
 
 def restart_input() -> None:
     """Sends every `Iterator` back to its start, before those that it reads from."""
-    for restart in reversed(get_collection("iterator_restarts")):
+    for restart in reversed(current_store().members("iterator_restarts")):
         restart()
 
 
 def string_handle(iterator: Iterator | tf.data.Iterator) -> tf.Tensor:
     """Names an iterator, so that a step can be told which one to read."""
-    add_to_collection("named_iterators", iterator)  # a name alone would not keep it alive
+    current_store().keep("named_iterators", iterator)  # a name alone would not keep it alive
     if isinstance(iterator, Iterator):
         iterator = iterator._state.iterator
     (handle,) = tf.nest.flatten(iterator, expand_composites=True)

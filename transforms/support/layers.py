@@ -54,9 +54,15 @@ def _build_keras_layer(
     instance = layer_class(**settings, trainable=bool(trainable), dtype=inputs.dtype.name, autocast=False)
 
     def add_weight(name: str, shape: Any, dtype: Any = None, trainable: bool = True, **rest: Any) -> Any:
-        options = {key: rest.get(key) for key in ("initializer", "regularizer", "constraint")}
-        dtype = tf.as_dtype(dtype or inputs.dtype)
-        return _layer_weight(name, shape, dtype=dtype, trainable=trainable and instance.trainable, **options)
+        return _layer_weight(
+            name,
+            shape,
+            rest.get("regularizer"),
+            dtype=tf.as_dtype(dtype or inputs.dtype),
+            initializer=rest.get("initializer"),
+            trainable=trainable and instance.trainable,
+            constraint=rest.get("constraint"),
+        )
 
     instance.add_weight = add_weight
     instance.build(tuple(inputs.shape))

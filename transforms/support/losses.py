@@ -13,6 +13,7 @@ import tensorflow as tf
 from .collections_ import add_to_collection, get_collection
 from .scopes import name_scope
 from .store import current_store
+from .switches import _in_use
 
 
 class Reduction:
@@ -27,7 +28,7 @@ class Reduction:
 
 def add_loss(loss: Any, loss_collection: str | None = "losses") -> None:
     """Makes `loss` part of `get_total_loss`."""
-    if loss_collection:
+    if loss_collection and _in_use("get_collection", "get_collection_ref"):
         add_to_collection(loss_collection, loss)
 
 

@@ -81,6 +81,7 @@ class PendingUpdate(TraceValue):
 
 def apply_updates(*things: Any) -> Any:
     """Applies the pending updates found anywhere in `things`, each at most once in a step."""
+    store = current_store()
     done = [_trace_notes(trace).setdefault("applied updates", set()) for trace in _open_traces()]
     for thing in things:
         if isinstance(thing, dict):
@@ -91,7 +92,7 @@ def apply_updates(*things: Any) -> Any:
             apply(thing)  # the updates of metrics that it is computed from
         elif update := getattr(thing, "metric_update", None):
             update.apply()
-        elif isinstance(thing, PendingUpdate) and thing.replica == current_store().replica:
+        elif isinstance(thing, PendingUpdate) and not (store.replicas and thing.replica != store.replica):
             if any(thing.origin in origins for origins in done) if done else thing.applied:
                 continue
             thing.apply()

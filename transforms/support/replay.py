@@ -28,16 +28,27 @@ class _RecordCursor:
     position: int = 0
 
 
-_record_cursors: list[_RecordCursor | None] = [None]
+@dataclass
+class _Replay:
+    cursor: _RecordCursor | None = None  # in the record of the shared function that is running
+
+
+_replay = _Replay()
 
 
 @contextlib.contextmanager
 def _following_record(record: _Record | None) -> Iterator[None]:
-    _record_cursors.append(None if record is None else _RecordCursor(record))
+    outer, _replay.cursor = _replay.cursor, None if record is None else _RecordCursor(record)
     try:
         yield
     finally:
-        _record_cursors.pop()
+        _replay.cursor = outer
+
+
+def _is_replaying() -> bool:
+    """Whether `recorded` will give the result of an earlier call."""
+    cursor = _replay.cursor
+    return cursor is not None and (cursor.record.complete or cursor.position < len(cursor.record.entries))
 
 
 def _create_outside_trace(create: Callable[..., tf.Variable], **arguments: Any) -> tf.Variable:
@@ -61,7 +72,7 @@ def _create_outside_trace(create: Callable[..., tf.Variable], **arguments: Any) 
 
 @contextlib.contextmanager
 def outside_record() -> Iterator[None]:
-    """A block for creating state: nothing in it is recorded or replayed, and variables exist at once."""
+    """A block for creating state once: its variables exist at once, even during a trace."""
     with _following_record(None), tf.variable_creator_scope(_create_outside_trace):
         yield
 
@@ -71,11 +82,11 @@ def recorded(what: str, make: Callable[[], _Recorded]) -> _Recorded:
 
     `what` describes the request, so that a call that strays from the first one is noticed.
     """
-    cursor = _record_cursors[-1]
+    cursor = _replay.cursor
     if cursor is None:
         return make()
     record = cursor.record
-    if cursor.position == len(record.entries) and not record.complete:
+    if not _is_replaying():
         try:
             with _following_record(None):
                 record.entries.append((what, make(), None))
@@ -92,3 +103,8 @@ def recorded(what: str, make: Callable[[], _Recorded]) -> _Recorded:
     if error is not None:
         raise error
     return cast(_Recorded, result)
+
+
+def _replayed(what: str) -> Any:
+    """What the first call recorded at this point. Only for use if `_is_replaying()`."""
+    return recorded(what, object)

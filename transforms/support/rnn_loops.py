@@ -175,8 +175,8 @@ def static_rnn(
     outputs = []
     with variable_scope(scope or "rnn") as own_scope:
         state = _first_state(cell, initial_state, _known_size(tf.nest.flatten(inputs)[0], 0), dtype)
-        for time, now in enumerate(inputs):
-            output, state = _cell_step(cell, now, state, time, lengths)
+        for index, now in enumerate(inputs):
+            output, state = _cell_step(cell, now, state, index, lengths)
             outputs.append(output)
             own_scope.reuse_variables()
     return outputs, state

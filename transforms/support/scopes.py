@@ -10,8 +10,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from .replay import recorded
-from .store import AUTO_REUSE, VariableScope, VariableStore, current_store
+from .replay import _is_replaying, _replayed, recorded
+from .store import VariableScope, VariableStore, _Reuse, current_store
+from .switches import _in_use
 
 
 def unique_name(name: str) -> str:
@@ -58,13 +59,15 @@ def name_scope(
     store = current_store()
     name = default_name if name is None else name
     key = (store.name_scope, name)
-
-    def choose() -> str:
-        if not (resume and key in store.last_opened):
-            store.last_opened[key] = _name_scope_prefix(store, name)
-        return store.last_opened[key]
-
-    with _under_name_scope(store, recorded("a name scope", choose)) as prefix:
+    if _is_replaying():
+        prefix = _replayed("a name scope")
+    else:
+        prefix = (
+            store.last_opened[key] if resume and key in store.last_opened else _name_scope_prefix(store, name)
+        )
+        store.last_opened[key] = prefix
+        recorded("a name scope", lambda: prefix)
+    with _under_name_scope(store, prefix):
         yield prefix
 
 
@@ -80,9 +83,9 @@ def _set_counts_below(store: VariableStore, scope: VariableScope, counts: dict[s
 
 
 @contextlib.contextmanager
-def _counting_on(store: VariableStore, scope: VariableScope) -> Iterator[None]:
+def _counting_on(store: VariableStore, scope: VariableScope, is_counted: bool = False) -> Iterator[None]:
     """Numbers unnamed layers and scopes as if `scope` had never been left."""
-    if scope.counts_when_left is None:
+    if scope.counts_when_left is None or is_counted:
         yield
         return
     outside = _counts_below(store, scope)
@@ -103,11 +106,11 @@ def _counting_anew(store: VariableStore, scope: VariableScope, reentered: bool) 
     try:
         yield
     finally:
-        if before is not None:
+        if _in_use("_counting_on") and (reentered or scope.name):
             scope.counts_when_left = _counts_below(store, scope)
+        if before is not None:
             store.scope_counts = before
         elif scope.name:
-            scope.counts_when_left = _counts_below(store, scope)
             _set_counts_below(store, scope, {})
 
 
@@ -164,56 +167,59 @@ def variable_scope(
         raise TypeError("variable_scope needs a name, a scope or a default_name.")
     if not (name_or_scope is None or isinstance(name_or_scope, str | VariableScope)):
         raise TypeError(f"variable_scope takes a string or a VariableScope, not {name_or_scope!r}.")
-    if not any(reuse is allowed for allowed in (None, False, True, AUTO_REUSE)):
+    if reuse is not None and not isinstance(reuse, bool | _Reuse):
         raise ValueError(f"reuse must be True, False, None or AUTO_REUSE, not {reuse!r}.")
     if reuse and name_or_scope is None:
         raise ValueError("reuse=True cannot be used without a name_or_scope.")
 
     store = current_store()
     reentered = isinstance(name_or_scope, VariableScope)
-    parent = name_or_scope if isinstance(name_or_scope, VariableScope) else store.variable_scope
+    parent: VariableScope = (
+        name_or_scope if isinstance(name_or_scope, VariableScope) else store.variable_scope
+    )
     label = parent.name.rpartition("/")[2] if reentered else name_or_scope
     key = (store.name_scope, parent.name, reentered, label, default_name if label is None else None)
-    counting: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
-    scope: VariableScope | None = None
-
-    def open_scope() -> tuple[VariableScope, str]:
-        nonlocal scope, counting
-        if resume and key in store.last_opened:
-            scope, prefix = store.last_opened[key]
-            counting = _counting_on(store, scope)
-            return dataclasses.replace(scope), prefix
+    scope: VariableScope
+    counting: contextlib.AbstractContextManager[None]
+    if _is_replaying():
+        as_opened, prefix = _replayed("a variable scope")
+        scope, counting = dataclasses.replace(as_opened), contextlib.nullcontext()
+        if not resume:  # these two may hold tensors, so they come from the present call
+            scope.regularizer, scope.custom_getter = parent.regularizer, parent.custom_getter
+    elif resume and key in store.last_opened:
+        scope, prefix = store.last_opened[key]
+        counting = _counting_on(store, scope)
+        recorded("a variable scope", lambda: (dataclasses.replace(scope), prefix))
+    else:
         prefix = store.name_scope
         if auxiliary_name_scope and label != "":
             prefix = _name_scope_prefix(store, str(default_name if label is None else label))
-        scope = dataclasses.replace(parent, reuse=reuse or parent.reuse)
+        scope = dataclasses.replace(parent)
+        if reuse:
+            scope.reuse = reuse
         if not reentered:
             own = _unused_scope_name(store, str(default_name)) if label is None else str(label)
             scope.name = f"{parent.name}/{own}" if parent.name else own
             scope.original_name_scope = prefix if label != "" or not auxiliary_name_scope else ""
-        if custom_getter is not None:
-            scope.custom_getter = _chained_getter(custom_getter, parent.custom_getter)
         counting = _counting_anew(store, scope, reentered)
         store.last_opened[key] = (scope, prefix)
-        return dataclasses.replace(scope), prefix
-
-    as_opened, prefix = recorded("a variable scope", open_scope)
-    if scope is None:
-        scope = dataclasses.replace(as_opened)
-        if not resume:  # these two may hold tensors, so they come from the present call
-            scope.regularizer, scope.custom_getter = parent.regularizer, parent.custom_getter
-        if custom_getter is not None:
-            scope.custom_getter = _chained_getter(custom_getter, parent.custom_getter)
-    settings = {
-        "initializer": initializer,
-        "regularizer": regularizer,
-        "caching_device": caching_device,
-        "partitioner": partitioner,
-        "dtype": dtype,
-        "use_resource": use_resource,
-        "constraint": constraint,
-    }
-    vars(scope).update({name: value for name, value in settings.items() if value is not None})
+        recorded("a variable scope", lambda: (dataclasses.replace(scope), prefix))
+    if custom_getter is not None:
+        scope.custom_getter = _chained_getter(custom_getter, parent.custom_getter)
+    if initializer is not None:
+        scope.initializer = initializer
+    if regularizer is not None:
+        scope.regularizer = regularizer
+    if caching_device is not None:
+        scope.caching_device = caching_device
+    if partitioner is not None:
+        scope.partitioner = partitioner
+    if dtype is not None:
+        scope.dtype = dtype
+    if use_resource is not None:
+        scope.use_resource = use_resource
+    if constraint is not None:
+        scope.constraint = constraint
     with counting, _under_variable_scope(store, scope, prefix):
         yield scope
 

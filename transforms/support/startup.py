@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from .checkpoints import Checkpoints
-from .collections_ import add_to_collection, get_collection
+from .store import current_store
 from .variable_lists import global_variables, local_variables
 from .variables import initialize
 
@@ -59,21 +59,23 @@ def _require_single_process(master: str | None, is_chief: bool) -> None:
 
 
 def _default_saver() -> Checkpoints | None:
-    if not get_collection("savers") and global_variables():
-        add_to_collection("savers", Checkpoints())
-    return next(iter(get_collection("savers")), None)
+    store = current_store()
+    if not store.members("savers") and global_variables():
+        store.keep("savers", Checkpoints())
+    return next(iter(store.members("savers")), None)
 
 
 def _start_variables(
     directory: Any, saver: Checkpoints | None, init_op: Any, init_fn: Any, local_init_op: Any
 ) -> None:
+    store = current_store()
     # Variables are initialised on creation, so only a later loop over the same ones has to start afresh.
-    if get_collection("started_loops"):
+    if store.members("started_loops"):
         initialize(global_variables() + local_variables())
-        for restart in get_collection("iterator_restarts"):
+        for restart in store.members("iterator_restarts"):
             restart()
     else:
-        add_to_collection("started_loops", True)
+        store.keep("started_loops", True)
 
     state = tf.train.get_checkpoint_state(directory) if directory and saver else None
     if saver and state:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import enum
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import tensorflow as tf
 
-from .replay import _record_cursors, recorded
+from .replay import _replay, recorded
 from .traces import _open_traces, _trace_notes
 
 
@@ -37,6 +37,9 @@ class VariableScope:
     caching_device: Any = None
     use_resource: bool | None = None
     counts_when_left: dict[str, int] | None = field(default=None, init=False, repr=False)
+
+    def adopt_changes(self, before: VariableScope, after: VariableScope) -> None:
+        vars(self).update({key: new for key, new in vars(after).items() if new is not getattr(before, key)})
 
     def reuse_variables(self) -> None:
         self.reuse = True
@@ -121,6 +124,7 @@ class VariableStore:
         self.replicas: Any = None  # of the tf.distribute strategy that the store's run is under
         self.replica = 0  # the one whose step is being traced
         self.last_loss_was_summed = False  # which decides whether replicas sum or average their losses
+        self._has_tensors = False  # in any of its collections
         self._eager_notes: dict[Hashable, Any] = {}
 
     def __enter__(self) -> VariableStore:
@@ -135,15 +139,6 @@ class VariableStore:
 
     def finalize(self) -> None:
         """Has nothing to guard: running a step never adds to the store."""
-
-    @property
-    def arg_scope(self) -> Mapping[Any, Any]:
-        """The default arguments in force. They carry over into a store that is opened under them."""
-        return _surroundings.arg_scope
-
-    @arg_scope.setter
-    def arg_scope(self, defaults: Mapping[Any, Any]) -> None:
-        _surroundings.arg_scope = defaults
 
     def get_name_scope(self) -> str:
         return self.name_scope[:-1]
@@ -160,14 +155,19 @@ class VariableStore:
         self.name_counts[f"{key}_{count}"] = 1
         return f"{name}_{count}"
 
+    def keep(self, name: Hashable, value: Any) -> None:
+        """Adds to a collection what outlasts any trace."""
+        recorded(f"a place in {name!r}", lambda: self.collections.setdefault(name, []).append(value))
+
     def add_to_collection(self, name: Hashable, value: Any) -> None:
         if not _belongs_to_trace(value):
-            recorded(f"a place in {name!r}", lambda: self.collections.setdefault(name, []).append(value))
+            self.keep(name, value)
             return
+        self._has_tensors = True
         first_call, place = recorded(
             f"a place for a tensor in {name!r}", lambda: (object(), len(self.collections.get(name, ())))
         )
-        traced, origin = self._traced(name), (first_call, self.replica)
+        traced, origin = self._traced(name), (first_call, self.replica) if self.replicas else first_call
         # A shared function that runs twice in one trace replaces its own members.
         earlier = [i for i, member in enumerate(traced.values) if member is traced.by_origin.get(origin)]
         if earlier:
@@ -181,29 +181,46 @@ class VariableStore:
         for name in [names] if isinstance(names, str) else dict.fromkeys(names):
             self.add_to_collection(name, value)
 
-    def get_collection(self, name: Hashable, scope: str | None = None) -> list[Any]:
+    def members(self, name: Hashable, scope: str | None = None) -> list[Any]:
         """A copy of a collection. With `scope`, the members whose name starts with that pattern."""
-        lasting = recorded(f"the collection {name!r}", lambda: list(self.collections.get(name, ())))
+        members = recorded(f"the collection {name!r}", lambda: list(self.collections.get(name, ())))
+        if self._has_tensors:
+            return self._with_tensors(name, members, scope)
+        if scope is not None:
+            return [member for member in members if _is_in_scope(getattr(member, "name", None), scope)]
+        return members[:]
+
+    def get_collection(self, name: Hashable, scope: str | None = None) -> list[Any]:
+        """The members of a collection, with each regularizer's loss computed."""
+        members = self.members(name, scope)
+        if any(isinstance(member, _Penalty) for member in members):
+            return list(self._with_losses(members))
+        return members
+
+    def _with_tensors(self, name: Hashable, lasting: list[Any], scope: str | None) -> list[Any]:
+        """The lasting members and those of the present trace, in the order in which they were added."""
         traced = self._traced(name)
         members = [
             (*traced.details.get(id(value), (len(lasting), self._full_name(value))), value)
             for value in traced.values
         ]
         members += [(place, getattr(value, "name", None), value) for place, value in enumerate(lasting)]
-        values = []
-        for _, full_name, value in sorted(members, key=lambda member: member[0]):
-            if scope is not None and not (full_name is not None and re.match(scope, full_name)):
-                continue
-            if not isinstance(value, _Penalty):
-                values.append(value)
-            elif (loss := value.regularizer(value.variable)) is not None:
-                values.append(tf.stop_gradient(loss) if self.replica else loss)  # TF1 had only the first's
-        return values
+        members.sort(key=lambda member: member[0])
+        return [member[2] for member in members if scope is None or _is_in_scope(member[1], scope)]
+
+    def _with_losses(self, members: list[Any]) -> Iterator[Any]:
+        for member in members:
+            if not isinstance(member, _Penalty):
+                yield member
+            elif (loss := member.regularizer(member.variable)) is not None:
+                if self.replica:  # TF1 had only the first one's gradient
+                    loss = tf.stop_gradient(loss)
+                yield loss
 
     def get_collection_ref(self, name: Hashable) -> Any:
         """The collection itself. One that mixes lasting members with tensors is read-only."""
         lasting = self.collections.setdefault(name, [])
-        this_call = object()
+        self._has_tensors, this_call = True, object()
         first_call, before = recorded(f"the list of {name!r}", lambda: (this_call, list(lasting)))
         traced = self._traced(name).values
         if name == "regularization_losses" or (before and traced):
@@ -220,10 +237,9 @@ class VariableStore:
         traces = _open_traces()
         notes = _trace_notes(traces[-1]) if traces else self._eager_notes
         # As in TF1, replicas add to the same collections, but only the first one's summaries count.
-        is_shared = not self.replica or (isinstance(name, str) and name != "summaries")
-        return notes.setdefault(
-            (self, name) if is_shared else (self, name, self.replica), _TracedCollection()
-        )
+        if self.replica and not (isinstance(name, str) and name != "summaries"):
+            return notes.setdefault((self, name, self.replica), _TracedCollection())
+        return notes.setdefault((self, name), _TracedCollection())
 
     def _full_name(self, value: Any) -> str | None:
         if tf.is_symbolic_tensor(value) or isinstance(value, tf.Operation):
@@ -235,8 +251,12 @@ class LayerStore(VariableStore):
     """The store of a model whose layers are written where they are used, and found again by scope name."""
 
 
+def _is_in_scope(full_name: str | None, scope: str) -> bool:
+    return full_name is not None and bool(re.match(scope, full_name))
+
+
 def _belongs_to_trace(value: Any) -> bool:
-    recomputed = _record_cursors[-1] is not None or not tf.executing_eagerly()
+    recomputed = _replay.cursor is not None or not tf.executing_eagerly()
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list | tuple):
@@ -251,7 +271,8 @@ def _belongs_to_trace(value: Any) -> bool:
 @dataclass
 class _Surroundings:
     stores: list[VariableStore] = field(default_factory=lambda: [VariableStore()])
-    arg_scope: Mapping[Any, Any] = field(default_factory=dict)
+    # The default arguments in force. They carry over into a store that is opened under them.
+    arg_scope: Mapping[Any, Any] | None = None
 
 
 _surroundings = _Surroundings()

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from .replay import _following_record, _Record, outside_record, recorded
 from .scopes import _counting_on, _under_variable_scope
-from .store import current_store
+from .store import _surroundings, current_store
 from .traces import _open_traces, _trace_notes
 
 _Returned = TypeVar("_Returned")
@@ -25,7 +25,7 @@ def shared(function: Callable[..., _Returned]) -> Callable[..., _Returned]:
     find that state again, by the order in which they ask for it, and compute new tensors.
     """
     store = current_store()
-    scope, prefix, defaults = store.variable_scope, store.name_scope, store.arg_scope
+    scope, prefix, defaults = store.variable_scope, store.name_scope, _surroundings.arg_scope
     as_defined = dataclasses.replace(scope)
     name = getattr(function, "__name__", repr(function))
     record = recorded(f"the shared function {name}", lambda: _Record(name))
@@ -33,17 +33,21 @@ def shared(function: Callable[..., _Returned]) -> Callable[..., _Returned]:
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> _Returned:
         inner = dataclasses.replace(as_defined)
-        counting = contextlib.nullcontext() if record.complete else _counting_on(store, scope)
-        outer_defaults, store.arg_scope = store.arg_scope, defaults
+        outer_defaults, _surroundings.arg_scope = _surroundings.arg_scope, defaults
         try:
-            with store, counting, _under_variable_scope(store, inner, prefix), _following_record(record):
+            with (
+                store,
+                _counting_on(store, scope, record.complete),
+                _under_variable_scope(store, inner, prefix),
+                _following_record(record),
+            ):
                 result = function(*args, **kwargs)
         finally:
-            store.arg_scope = outer_defaults
+            _surroundings.arg_scope = outer_defaults
         if not record.complete:
             record.complete = True
             # reuse_variables() and the like also hold for the code after the function.
-            vars(scope).update({k: v for k, v in vars(inner).items() if v is not getattr(as_defined, k)})
+            scope.adopt_changes(as_defined, inner)
         return result
 
     return call

@@ -15,24 +15,24 @@ from .variables import variable_name
 
 def trainable_variables(scope: str | None = None) -> list[tf.Variable]:
     """The trainable variables created so far, in order, whichever layer or function made them."""
-    return get_collection("trainable_variables", scope)
+    return current_store().members("trainable_variables", scope)
 
 
 def global_variables(scope: str | None = None) -> list[tf.Variable]:
     """The variables that checkpoints hold: weights, statistics, optimizer slots and the step."""
-    return get_collection("variables", scope)
+    return current_store().members("variables", scope)
 
 
 def local_variables(scope: str | None = None) -> list[tf.Variable]:
-    return get_collection("local_variables", scope)
+    return current_store().members("local_variables", scope)
 
 
 def model_variables(scope: str | None = None) -> list[tf.Variable]:
-    return get_collection("model_variables", scope)
+    return current_store().members("model_variables", scope)
 
 
 def moving_average_variables(scope: str | None = None) -> list[tf.Variable]:
-    return get_collection("moving_average_variables", scope)
+    return current_store().members("moving_average_variables", scope)
 
 
 def add_model_variable(var: tf.Variable) -> None:
@@ -45,19 +45,21 @@ def add_model_variable(var: tf.Variable) -> None:
     recorded("a model variable", add)
 
 
+def _name_pattern(scope: str | VariableScope | None, suffix: str | None) -> str | None:
+    pattern = scope.name if isinstance(scope, VariableScope) else scope
+    return pattern if suffix is None else f"{pattern or ''}.*{suffix}{'' if ':' in suffix else ':'}"
+
+
 def get_variables(
     scope: str | VariableScope | None = None, suffix: str | None = None, collection: str = "variables"
 ) -> list[tf.Variable]:
-    pattern = scope.name if isinstance(scope, VariableScope) else scope
-    if suffix is not None:
-        pattern = f"{pattern or ''}.*{suffix}{'' if ':' in suffix else ':'}"
-    return get_collection(collection, pattern)
+    return get_collection(collection, _name_pattern(scope, suffix))
 
 
 def get_trainable_variables(
     scope: str | VariableScope | None = None, suffix: str | None = None
 ) -> list[tf.Variable]:
-    return get_variables(scope, suffix, "trainable_variables")
+    return trainable_variables(_name_pattern(scope, suffix))
 
 
 def get_model_variables(

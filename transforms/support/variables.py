@@ -14,6 +14,7 @@ from .collections_ import add_regularizer
 from .initial_values import _initial_tensor
 from .replay import outside_record, recorded
 from .store import current_store
+from .switches import _in_use
 from .traces import _open_traces, _trace_notes
 
 
@@ -24,12 +25,14 @@ def variable_name(variable: Any) -> str:
 
 
 @functools.cache
-def _stored_variable_class(base: type) -> type:
+def _stored_variable_class(base: Any) -> type:
     class StoredVariable(base):
         """A tf.Variable that compares by identity, so `v in variables` and `set(variables)` work."""
 
-        was_resource = False  # in TF1, where optimizers had other methods for resource variables
         __hash__ = object.__hash__
+        # `v += x` gave a new tensor and left the variable as it was. TF2 rejects it.
+        __iadd__, __isub__, __imul__ = base.__add__, base.__sub__, base.__mul__
+        __itruediv__, __ipow__ = base.__truediv__, base.__pow__
 
         def __eq__(self, other: object) -> bool:
             return self is other
@@ -37,32 +40,18 @@ def _stored_variable_class(base: type) -> type:
         def __ne__(self, other: object) -> bool:
             return self is not other
 
-        # `v += x` gave a new tensor and left the variable as it was. TF2 rejects it.
-        def __iadd__(self, other: Any) -> tf.Tensor:
-            return self + other
-
-        def __isub__(self, other: Any) -> tf.Tensor:
-            return self - other
-
-        def __imul__(self, other: Any) -> tf.Tensor:
-            return self * other
-
-        def __itruediv__(self, other: Any) -> tf.Tensor:
-            return self / other
-
-        def __ipow__(self, other: Any) -> tf.Tensor:
-            return self**other
-
-        @property
-        def initial_value(self) -> tf.Tensor:
-            with tf.init_scope(), outside_record():
-                return current_store().initializers[self.full_name]({})
-
         @property
         def name(self) -> str:
             return self.full_name + ":0"
 
+    if _in_use("initial_value"):
+        StoredVariable.initial_value = property(_drawn_anew)
     return StoredVariable
+
+
+def _drawn_anew(variable: tf.Variable) -> tf.Tensor:
+    with tf.init_scope(), outside_record():
+        return current_store().initializers[variable.full_name]({})
 
 
 def register_variable(
@@ -72,20 +61,22 @@ def register_variable(
     trainable: bool = False,
     collections: Iterable[str] | None = None,
 ) -> tf.Variable:
-    """Puts an existing tf.Variable in the store and names it. `initialize()` uses `initial_value`."""
+    """Puts an existing tf.Variable in the store and names it."""
     store = current_store()
     if name in store.variables:
         raise ValueError(f"Variable {name} already exists.")
     if not hasattr(variable, "full_name"):
         base: Any = type(variable)
         variable.__class__ = _stored_variable_class(base)
+        variable.was_resource = False  # in TF1, where optimizers had other methods for resource variables
     variable.full_name = name
     store.variables[name] = variable
-    store.initializers[name] = functools.partial(_initial_tensor, initial_value, variable.dtype)
+    if _in_use("initializers"):
+        store.initializers[name] = functools.partial(_initial_tensor, initial_value, variable.dtype)
     store.name_counts.setdefault(name.lower(), 1)
     keys = ["variables"] if collections is None else list(collections)
-    with outside_record():
-        store.add_to_collections([*keys, "trainable_variables"] if trainable else keys, variable)
+    for key in dict.fromkeys([*keys, "trainable_variables"] if trainable else keys):
+        store.collections.setdefault(key, []).append(variable)
     return variable
 
 
@@ -95,17 +86,23 @@ def create_variable(
     trainable: bool = False,
     dtype: Any = None,
     collections: Iterable[str] | None = None,
-    **options: Any,
+    constraint: Callable[[Any], Any] | None = None,
+    shape: Any = None,
+    mirroring: dict[str, Any] | None = None,
 ) -> tf.Variable:
     """Creates a variable with exactly this name, and initialises it now, even during a trace."""
     traces = _open_traces()
     # Variables that start from one random tensor get one draw.
     known = _trace_notes(traces[-1]).setdefault("initial values", {}) if traces else {}
-    replicas = current_store().replicas
-    create = replicas.create_variable if replicas else tf.Variable
     with tf.init_scope(), outside_record():
         value = _initial_tensor(initial_value, dtype, known)
-        created = create(value, trainable=trainable, name=name + "/", **options)
+        if replicas := current_store().replicas:
+            options = {"constraint": constraint, "shape": shape, **(mirroring or {})}
+            created = replicas.create_variable(value, trainable=trainable, name=name + "/", **options)
+        else:
+            created = tf.Variable(
+                value, trainable=trainable, name=name + "/", constraint=constraint, shape=shape
+            )
     return register_variable(created, name, initial_value, trainable, collections)
 
 
@@ -113,10 +110,10 @@ def _is_trainable(trainable: bool | None, synchronization: Any) -> bool:
     return synchronization != tf.VariableSynchronization.ON_READ if trainable is None else bool(trainable)
 
 
-def _mirroring(synchronization: Any, aggregation: Any) -> dict[str, Any]:
+def _mirroring(synchronization: Any, aggregation: Any) -> dict[str, Any] | None:
     """How the copies of a new variable are kept in step, if it is to have copies."""
     if not (replicas := current_store().replicas):
-        return {}
+        return None
     return {"synchronization": synchronization, "aggregation": aggregation, **replicas.variable_options}
 
 
@@ -150,8 +147,10 @@ def variable(
         own = name or "Variable"
         full_name = own[:-1] if own.endswith("/") else store.claim_name(store.name_scope + own)
         learns = _is_trainable(trainable, synchronization)
-        options = {"constraint": constraint, "shape": shape, **_mirroring(synchronization, aggregation)}
-        created = create_variable(full_name, initial_value, learns, dtype, collections, **options)
+        mirroring = _mirroring(synchronization, aggregation)
+        created = create_variable(
+            full_name, initial_value, learns, dtype, collections, constraint, shape, mirroring
+        )
         created.was_resource = bool(
             store.variable_scope.use_resource if use_resource is None else use_resource
         )
@@ -204,7 +203,7 @@ def _find_or_create(
     synchronization: Any = tf.VariableSynchronization.AUTO,
     aggregation: Any = tf.VariableAggregation.NONE,
 ) -> tf.Variable:
-    """`get_variable` for a full name. Custom getters are given this function."""
+    """`get_variable` for a full name."""
     store = current_store()
     if shape is not None and initializer is not None and not callable(initializer):
         raise ValueError(f"The initializer of {name} is a value, so do not specify a shape.")
@@ -226,23 +225,17 @@ def _find_or_create(
         if reuse is True:
             raise ValueError(f"Variable {name} does not exist, or was not created with get_variable().")
         value, value_dtype = _bind_initializer(name, initializer, shape, dtype)
-        store.shareable[name] = create_variable(
-            store.claim_name(name),
-            value,
-            _is_trainable(trainable, synchronization),
-            value_dtype,
-            collections,
-            constraint=constraint,
-            shape=None if validate_shape else tf.TensorShape(None),
-            **_mirroring(synchronization, aggregation),
+        learns = _is_trainable(trainable, synchronization)
+        any_shape = None if validate_shape else tf.TensorShape(None)
+        mirroring = _mirroring(synchronization, aggregation)
+        store.shareable[name] = created = create_variable(
+            store.claim_name(name), value, learns, value_dtype, collections, constraint, any_shape, mirroring
         )
-        store.shareable[name].was_resource = bool(use_resource)
-        return store.shareable[name]
+        created.was_resource = bool(use_resource)
+        return created
 
-    result, is_new = recorded(
-        f"the variable {name}",
-        lambda: (find(store.shareable[name]), False) if name in store.shareable else (create(), True),
-    )
+    is_new = recorded(f"the variable {name}", lambda: name not in store.shareable)
+    result = recorded(f"the variable {name}", lambda: create() if is_new else find(store.shareable[name]))
     if is_new and regularizer:
         add_regularizer(result, regularizer, name + "/Regularizer/")
     return result
@@ -274,32 +267,53 @@ def get_variable(
         given = initializer.dtype if tf.is_tensor(initializer) else tf.convert_to_tensor(initializer).dtype
         if given != dtype:
             raise ValueError(f"The initializer of {name} is {given.name}, but its dtype is given as {dtype}.")
-    arguments = {
-        "name": f"{scope.name}/{name}" if scope.name else name,
-        "shape": shape,
-        "dtype": scope.dtype if dtype is None else dtype,
-        "initializer": scope.initializer if initializer is None else initializer,
-        "regularizer": scope.regularizer if regularizer is None else regularizer,
-        "reuse": scope.reuse,
-        "trainable": _is_trainable(trainable, synchronization),
-        "collections": collections,
-        "caching_device": caching_device,
-        "partitioner": partitioner or scope.partitioner,
-        "validate_shape": validate_shape,
-        "use_resource": scope.use_resource if use_resource is None else use_resource,
-        "synchronization": synchronization,
-        "aggregation": aggregation,
-    }
-    getter = custom_getter or scope.custom_getter
-    constraint = constraint or scope.constraint
-    if getter is None:
-        return _find_or_create(**arguments, constraint=constraint)
-    if any(
-        p.name == "constraint" or p.kind is p.VAR_KEYWORD
-        for p in inspect.signature(getter).parameters.values()
-    ):
-        arguments["constraint"] = constraint
-    return getter(getter=_find_or_create, **arguments)
+    name = f"{scope.name}/{name}" if scope.name else name
+    dtype = scope.dtype if dtype is None else dtype
+    initializer = scope.initializer if initializer is None else initializer
+    regularizer = scope.regularizer if regularizer is None else regularizer
+    use_resource = scope.use_resource if use_resource is None else use_resource
+    partitioner = scope.partitioner if partitioner is None else partitioner
+    constraint = scope.constraint if constraint is None else constraint
+    if getter := scope.custom_getter if custom_getter is None else custom_getter:
+        takes_constraint = any(
+            p.name == "constraint" or p.kind is p.VAR_KEYWORD
+            for p in inspect.signature(getter).parameters.values()
+        )
+        return getter(
+            getter=_find_or_create,
+            name=name,
+            shape=shape,
+            dtype=dtype,
+            initializer=initializer,
+            regularizer=regularizer,
+            reuse=scope.reuse,
+            trainable=_is_trainable(trainable, synchronization),
+            collections=collections,
+            caching_device=caching_device,
+            partitioner=partitioner,
+            validate_shape=validate_shape,
+            use_resource=use_resource,
+            synchronization=synchronization,
+            aggregation=aggregation,
+            **({"constraint": constraint} if takes_constraint else {}),
+        )
+    return _find_or_create(
+        name,
+        shape,
+        dtype,
+        initializer,
+        regularizer,
+        scope.reuse,
+        trainable,
+        collections,
+        caching_device,
+        partitioner,
+        validate_shape,
+        use_resource,
+        constraint,
+        synchronization,
+        aggregation,
+    )
 
 
 def get_local_variable(

@@ -1,0 +1,175 @@
+"""Questions about the syntax of the parts, and the pieces that are left of it."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from transforms.bundle.parts import Definition
+
+Statement = ast.stmt | ast.ExceptHandler
+_Node = TypeVar("_Node", bound=ast.AST)
+_SCOPES = (ast.FunctionDef, ast.ClassDef, ast.Lambda)
+
+
+@dataclass
+class Piece:
+    """What is left of one statement."""
+
+    source: Statement
+    node: Statement  # `source` itself, unless its own line has changed
+    blocks: list[tuple[str, list[Piece]]] = field(default_factory=list)  # by field name; none if copied whole
+    hoisted_from: Statement | None = None  # whose comments it takes over
+
+
+def rebuilt(node: _Node, **fields: Any) -> _Node:
+    """`node` with these fields. If they differ it is a new node, which has no position in the source."""
+    old = vars(node)
+    for name in fields:
+        if fields[name] != old.get(name):  # nodes compare by identity
+            return type(node)(**{name: old.get(name) for name in node._fields} | fields)
+    return node
+
+
+def dotted(node: ast.expr) -> str:
+    """`a.b.c` as text, or "" if `node` is anything else."""
+    if isinstance(node, ast.Name):
+        return node.id
+    return f"{owner}.{node.attr}" if isinstance(node, ast.Attribute) and (owner := dotted(node.value)) else ""
+
+
+def alternatives(node: ast.expr) -> list[ast.expr]:
+    """The members of `A | B` or `(A, B)`."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
+        return alternatives(node.left) + alternatives(node.right)
+    return list(node.elts) if isinstance(node, ast.Tuple) else [node]
+
+
+def string(node: ast.AST) -> str | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def is_literal(node: ast.AST, value: bool | None) -> bool:
+    return isinstance(node, ast.Constant) and node.value is value
+
+
+def is_identity_test(node: ast.AST) -> bool:
+    return (
+        isinstance(node, ast.Compare) and len(node.ops) == 1 and isinstance(node.ops[0], ast.Is | ast.IsNot)
+    )
+
+
+def is_docstring(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and string(node.value) is not None
+
+
+@functools.cache
+def parameters(arguments: ast.arguments) -> list[ast.arg]:
+    every = [
+        *arguments.posonlyargs,
+        *arguments.args,
+        arguments.vararg,
+        *arguments.kwonlyargs,
+        arguments.kwarg,
+    ]
+    return [parameter for parameter in every if parameter]
+
+
+@functools.cache
+def defaults(arguments: ast.arguments) -> dict[str, ast.expr]:
+    positional = reversed([*arguments.posonlyargs, *arguments.args])
+    pairs = [
+        *zip(positional, reversed(arguments.defaults), strict=False),
+        *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+    ]
+    return {parameter.arg: default for parameter, default in pairs if default}
+
+
+def target_names(target: ast.expr | None) -> list[str]:
+    if isinstance(target, ast.Tuple | ast.List):
+        return [name for element in target.elts for name in target_names(element)]
+    if isinstance(target, ast.Starred):
+        return target_names(target.value)
+    return [target.id] if isinstance(target, ast.Name) else []
+
+
+@functools.cache
+def names_in(node: ast.AST) -> tuple[str, ...]:
+    if isinstance(node, ast.Name):
+        return (node.id,)
+    return tuple(name for child in ast.iter_child_nodes(node) for name in names_in(child))
+
+
+def _in_scope(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes below `node`, but not those in the functions and classes below it."""
+    pending = [node]
+    while pending:
+        for child in ast.iter_child_nodes(pending.pop()):
+            yield child
+            if not isinstance(child, _SCOPES):
+                pending.append(child)
+
+
+@functools.cache
+def nodes_in(node: ast.AST) -> list[ast.AST]:
+    return list(ast.walk(node))
+
+
+@functools.cache
+def has_yield(function: ast.FunctionDef, definition: Definition) -> bool:
+    is_possible = "yield" in definition.text_of(function)
+    return is_possible and any(isinstance(node, ast.Yield | ast.YieldFrom) for node in _in_scope(function))
+
+
+@functools.cache
+def bindings(node: ast.AST, definition: Definition) -> Counter[str]:
+    """How often each name is bound below `node`, in its scope."""
+    counts = Counter(name for child in _statements_of(node) for name in _bound_by(child))
+    if ":=" in definition.text_of(node):
+        counts.update(inner.target.id for inner in _in_scope(node) if isinstance(inner, ast.NamedExpr))
+    return counts
+
+
+@functools.cache
+def only_passed_on(function: ast.FunctionDef) -> set[str]:
+    """Those of `*args` and `**kwargs` that are used only to be spread in a call again."""
+    names = {each.arg for each in (function.args.vararg, function.args.kwarg) if each}
+    nodes = nodes_in(function) if names else []
+    spread = {
+        node.value
+        for node in nodes
+        if isinstance(node, ast.Starred | ast.keyword) and not getattr(node, "arg", None)
+    }
+    others = {node.id for node in nodes if isinstance(node, ast.Name) and node not in spread}
+    return set() if "locals" in others else names - others
+
+
+def _statements_of(node: ast.AST) -> list[Statement]:
+    blocks = (getattr(node, name, None) for name in ("body", "handlers", "orelse", "finalbody"))
+    return [statement for block in blocks if isinstance(block, list) for statement in block]
+
+
+def _bound_by(node: Statement) -> list[str]:
+    if isinstance(node, ast.FunctionDef | ast.ClassDef):
+        return [node.name]
+    names = [name for child in _statements_of(node) for name in _bound_by(child)]
+    return own_bindings(node) + names
+
+
+def own_bindings(node: Statement) -> list[str]:
+    """The names that a statement binds, apart from those in its blocks and expressions."""
+    if isinstance(node, ast.Assign | ast.Delete):
+        return [name for target in node.targets for name in target_names(target)]
+    if isinstance(node, ast.AnnAssign | ast.AugAssign | ast.For):
+        return target_names(node.target)
+    if isinstance(node, ast.With):
+        return [name for item in node.items for name in target_names(item.optional_vars)]
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return [alias.asname or alias.name.partition(".")[0] for alias in node.names]
+    if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.ExceptHandler) and node.name:
+        return [node.name]
+    return []
