@@ -87,3 +87,8 @@ def _same_word(got: str, want: str) -> bool:
         return got == want or math.isclose(float(got), float(want), rel_tol=RTOL, abs_tol=ATOL)
     except ValueError:
         return False
+
+
+def variant(program: str, takes_second: bool) -> str:
+    """One of two versions of a program, in which `<<first|second>>` marks where they differ."""
+    return re.sub(r"<<(.*?)\|(.*?)>>", r"\2" if takes_second else r"\1", program, flags=re.DOTALL)

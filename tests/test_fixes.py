@@ -1,11 +1,9 @@
 """With --fix, a migrated program trains as real TF 1.15 trains the program that was mended by hand."""
 
-import re
-
 import pytest
 
 from tests.fix_programs import MENDED, METRIC_IN_ESTIMATOR, METRIC_IN_SLIM, NOT_EVIDENT, START
-from tests.harness import assert_same_results
+from tests.harness import assert_same_results, variant
 from tests.nativeness import assert_native, comments
 from tests.running import runner
 from tests.trees import write_tree
@@ -15,8 +13,7 @@ from transforms.options import FIXABLE, Options
 
 
 def version(program, is_mended):
-    text = re.sub(r"<<(.*?)\|(.*?)>>", r"\2" if is_mended else r"\1", program, flags=re.DOTALL)
-    return {"train.py": START + text}
+    return {"train.py": START + variant(program, is_mended)}
 
 
 def fixing(codes):

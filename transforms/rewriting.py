@@ -54,6 +54,7 @@ from transforms.passes import (
     strategies,
     switches,
     todos,
+    total_loss,
     xla,
 )
 from transforms.passes.api_calls import ApiPass
@@ -86,6 +87,7 @@ _PREPARATIONS = (
     fetch_variables.inline_fetch_variables,
     fetch_variables.run_lists_at_once,
     fetch_variables.run_initializers_apart,
+    total_loss.add_losses_up,
     hoisting.hoist_expressions,
     hoisting.unpack_mixed_fetches,
 )

@@ -11,7 +11,8 @@ from transforms.analysis.sessions import argument
 from transforms.analysis.values import Node, Role, has_role, nodes_in
 from transforms.editing import Editors
 from transforms.findings import Code, Finding
-from transforms.fixes.proposals import Fix, NotEvident, remark, require_own_lines, tensorflow_in
+from transforms.fixes.proposals import Fix, NotEvident, remark, require_own_lines
+from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.mistakes import empty_control_blocks
 from transforms.rendering import Renderer
 from transforms.syntax import value_of
@@ -29,9 +30,8 @@ def _fix(facts: Facts, block: ControlBlock) -> Fix:
     statement, module = block.site.statement, block.site.frame.module
     assert isinstance(statement, ast.With)
     require_own_lines(block.site, statement)
-    tf = tensorflow_in(module)
     functions = {
-        expr: f"{tf}.{function}"
+        expr: function
         for inner in statement.body
         if isinstance(inner, ast.Assign | ast.Return) and (value := value_of(inner))
         for expr in _passed_on(value)
@@ -41,8 +41,9 @@ def _fix(facts: Facts, block: ControlBlock) -> Fix:
         raise NotEvident("the block assigns or returns no op or tensor that could wait for them")
 
     def edit(editors: Editors) -> None:
+        tf = tensorflow_name(editors[module])
         for expr, function in functions.items():
-            editors[module].rewrites[expr] = functools.partial(_called, function, expr)
+            editors[module].rewrites[expr] = functools.partial(_called, f"{tf}.{function}", expr)
         remark(editors[module], module.statement_of(next(iter(functions))), Code.EMPTY_CONTROL_BLOCK, _CHANGE)
 
     return Fix(_CHANGE, edit)

@@ -6,9 +6,7 @@ import ast
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from transforms import naming
 from transforms.analysis.facts import Site
-from transforms.analysis.project import Module
 from transforms.editing import Editor, Editors
 from transforms.findings import Code, Finding
 
@@ -40,13 +38,6 @@ def remark(editor: Editor, statement: ast.stmt, code: Code, change: str) -> None
     comment = f"# Unlike in TF1, {change} (--fix {code.value}).\n"
     if comment not in editor.notes[statement]:
         editor.notes[statement].append(comment)
-
-
-def tensorflow_in(module: Module) -> str:
-    """What the module calls TensorFlow."""
-    if module.tensorflow_alias not in naming.identifiers(module.tree):
-        raise NotEvident(f"{module.path} does not import tensorflow itself")
-    return module.tensorflow_alias
 
 
 def require_own_lines(site: Site, statement: ast.stmt) -> None:

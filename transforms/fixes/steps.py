@@ -13,12 +13,14 @@ from transforms.analysis.sessions import argument
 from transforms.analysis.values import Node, Role, Value, is_excluded, nodes_in, upstream
 from transforms.editing import Editors
 from transforms.findings import Code, Finding
-from transforms.fixes.proposals import Fix, NotEvident, remark, require_own_lines, tensorflow_in
+from transforms.fixes.proposals import Fix, NotEvident, remark, require_own_lines
 from transforms.fixes.train_ops import lines_of, made_by, outermost_trainers, site_of
+from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.mistakes import TrainedGraph, frozen_schedules, step_sources, trained_graphs
 from transforms.rendering import constant
 from transforms.syntax import callee_of, walk
 
+_GLOBAL_STEP = "train.get_global_step()"
 _CHANGE = "each update now increments the step that the schedule reads"
 
 
@@ -42,9 +44,10 @@ def _fix(facts: Facts, frozen: list[tuple[TrainedGraph, Node]]) -> Fix:
         _check(trainer)
 
     def edit(editors: Editors) -> None:
-        for trainer, text in steps.items():
+        for trainer, name in steps.items():
             site = site_of(trainer)
             editor = editors[site.frame.module]
+            text = f"{tensorflow_name(editor)}.{name}" if name == _GLOBAL_STEP else name
             if given := _step_argument(trainer):
                 editor.replace(given, text)
             else:
@@ -99,7 +102,7 @@ def _spelling(facts: Facts, counter: Value, schedule: Node, trainer: Node) -> st
             attributes = (node for node in walk(schedule.expr) if isinstance(node, ast.Attribute))
             yield from (ast.unparse(node) for node in attributes if is_counter(facts.value_at(node, made)))
         if counter is trainer.graph.global_step:
-            yield f"{tensorflow_in(site.frame.module)}.train.get_global_step()"
+            yield _GLOBAL_STEP
 
     if name := next(names(), None):
         return name

@@ -10,8 +10,9 @@ from transforms.analysis.facts import Facts, Site
 from transforms.analysis.values import Node, Role, upstream
 from transforms.editing import Editors
 from transforms.findings import Code, Finding
-from transforms.fixes.proposals import Fix, NotEvident, remark, require_own_lines, tensorflow_in
+from transforms.fixes.proposals import Fix, NotEvident, remark, require_own_lines
 from transforms.fixes.train_ops import made_by, outermost_trainers, site_of
+from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.keras_layers import idle_updates
 from transforms.passes.mistakes import TrainedGraph, trained_graphs, updates_never_run
 from transforms.rendering import Renderer
@@ -34,21 +35,20 @@ def _of_keras() -> Fix:
 
 
 def _fix(facts: Facts, skipped: list[tuple[TrainedGraph, list[Node]]]) -> Fix:
-    headers: dict[ast.stmt, tuple[Site, str]] = {}
+    sites: dict[ast.stmt, Site] = {}
     for trained, updates in skipped:
         owners = [t for t in outermost_trainers(trained) if any(_belongs_to(u, t) for u in updates)]
         if not owners:
             raise NotEvident("no train op is computed from that forward pass")
         for trainer in (node for owner in owners for node in made_by(facts, owner.expr)):
             _check(trainer)
-            site = site_of(trainer)
-            tf = tensorflow_in(site.frame.module)
-            header = f"with {tf}.control_dependencies({tf}.get_collection({tf}.GraphKeys.UPDATE_OPS)):\n"
-            headers[site.statement] = site, header
+            sites[site_of(trainer).statement] = site_of(trainer)
 
     def edit(editors: Editors) -> None:
-        for statement, (site, header) in headers.items():
+        for statement, site in sites.items():
             editor = editors[site.frame.module]
+            tf = tensorflow_name(editor)
+            header = f"with {tf}.control_dependencies({tf}.get_collection({tf}.GraphKeys.UPDATE_OPS)):\n"
             editor.rewrites[statement] = functools.partial(_under, header, statement)
             remark(editor, statement, Code.UPDATES_NEVER_RUN, _CHANGE)
 

@@ -83,7 +83,7 @@ def _new_trace() -> Iterator[None]:
     store = current_store()
     outer, store.trace_prefix = store.trace_prefix, store.name_scope
     try:
-        with _following_record(None):
+        with outside_record():  # a Keras optimizer may create its slots, and the trace still runs only once
             yield
     finally:
         store.trace_prefix = outer
