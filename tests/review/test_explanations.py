@@ -48,7 +48,7 @@ def test_before_gives_the_finding_and_after_gives_none(code, root, request):
 
 
 def test_the_example_of_an_internal_failure_shows_the_exception(root, monkeypatch):
-    monkeypatch.setattr("transforms.rewriting.rewrite", lambda *arguments: 1 / 0)
+    monkeypatch.setattr("transforms.editing.Editor.result", lambda *arguments: 1 / 0)
     page = api.explain("E003")
     assert codes(run_example(page.before, write_tree(root, {"train.py": PROGRAM}))) == ["E003"]
     assert isinstance(run_example(page.after, root).exception, ZeroDivisionError)

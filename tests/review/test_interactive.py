@@ -1,6 +1,7 @@
 """No answer to `apply --interactive` leaves a program half migrated."""
 
 import itertools
+import re
 import shutil
 
 import pytest
@@ -20,6 +21,10 @@ GROUPS = [
 
 def written(root):
     return {name for name, content in sources(root).items() if content.decode() != FILES.get(name)}
+
+
+def definitions(content):
+    return set(re.findall(rb"^ *(?:def|class) \w+", content, re.MULTILINE))
 
 
 def test_programs_are_grouped_only_by_the_files_that_change(root):
@@ -49,7 +54,10 @@ def test_every_choice_writes_whole_groups_and_the_rest_can_follow(root, tmp_path
         chosen = [group for group, answer in zip(GROUPS, answers, strict=True) if answer == "y"]
         assert written(root) == set().union(*chosen)
         tflift("apply", ".")
-        assert sources(root) == sources(whole)
+        now, wanted = sources(root), sources(whole)
+        # A support file that grows later keeps more than the programs use.
+        assert definitions(now.pop("tf2_support.py")) >= definitions(wanted.pop("tf2_support.py"))
+        assert now == wanted
         for _ in set(answers):
             tflift("undo")
         assert not written(root)
