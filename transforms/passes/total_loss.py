@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import re
 
 from transforms import naming
 from transforms.analysis.project import Module
@@ -40,7 +41,8 @@ def add_losses_up(context: Context) -> None:
             if isinstance(statement, ast.Assign):
                 terms.append(ast.unparse(statement.targets[0]))
             else:
-                terms.append(naming.fresh(naming.name_of(statement.value), {*taken, *terms}))
+                name = re.sub(r".*_(?=cross_entropy)", "", naming.name_of(statement.value))
+                terms.append(naming.fresh(name, {*taken, *terms}))
                 editor.rewrites[statement] = functools.partial(_assigned, terms[-1], statement.value)
         assert isinstance(call, ast.Call)
         if has_penalties and not any(_is_false(keyword.value) for keyword in call.keywords):
