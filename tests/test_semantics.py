@@ -197,6 +197,18 @@ PROGRAMS = {
 
         main()
         """,
+    "a_slice_of_the_variables_is_a_list": """
+        a, b, c = tf.Variable(1.0), tf.Variable(2.0), tf.Variable(3.0)
+        early = tf.trainable_variables()[:-1]
+        copy = [tf.assign(old, new) for old, new in zip(early[:1], tf.trainable_variables()[2:])]
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(a * b * c, var_list=early)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(train)
+            print("RESULT", *sess.run(tf.trainable_variables()[:-1]), sess.run(early[1]))
+            sess.run(copy)
+            print("RESULT", *sess.run(early), sess.run(c))
+        """,
     "placeholders_come_out_of_a_collection": """
         def build():
             x, scale = tf.placeholder(tf.float32, [None, 2]), tf.placeholder(tf.float32, [])

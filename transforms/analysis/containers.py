@@ -133,6 +133,7 @@ def subscript(machine: Machine, value: Value, index: Value, expr: ast.AST) -> Va
         is_list = value.is_list
         part = machine.node(Role.VARIABLE, expr, [value]) if is_list else machine.op(expr, [value, index])
         part.whole = value
+        part.is_list = is_list and isinstance(expr, ast.Subscript) and isinstance(expr.slice, ast.Slice)
         return part
     if not isinstance(value, Container):
         return machine.opaque()
