@@ -114,6 +114,12 @@ def test_what_the_user_left_unread_is_theirs():
     assert tidied(rewritten, original) == "def main():\n    unused = 1\n    run()\n"
 
 
+def test_a_result_that_is_no_longer_unpacked_gets_no_name():
+    original = "def main():\n    _, loss = sess.run(ops)\n    a, b = f()\n"
+    rewritten = "def main():\n    loss = train_step()\n    a, b = f()\n"
+    assert tidied(rewritten, original) == rewritten.replace("loss = ", "")
+
+
 def test_a_segment_with_one_caller_is_inlined_with_its_comments():
     rewritten = """
         def compute_loss(logits, y):

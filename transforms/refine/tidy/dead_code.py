@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
+from transforms.analysis.project import Module
 from transforms.refine.tidy.purity import is_pure
 from transforms.refine.tidy.scopes import Scope
 from transforms.refine.tidy.sheets import Edit, Round, Sheet, own_blocks
@@ -19,12 +20,18 @@ def remove_unread_variables(round_: Round, sheet: Sheet, scope: Scope) -> None:
     names = sheet.names[scope]
     for name in [name for name in names.writes if name not in names.reads and name != "_"]:
         earlier = [sheet.original.names[version] for version in sheet.versions(scope)]
-        was_unread = any(name in each.writes and name not in each.reads for each in earlier)
-        if names.is_plain(name) and not was_unread:
+        unread = [write for each in earlier if name not in each.reads for write in each.writes.get(name, ())]
+        # Nobody minds an unread name among others that are unpacked, as in `_, loss = sess.run(...)`.
+        was_unpacked = all(_is_unpacked(sheet.original.module, write) for write in unread)
+        if names.is_plain(name) and was_unpacked:
             for target in names.writes[name]:
-                if isinstance(target, ast.Name):
+                if isinstance(target, ast.Name) and not (unread and _is_unpacked(sheet.module, target)):
                     edit = _without(round_, sheet, target, "_" not in names.reads)
                     round_.change([edit], [(scope, name)])
+
+
+def _is_unpacked(module: Module, target: ast.AST) -> bool:
+    return isinstance(module.parents[target], ast.Tuple | ast.List)
 
 
 def _without(round_: Round, sheet: Sheet, target: ast.Name, may_discard: bool) -> Edit | None:

@@ -57,7 +57,9 @@ def _is_reshaped(sheet: Sheet, scope: Scope, text: str) -> bool:
     old, new = variable_counts(before), variable_counts(text)
     assigned = variable_counts(" ".join(name for found in _ASSIGNED.findall(text) for name in found))
     return (
-        any(old[name] != new[name] for name in assigned)
+        text.count("_,") < before.count("_,")
+        or text.count(", _") < before.count(", _")
+        or any(old[name] != new[name] for name in assigned)
         or "**" in text
         or bool(spellings.CLUMSY.search(text))
     )
