@@ -182,6 +182,15 @@ def undo(path: str, force: bool) -> None:
 
 
 @main.command()
+@click.argument("paths", nargs=-1, required=True, type=ANY_PATH)
+def support(paths: tuple[str, ...]) -> None:
+    """Print a tf2_support.py for migrated files, with every method and parameter of what they use."""
+    from migrate.support_file import whole_support
+
+    click.echo(whole_support(paths), nl=False)
+
+
+@main.command()
 @click.argument("code", required=False, shell_complete=complete_code)
 @click.option("--all", "everything", is_flag=True, help="Explain every finding, as Markdown.")
 def explain(code: str | None, everything: bool) -> None:

@@ -54,6 +54,7 @@ def test_help_lists_every_command():
         "apply",
         "undo",
         "verify",
+        "support",
         "explain",
         "completion",
     ]

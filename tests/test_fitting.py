@@ -10,7 +10,10 @@ import textwrap
 import types
 
 import pytest
+from click.testing import CliRunner
 
+from migrate.cli import main
+from tests.trees import write_tree
 from transforms.bundle import Bundler, bundle, bundled_names, extended, fitted, protocols, public_names
 from transforms.engine import migrate
 from transforms.passes.imports import support_names
@@ -161,6 +164,7 @@ PROGRAMS = [
         [],
         [],
     ),
+    ("type(tf2_support.Till())(1, True).add(2)", ["audit"], []),
     ("print(tf2_support.price(5))", ["discount", "UNSET", "unit"], []),
     ("print(tf2_support.price(5, unit='$'), tf2_support.cheap(5))", ["discount"], ["price(amount, fee=0)"]),
     ("print(tf2_support.relayed(5, sign=True))", ["width"], []),
@@ -281,3 +285,23 @@ def test_a_library_is_not_fitted_as_its_callers_are_unknown(rest, is_fitted):
     text = migrate({"train.py": textwrap.dedent(MODEL) + rest}).outputs["tf2_support.py"]
     [function] = (node for node in ast.parse(text).body if getattr(node, "name", "") == "get_variable")
     assert ("partitioner" not in [parameter.arg for parameter in function.args.args]) == is_fitted
+
+
+def test_the_support_command_serves_an_edited_program(tmp_path):
+    program = "import tf2_support\n\ntf2_support.Adam(0.1, use_locking=True)\n"
+    write_tree(tmp_path, {"train.py": program, "tf2_support.py": fitted(["Momentum"], [])})
+    result = CliRunner().invoke(main, ["support", str(tmp_path)])
+    assert (result.exit_code, result.stdout) == (0, bundle(["Adam"]))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("tf2_support.Adamm()", "train.py: there is no tf2_support.Adamm; did you mean Adam"),
+        ("", "nothing here"),
+    ],
+)
+def test_the_support_command_says_what_it_cannot_serve(tmp_path, text, message):
+    result = CliRunner().invoke(main, ["support", str(write_tree(tmp_path, {"train.py": text}))])
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr

@@ -22,7 +22,9 @@ Written by tflift, with only the parts that this project uses. It does not need 
 
 from __future__ import annotations
 '''
-_FITTED = "Methods and parameters that the project does not use are left out too.\n"
+_FITTED = (
+    "Unused methods and parameters are left out too; `tflift support .` prints this file with all of them.\n"
+)
 
 
 class Bundler:
@@ -82,7 +84,7 @@ def fitted(names: Iterable[str], program: Iterable[str]) -> str:
 def extended(old: str, new: str) -> str:
     """A bundle that serves the programs of both. Raises SyntaxError if one does not parse."""
     had, needed = bundled_names(old), bundled_names(new)
-    is_whole = _FITTED not in old.replace("\r\n", "\n")
+    is_whole = _FITTED.rstrip() not in old
     if old.splitlines() == new.splitlines() or (is_whole and needed <= had):
         return old
     return bundle(had | needed)

@@ -70,6 +70,7 @@ class Calls(Expressions):
     def _with_arguments(self, node: ast.Call) -> ast.Call:
         arguments = [self.value(argument).node for argument in node.args]
         keywords = [rebuilt(keyword, value=self.value(keyword.value).node) for keyword in node.keywords]
+        keywords = [keyword for keyword in keywords if not syntax.spreads_nothing(keyword)]
         return rebuilt(node, args=arguments, keywords=keywords)
 
     def _fitted_to(self, node: ast.Call, unit: Unit, skipped: int) -> ast.Call:

@@ -199,6 +199,8 @@ class Expressions:
                 fields[name] = self.value(old, is_operand=isinstance(node, ast.BinOp)).node
             elif isinstance(old, list):
                 fields[name] = [each and self.value(each).node for each in old]
+        if "elts" in fields:
+            fields["elts"] = [each for each in fields["elts"] if not syntax.spreads_nothing(each)]
         return Folded(rebuilt(node, **fields))
 
     def _boolean(self, node: ast.BoolOp, is_test: bool = False) -> Folded:

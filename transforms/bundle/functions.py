@@ -21,11 +21,10 @@ if TYPE_CHECKING:
 
 def fold_unit(reach: Reach, unit: Unit) -> None:
     """Sets the piece, facts and summary of `unit`. Each try leaves out what the last one found unread."""
-    unread: set[Variable] = set()
+    unread = unit.unread
     needed: set[Variable] = set()
     while True:
-        if unit.is_stale:
-            unit.is_stale, unread = False, set()
+        unit.is_stale = False
         folder = _Folder(reach, unit, unread, needed)
         piece, summary = folder.whole()
         read = {(fact.scope, fact.name) for fact in folder.facts if isinstance(fact, Read)}

@@ -9,7 +9,7 @@ them cannot make the bundle wrong.
 from __future__ import annotations
 
 import ast
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable
 
 from transforms.bundle import protocols
@@ -30,7 +30,7 @@ class Reach:
         self.attributes = Attributes(self._watch, self._changed)
         self._usage = usage
         self._watchers: dict[Hashable, dict[Unit, None]] = defaultdict(dict)  # dicts keep an order
-        self._pending: list[Unit] = []
+        self._pending: deque[Unit] = deque()
         self._running: list[Unit] = []
         self._classes: dict[str, Class] = {}  # those that may have instances
         self._having: dict[str, list[Class]] = defaultdict(list)  # the same, by the names of their members
@@ -46,6 +46,10 @@ class Reach:
             self.attributes.store(None, name, None)
             for shape in shapes:
                 self._use(Use(name, None, shape))
+        for name in usage.methods:
+            self.attributes.store(None, name, None)
+        for shape in usage.copies:
+            self._use(Use("__init__", None, shape))
         for name in sorted(names):
             for definition in parts.by_name[name]:
                 for shape in usage.calls.get(name) or {ANY_CALL}:
@@ -115,7 +119,8 @@ class Reach:
     def keep_parameter(self, unit: Unit, parameter: str) -> None:
         if parameter not in unit.kept:
             unit.kept.add(parameter)
-            self._outdate(unit)
+            if self._running[-1:] != [unit]:  # its own signature is folded last
+                self._outdate(unit)
             self._changed(unit)
         if unit.is_public:  # whoever sees it in the signature may pass it
             self.pass_value(unit, parameter, None)
@@ -262,7 +267,8 @@ class Reach:
     def _outdate(self, unit: Unit) -> None:
         if unit.is_wanted and not unit.is_stale:
             unit.is_stale = True
-            self._pending.append(unit)
+            # New units go first, so that the others are folded again only when much has changed.
+            self._pending.appendleft(unit) if unit.summary else self._pending.append(unit)
 
     def _watch(self, key: Hashable) -> None:
         self._watchers[key][self._running[-1]] = None

@@ -63,6 +63,13 @@ def is_identity_test(node: ast.AST) -> bool:
     )
 
 
+def spreads_nothing(node: ast.AST) -> bool:
+    """Whether it is `*()` or `**{}`."""
+    if isinstance(node, ast.keyword):
+        return not node.arg and isinstance(node.value, ast.Dict) and not node.value.keys
+    return isinstance(node, ast.Starred) and isinstance(node.value, ast.Tuple) and not node.value.elts
+
+
 def is_docstring(node: ast.AST) -> bool:
     return isinstance(node, ast.Expr) and string(node.value) is not None
 

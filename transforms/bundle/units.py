@@ -34,6 +34,7 @@ class Unit:
         self.piece: Piece | None = None
         self.facts: list[Fact] = []
         self.summary: Summary | None = None
+        self.unread: set[tuple[ast.AST, str]] = set()  # local variables, by scope and name
 
         function = node if isinstance(node, ast.FunctionDef) else None
         arguments = function.args if function else ast.arguments([], [], None, [], [], None, [])

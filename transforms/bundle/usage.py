@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -39,6 +40,7 @@ ANY_CALL = Shape(sys.maxsize, None)  # what may become of a function that is pas
 class Usage:
     calls: dict[str, set[Shape]] = field(default_factory=lambda: defaultdict(set))  # of `tf2_support.<name>`
     attributes: dict[str, set[Shape]] = field(default_factory=lambda: defaultdict(set))  # of any object
+    copies: set[Shape] = field(default_factory=set)  # calls of the class of any object
     methods: set[str] = field(default_factory=set)  # that the program's classes define
     mixed_in: set[str] = field(default_factory=set)  # classes that are one of several bases
     is_reflective: bool = False  # it reaches attributes by names that are not in its text
@@ -47,8 +49,13 @@ class Usage:
 
 def usage_of(texts: Iterable[str]) -> Usage:
     reader = _Reader()
-    for text in texts:
-        reader.read(ast.parse(text))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # old code is full of invalid escape sequences
+        for text in texts:
+            try:
+                reader.read(ast.parse(text))
+            except (SyntaxError, ValueError, RecursionError):
+                return Usage(passes_module_on=True)
     return reader.finished()
 
 
@@ -137,6 +144,8 @@ class _Reader:
             return []
         elif isinstance(function, ast.Call) and _last_name(function.func) == "type":
             self._names["cls"].add(shape)
+            if [*map(_last_name, function.args)] != ["self"]:
+                self._usage.copies.add(shape)
         rest: list[ast.AST] = [*self._note(function, shape), *node.keywords]
         first = arguments[0] if arguments else None
         if _support_name(function) == "arg_scope" and isinstance(first, ast.List | ast.Tuple):

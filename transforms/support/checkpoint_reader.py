@@ -63,8 +63,9 @@ class CheckpointReader:
             raise tf.errors.NotFoundError(None, None, message)
         shapes, dtypes = self.get_variable_to_shape_map(), self.get_variable_to_dtype_map()
         for name, variable in variables.items():
-            same_size = np.prod(shapes[name]) == variable.shape.num_elements()
-            fits = same_size if reshape else variable.shape.is_compatible_with(shapes[name])
+            fits = variable.shape.is_compatible_with(shapes[name])
+            if reshape:
+                fits = np.prod(shapes[name]) == variable.shape.num_elements()
             if not fits or dtypes[name] != variable.dtype:
                 message = (
                     f"{name} is {dtypes[name].name} {shapes[name]} in {self.path}, "

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from .store import current_store
+from .switches import _in_use
 from .traces import _WRITES, _open_traces, _trace_notes
 from .tracing import _map_leaves, _new_trace, _none_if_absent
 
@@ -201,7 +202,8 @@ class NumpyStep:
             raise TypeError("numpy_step needs a tf.function with an input_signature, which may be empty.")
         functools.update_wrapper(self, function.python_function, updated=())
         self._texts: dict[int, str] = {}
-        self._store = current_store()  # a trace holds its variables only weakly
+        if _in_use("collections"):
+            self._store = current_store()  # a trace holds its variables only weakly
         self._signature = inspect.signature(function.python_function)
         names = list(self._signature.parameters)
         traced: list[Any] = []
@@ -218,9 +220,11 @@ class NumpyStep:
             for i, (spec, tensor) in enumerate(zip(function.input_signature, traced, strict=False))
         ]
         self.outputs = concrete.structured_outputs
-        self._store.collections.setdefault("steps", []).append(self)  # what graph_def() describes
-        stand_ins = _trace_notes(concrete.graph).get("unfed", ())
-        self._missing = next((x.op.name for x in stand_ins if _has_consequences(x, False)), None)
+        if _in_use("_step_traces"):
+            self._store.collections.setdefault("steps", []).append(self)
+        self._missing: str | None = None
+        if stand_ins := _trace_notes(concrete.graph).get("unfed"):
+            self._missing = next((x.op.name for x in stand_ins if _has_consequences(x, False)), None)
         self._run = _runner(concrete, function.input_signature)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

@@ -19,7 +19,7 @@ from .seeds import set_random_seed
 from .startup import Scaffold, _default_saver
 from .store import VariableStore, current_store
 from .traces import _open_traces
-from .trainers import Mode, Outputs, _as_outputs
+from .trainers import Mode, Outputs, Trainer, _as_outputs
 from .warm_starts import warm_start
 from .watched_steps import _WatchedStep
 
@@ -58,7 +58,7 @@ def _require_steps(name: str, steps: int | None) -> None:
         raise ValueError(f"Must specify {name} > 0, given: {steps}")
 
 
-def _start_trainer_variables(trainer: Any, scaffold: Scaffold, checkpoint_path: Any) -> None:
+def _start_trainer_variables(trainer: Trainer, scaffold: Scaffold, checkpoint_path: Any) -> None:
     """Restores the checkpoint. Without one, warm-starts and runs the scaffold's initialisers."""
     scaffold.saver = scaffold.saver or _default_saver()
     scaffold.saver.build()

@@ -80,15 +80,15 @@ class Model(keras.Model):
 
     @property
     def weights(self) -> list[tf.Variable]:
-        return self._store.get_collection("variables")
+        return self._store.members("variables")
 
     @property
     def variables(self) -> list[tf.Variable]:
-        return self.weights + self._store.get_collection("local_variables")
+        return self.weights + self._store.members("local_variables")
 
     @property
     def trainable_variables(self) -> list[tf.Variable]:
-        return self._store.get_collection("trainable_variables")
+        return self._store.members("trainable_variables")
 
     @property
     def non_trainable_variables(self) -> list[tf.Variable]:
