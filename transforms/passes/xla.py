@@ -48,8 +48,8 @@ def compile_trainer_steps(context: Context, trainers: list[TrainerPlan]) -> None
             estimator.site.frame.module,
             estimator.expr,
             Code.NOT_COMPILED,
-            "a canned estimator is not compiled: feature columns use strings and sparse tensors",
-            "if all of its columns are numeric, add jit_compile=True to the steps",
+            "a canned estimator is not compiled: XLA would drop its checks of the labels",
+            "write the model as a model_fn, on dense features",
         )
 
 
