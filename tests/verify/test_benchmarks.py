@@ -37,3 +37,18 @@ def test_each_mutant_changes_one_thing(benchmark_script, tmp_path):
         (tmp_path / "train.py").write_text(source, encoding="utf-8")
     edits = [("0.5", "0.495"), ("True", "False"), ("train=True", "**{}"), ("x = g(x)", "pass")]
     assert written == {source.replace(old, new) for old, new in edits}
+
+
+def test_the_step_benchmark_replays_a_recording(benchmark_script, tmp_path, tf1_python, monkeypatch, capsys):
+    script = benchmark_script("step_speed")
+
+    def run(action, *options):
+        monkeypatch.setattr(sys, "argv", ["", action, str(tmp_path), "--only", "mlp", *options])
+        return script.main()
+
+    monkeypatch.setenv("TFLIFT_TF1_PYTHON", str(tf1_python))
+    assert run("record") == 0
+    monkeypatch.setenv("TFLIFT_TF1_PYTHON", str(tmp_path / "nowhere"))
+    assert run("replay", "--device", "cpu", "--variants", "xla", "--rounds", "1") == 0
+    rows = [line.split()[:2] for line in capsys.readouterr().out.splitlines() if line.startswith("mlp ")]
+    assert rows == [["mlp", "original"], ["mlp", "xla"]]
