@@ -33,8 +33,10 @@ SLIM = """\
 import tensorflow as tf
 
 slim = tf.contrib.slim
-data = tf.data.Dataset.from_tensor_slices([1.0, 2.0, float("nan")]).map(lambda v: tf.py_func(abs, [v], v.dtype))
-loss = (tf.Variable(3.0) * data.make_one_shot_iterator().get_next()) ** 2
+data = tf.data.Dataset.from_tensor_slices([1.0, 2.0, float("nan")])
+data = data.map(lambda value: (tf.py_func(abs, [value], value.dtype), tf.as_string(value)))
+x, unused_text = data.make_one_shot_iterator().get_next()
+loss = (tf.Variable(3.0) * x) ** 2
 train_op = slim.learning.create_train_op(loss, tf.train.GradientDescentOptimizer(0.1))
 slim.learning.train(train_op, None, number_of_steps=3)
 """
@@ -135,7 +137,14 @@ def test_an_estimator_is_compiled_mode_by_mode():
     assert message.startswith("predict_step is not compiled: tf.as_string")
 
 
-@pytest.mark.parametrize("name", ["session_lstm", "slim_manual_train_op", "estimator_resume_adam"])
+def test_a_distributed_estimator_is_not_compiled():
+    config = "config=tf.estimator.RunConfig(train_distribute=tf.distribute.MirroredStrategy())"
+    text, messages = compiled(ESTIMATOR.replace("Estimator(model_fn)", f"Estimator(model_fn, {config})"))
+    assert "jit_compile" not in text
+    assert any("distribution strategy" in message for message in messages)
+
+
+@pytest.mark.parametrize("name", ["slim_manual_train_op", "estimator_old_checkpoint"])
 def test_compiled_programs_print_what_tf1_printed(name, tmp_path):
     run = run_migrated(copy_program(name, tmp_path), read_sources(tmp_path))
     assert "jit_compile=True" in (tmp_path / "train.py").read_text()
@@ -153,7 +162,7 @@ def test_a_compiled_slim_step_reads_its_input_first_and_still_stops_at_nan(tmp_p
 @pytest.mark.parametrize(
     ("source", "reason"),
     [
-        (session("y *= tf.linalg.lu(x).lu[0, 0]"), "unsupported op"),
+        (session("y *= tf.linalg.lu(x).lu[0, 0]"), "No registered 'Lu"),
         (session(rows="range(1, 12)"), "keep changing shape"),
     ],
     ids=["kernel", "shapes"],

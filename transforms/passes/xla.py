@@ -10,7 +10,7 @@ from transforms.analysis.values import Node, Role
 from transforms.findings import Code
 from transforms.passes.context import Context
 from transforms.passes.trainer_loops import STEP_NAMES
-from transforms.passes.xla_obstacles import Obstacle, first_obstacle, program_seed
+from transforms.passes.xla_obstacles import Obstacle, distribution_obstacle, first_obstacle, may_be_seeded
 from transforms.plan.planner import Plan
 from transforms.plan.trainers import TrainerPlan
 from transforms.rendering import filled
@@ -36,7 +36,8 @@ def compile_trainer_steps(context: Context, trainers: list[TrainerPlan]) -> None
                 for node in step.view.reached
                 if step.view.is_own(node) and not node.name.startswith("tf.summary.")
             ]
-            obstacle = first_obstacle(nodes, program_seed(context))
+            obstacle = first_obstacle(nodes, may_be_seeded(context))
+            obstacle = obstacle or distribution_obstacle(context, step.view.traces[0].estimator)
             if obstacle is None:
                 context.compiled.add(step)
             elif any(trace.is_used for trace in step.view.traces):
@@ -65,7 +66,7 @@ def compile_steps(context: Context, plan: Plan) -> None:
         reads = [node for node in reached if node.name == "get_next"]
         nodes = reached - _input_pipelines(reads)
         nodes.update(node for node in reads if not _can_read_ahead(context, node))
-        if obstacle := first_obstacle(nodes, program_seed(context)):
+        if obstacle := first_obstacle(nodes, may_be_seeded(context)):
             _explain(context, runs[0].site.frame.module, runs[0].call, "the step for this call", obstacle)
             continue
         context.compiled.add(step)

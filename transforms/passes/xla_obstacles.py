@@ -44,6 +44,7 @@ _BY_NAME = {
         "XLA has no kernel for {}",
         "use another op, or leave the step as it is",
     ),
+    r"[qQ]ueue|^size$|^close$": ("{} uses a queue", "read the input with tf.data"),
     r"^get_next$": ("{} reads an iterator that the step chooses or orders", "give the step one iterator"),
 }
 _GATHERS = re.compile(r"embedding_lookup$|embed_sequence$|\.gather$")
@@ -51,13 +52,20 @@ _GATHERS = re.compile(r"embedding_lookup$|embed_sequence$|\.gather$")
 _DENSE_OPTIMIZERS = ("tf.train.GradientDescentOptimizer", "tf.train.AdamOptimizer")
 
 
-def program_seed(context: Context) -> bool:
-    """Whether the program may seed a graph."""
-    return any(context.calls_of("tf.set_random_seed", "tf.random.set_random_seed")) or any(
-        keyword.arg == "tf_random_seed"
-        for module in context.modules
-        for keyword in module.nodes_of(ast.keyword)
-    )
+def _passes_keyword(context: Context, *names: str) -> bool:
+    return any(keyword.arg in names for module in context.modules for keyword in module.nodes_of(ast.keyword))
+
+
+def may_be_seeded(context: Context) -> bool:
+    seeds = context.calls_of("tf.set_random_seed", "tf.random.set_random_seed")
+    return any(seeds) or _passes_keyword(context, "tf_random_seed")
+
+
+def distribution_obstacle(context: Context, estimator: Node) -> Obstacle | None:
+    if not _passes_keyword(context, "train_distribute", "eval_distribute"):
+        return None
+    reason = "XLA compiles for one device, and {} may have a distribution strategy"
+    return Obstacle(estimator, reason, "remove the strategy if you train on one device")
 
 
 def first_obstacle(nodes: Collection[Node], is_seeded: bool) -> Obstacle | None:

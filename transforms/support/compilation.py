@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import itertools
+import re
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -52,6 +54,10 @@ class _CompiledCall:
         self._name, self._graph = name, concrete.graph
         self._function = type(concrete).from_func_graph(self._graph, concrete.function_type, attrs={})
         self._wanted = range(len(self._graph.outputs)) if wanted is None else sorted(wanted)
+        captured = {id(place) for place in self._graph.internal_captures}
+        places = [place for place in self._graph.inputs if id(place) not in captured]
+        self._is_used = [bool(place.consumers()) for place in places]  # batches often carry unused strings
+        self._inputs = list(itertools.compress(places, self._is_used))
         self._zeros = [tf.zeros([], output.dtype) for output in self._graph.outputs]
         self._checks = {i: text for i in self._wanted if (text := _numerics_message(self._graph.outputs[i]))}
         self._calls: dict[bool, Callable[[Any], Any]] = {}
@@ -63,6 +69,7 @@ class _CompiledCall:
     def __call__(self, tensors: list[tf.Tensor]) -> list[tf.Tensor]:
         batches = [read() for read in self._graph.deferred_external_captures]
         tensors = [*tensors, *tf.nest.flatten(batches, expand_composites=True)]
+        tensors = list(itertools.compress(tensors, self._is_used))
         outputs = self._zeros.copy()
         for index, result in zip(self._wanted, self._run(tensors) or (), strict=True):
             outputs[index] = result
@@ -84,23 +91,24 @@ class _CompiledCall:
                 raise
             except tf.errors.OpError as error:  # from the compiler, so nothing has run yet
                 self._shapes.clear()
-                self._stop_compiling(error.message.strip().partition("\n")[0][:300])
+                lacking = re.search(r"No registered '\w+' OpKernel", error.message)
+                self._stop_compiling(lacking[0] if lacking else error.message.strip().partition("\n")[0])
         return self._call(jit_compile=False)(tensors)
 
     def _call(self, jit_compile: bool) -> Callable[[Any], Any]:
-        if jit_compile in self._calls:
-            return self._calls[jit_compile]
-        graph = self._graph
-        batches = tf.nest.flatten(graph.deferred_internal_captures, expand_composites=True)
-        fed = len(graph.inputs) - len(graph.internal_captures) - len(batches)
-
         def call(*tensors: tf.Tensor) -> list[tf.Tensor]:
-            captured = [tf.convert_to_tensor(tensor) for tensor in graph.external_captures]
-            outputs = self._function.inference_fn.call_flat(*tensors[:fed], *captured, *tensors[fed:])
+            given = {id(place): tensor for place, tensor in zip(self._inputs, tensors, strict=True)}
+            given.update({id(place): outer for outer, place in self._graph.captures})
+            inputs = [
+                tf.convert_to_tensor(given[id(place)]) if id(place) in given else tf.zeros([], place.dtype)
+                for place in self._graph.inputs
+            ]
+            outputs = self._function.inference_fn.call_flat(*inputs)
             return [outputs[index] for index in self._wanted]
 
-        specs = [tf.TensorSpec(tensor.shape, tensor.dtype) for tensor in [*graph.inputs[:fed], *batches]]
-        self._calls[jit_compile] = _flat_call(call, specs, jit_compile)
+        if jit_compile not in self._calls:
+            specs = [tf.TensorSpec(place.shape, place.dtype) for place in self._inputs]
+            self._calls[jit_compile] = _flat_call(call, specs, jit_compile)
         return self._calls[jit_compile]
 
     def _stop_compiling(self, reason: str) -> None:
