@@ -11,7 +11,9 @@ import gc
 import sys
 from collections.abc import Iterator
 
-_OBJECTS_BETWEEN_COLLECTIONS = 400_000
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # so few are still in the processor's cache
+_COLLECTIONS_BETWEEN_FULL_ONES = 50
+_OBJECTS_OF_A_LARGE_ANALYSIS = 1_000_000  # the one before it may have been alive at the last collection
 _RECURSION_LIMIT = 12_000
 
 
@@ -49,5 +51,7 @@ def keeping_what_exists() -> Iterator[None]:
 
 def collect_if_worthwhile() -> None:
     """To be called when an analysis has just been dropped."""
-    if gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS:
-        gc.collect()
+    young, collections, _ = gc.get_count()
+    if young > _OBJECTS_BETWEEN_COLLECTIONS:
+        is_due = collections > _COLLECTIONS_BETWEEN_FULL_ONES or young > _OBJECTS_OF_A_LARGE_ANALYSIS
+        gc.collect(2 if is_due else 0)

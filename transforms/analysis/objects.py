@@ -43,15 +43,19 @@ from transforms.syntax import per_node
 _MAX_CALL_DEPTH = 40  # where there is recursion; a plain chain of calls is followed to its end
 
 
-def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value:
+def attribute(
+    machine: Machine, value: Value, name: str, expr: ast.AST, known: dict[Value, Value] | None = None
+) -> Value:
+    """`known` has the results so far, since choices and holders may reach one value in very many ways."""
     if type(value) is External and not value.attributes:
         return member(machine, f"{value.name}.{name}")
     if isinstance(value, Choice):
         options = [option for option in value.options if not is_none(option)]
         if name in ("run", "eval") and all(isinstance(option, Node) for option in options):
             return machine.made(Method(value, name))  # one run, of whichever it is
+        known = {} if known is None else known
         return machine.for_each_option(
-            value, lambda o: None if is_none(o) else attribute(machine, o, name, expr)
+            value, lambda o: None if is_none(o) else _attribute_once(machine, o, name, expr, known)
         )
     if isinstance(value, Package):
         return _module_attribute(machine, value, name, expr)
@@ -80,8 +84,9 @@ def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value
         if found := _inherited(machine, value, cls.lineage(), name, expr):
             return found
     if isinstance(value, Container) and _may_be_its_item(value) and name not in containers.METHODS:
+        known = {} if known is None else known
         inner = [
-            attribute(machine, item.value, name, expr)
+            _attribute_once(machine, item.value, name, expr, known)
             for item in value.items
             if not isinstance(item.value, Const)
         ]
@@ -93,6 +98,16 @@ def attribute(machine: Machine, value: Value, name: str, expr: ast.AST) -> Value
     ):
         return found
     return machine.made(Method(value, name))
+
+
+def _attribute_once(
+    machine: Machine, value: Value, name: str, expr: ast.AST, known: dict[Value, Value]
+) -> Value:
+    if value not in known:
+        if isinstance(value, Container):
+            known[value] = machine.opaque()  # it may hold itself
+        known[value] = attribute(machine, value, name, expr, known)
+    return known[value]
 
 
 def member(machine: Machine, name: str) -> Value:

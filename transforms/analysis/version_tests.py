@@ -40,7 +40,7 @@ class VersionTests:
         self._module, self._path_of = module, path_of
         self._asked = False
         self._following: set[str] = set()
-        self.sources = {node for node in module.nodes if self._is_source(node)}
+        self.sources = {node for node in module.nodes_of(ast.Call, ast.Attribute) if self._is_source(node)}
         self._assigned = _assigned_once(module.tree) if self.sources else {}
 
     def _is_source(self, node: ast.AST) -> bool:
