@@ -26,12 +26,12 @@ class Library:
         self.failure: str | None = None  # why the files are not available, once that is known
 
     def __call__(self, path: str) -> str | None:
-        if self._package is None or not (file := self._package / path).is_file():
+        if self.package is None or not (file := self.package / path).is_file():
             return None
         return file.read_text(encoding="utf-8")
 
     @functools.cached_property
-    def _package(self) -> Path | None:
+    def package(self) -> Path | None:
         from migrate.environment import EnvironmentUnavailable, reference_python
 
         try:

@@ -10,9 +10,9 @@ from transforms import line_map, memory
 from transforms.analysis.explore import Analyser
 from transforms.analysis.facts import Facts
 from transforms.analysis.project import Project
-from transforms.analysis.values import name_of_scope
 from transforms.findings import Finding
 from transforms.fixes.metrics import checkpoint_metrics
+from transforms.left_out import LeftOut
 from transforms.options import FAITHFUL, Options
 from transforms.passes import (
     canned,
@@ -61,7 +61,7 @@ from transforms.passes.api_calls import ApiPass
 from transforms.passes.context import Context
 from transforms.passes.definitions import DefinitionWriter
 from transforms.passes.helper_inputs import HelperInputs
-from transforms.plan.decisions import REFUSALS_ONE_BY_ONE, Refusal
+from transforms.plan.decisions import Refusal
 from transforms.plan.planner import Plan, make_general_plan, make_plan
 from transforms.plan.trainers import plan_trainers
 
@@ -132,7 +132,7 @@ def rewrite(original: Project, options: Options = FAITHFUL, *, only_called: bool
 
 def _rewrite_what_is_called(context: Context, analyse: Analyser) -> Plan:
     """A function that nothing calls is left as it is, if it would hold up the program."""
-    reasons: dict[str, Finding] = {}
+    left_out = LeftOut(analyse)
     while True:
         try:
             plan, found_schedules = _prepare_and_plan(context, analyse)
@@ -140,29 +140,11 @@ def _rewrite_what_is_called(context: Context, analyse: Analyser) -> Plan:
             context.editors.results()  # rendering is what finds the arguments that cannot be translated
             break
         except Refusal as refusal:
-            if not _skip_uncalled(context.facts, analyse, refusal, reasons):
+            if not left_out.take(context.facts, refusal):
                 raise
         _analyse_again(context, analyse, context.facts.project)
-    for function, module in analyse.skipped_in(context.facts.project).items():
-        reason = reasons[function.name]
-        message = f"nothing here calls {function.name}(), and it is still TF1: {reason.message}"
-        advice = "migrate it together with its callers, or delete it"
-        context.report(module, function, reason.code, message, advice)
+    left_out.report(context)
     return plan
-
-
-def _skip_uncalled(facts: Facts, analyse: Analyser, refusal: Refusal, reasons: dict[str, Finding]) -> bool:
-    """Returns whether the refusal came from a function that nothing calls, which is now left out."""
-    skipped: set[ast.AST] = set(analyse.skipped_in(facts.project))
-    for each in [refusal, *(refusal.others if len(skipped) >= REFUSALS_ONE_BY_ONE else ())]:
-        root = facts.uncalled_root(each.site)
-        if root is not None and root.node not in skipped:
-            analyse.skip(root)
-            skipped.add(root.node)
-            reasons[name_of_scope(root.node)] = each.finding
-        elif each is refusal:
-            return False
-    return True
 
 
 def _prepare(context: Context, analyse: Analyser) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import re
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from transforms.analysis.uncalled import only_defines
 from transforms.findings import Code, Finding
 from transforms.fixes.mending import rewrite_with_fixes
 from transforms.options import FAITHFUL, Options
-from transforms.passes.imports import name_clash
+from transforms.passes.imports import RESERVED, name_clash
 from transforms.passes.library_nets import Library, adopt_networks
 from transforms.rewriting import Rewritten, rewrite
 
@@ -137,7 +138,8 @@ def _rewrite(part: Project, library: Library | None, options: Options | None, en
         result = rewrite_with_fixes(with_networks, options)
         for path, text in result.texts.items():
             compile(text, path, "exec", dont_inherit=True)
-            if name := name_clash(with_networks.modules[path].tree, parse(path, text).tree):
+            module = parse(path, text)
+            if name := _binds_reserved(module) and name_clash(with_networks.modules[path].tree, module.tree):
                 message = f"the variable {name} would hide a module that the migrated code needs"
                 refusal = Finding(path, 1, 1, Code.UNSUPPORTED_SHAPE, message, "rename it")
                 return Rewritten(refusal=refusal, refused_in=path)
@@ -153,6 +155,11 @@ def _rewrite(part: Project, library: Library | None, options: Options | None, en
         adopted = {p: m.text for p, m in with_networks.modules.items() if m is not part.modules.get(p)}
         result.texts = adopted | result.texts
     return result
+
+
+def _binds_reserved(module: Module) -> bool:
+    names = (node.id for node in module.nodes_of(ast.Name) if isinstance(node.ctx, ast.Store))
+    return not {*names, *(node.arg for node in module.nodes_of(ast.arg))}.isdisjoint(RESERVED)
 
 
 def _never_compiled(part: Project) -> Finding | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import itertools
 import re
 from collections import defaultdict
@@ -18,7 +19,7 @@ _Range = tuple[tuple[int, int], tuple[int, int]]
 
 def drop_numbers(round_: Round, sheet: Sheet, scope: Scope) -> None:
     own = sheet.original.variables
-    if all(found.group() in own for found in NUMBERED.finditer(sheet.text)):
+    if all(name in own for name in _numbered_words(sheet.text)):
         return
     names = sheet.names[scope]
     families: dict[str, list[str]] = defaultdict(list)
@@ -40,6 +41,11 @@ def drop_numbers(round_: Round, sheet: Sheet, scope: Scope) -> None:
             round_.change(
                 [sheet.replacing(use, plain) for use in uses], [(scope, n) for n in (plain, *renamed)]
             )
+
+
+@functools.lru_cache(maxsize=1)  # each scope of a module asks
+def _numbered_words(text: str) -> set[str]:
+    return {found.group() for found in NUMBERED.finditer(text)}
 
 
 def _is_inside(sheet: Sheet, name: str, use: ast.AST, scope: Scope) -> bool:
