@@ -4,10 +4,13 @@ A user's project is often on the module path, and may have a `migrate.py` or `tr
 So tflift's two packages are loaded from beside this file, whatever the path says.
 """
 
+import gc
 import importlib.machinery
 import importlib.util
 import os
 import sys
+
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000  # nearly all that a command makes lasts until it ends
 
 
 def _load_own(package: str) -> None:
@@ -23,9 +26,13 @@ _load_own("migrate")
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from migrate import cli
 
-    cli.main(prog_name="tflift")
+    try:
+        cli.main(prog_name="tflift")
+    finally:
+        gc.freeze()  # so that Python does not search the whole heap on its way out
 
 
 if __name__ == "__main__":

@@ -13,18 +13,18 @@ import argparse
 import ast
 import functools
 import importlib
+import os
 import re
 import shutil
 import sys
 import tempfile
-import time
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from migrate import api
-from migrate.source import Source
 from migrate.walking import walk
 from transforms.findings import Code
 from transforms.legacy.parsing import PARSE_ERRORS, parse_any
@@ -98,42 +98,51 @@ def unreported(path: str, old: str, new: str, reported: bool) -> Iterator[str]:
             yield f"{path}:{around[-1].lineno}: {name} is left with no TODO"
 
 
-def check(folder: Path, copy: Path) -> tuple[str, list[str]]:
-    """Returns a summary, and the faults."""
+@dataclass
+class Checked:
+    name: str
+    summary: str
+    faults: list[str]
+    files: list[tuple[str, str, str, bool]] = field(default_factory=list)  # arguments for `unreported`
+
+    def all_faults(self) -> list[str]:
+        """Imports TensorFlow."""
+        return [*self.faults, *(fault for file in self.files for fault in unreported(*file))]
+
+
+def migrate_twice(folder: Path, copy: Path) -> Checked:
     for file in walk(folder):
-        if file.suffix == ".py" and file.is_file():
+        if file.suffix in (".py", ".ipynb") and file.is_file():
             (target := copy / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)
     (copy / ".git").mkdir(parents=True)  # marks the project's root
-    start = time.process_time()
+    start = sum(os.times()[:4])
     first = api.plan([copy])
-    seconds = time.process_time() - start
+    seconds = sum(os.times()[:4]) - start
     first.apply()
     second = api.plan([copy])
 
     faults = [str(f) for f in dict.fromkeys([*first.findings, *second.findings]) if f.code is Code.INTERNAL]
     faults += [f"{change.path}: a second run changes it" for change in second.changes]
+    before, after = ({path: s.text for path, s in plan.project.sources.items()} for plan in (first, second))
     for change in first.changes:
         try:
-            compile(change.after, change.path, "exec", dont_inherit=True)
+            compile(after.get(change.path, change.after), change.path, "exec", dont_inherit=True)
         except SyntaxError as error:
             faults.append(f"{change.path}: does not compile: {error}")
     reported = [
         {f.path for f in p.findings if f.code.severity is not api.Severity.WARNING} for p in (first, second)
     ]
-    for path, source in second.project.sources.items():
-        old = first.project.sources.get(path, Source(b"", "utf-8", ""))
-        faults += unreported(path, old.text, source.text, all(path in paths for paths in reported))
+    files = [
+        (path, before.get(path, ""), text, all(path in paths for paths in reported))
+        for path, text in after.items()
+    ]
 
-    lines = sum(source.text.count("\n") for source in first.project.sources.values())
-    running = sum(entry.runs for entry in first.entry_points)
-    codes = " ".join(
-        f"{code}:{n}" for code, n in sorted(Counter(f.code.value for f in first.findings).items())
-    )
-    return (
-        f"{lines:,} lines, {seconds:.0f} s, {running} of {len(first.entry_points)} entry points run; {codes}",
-        faults,
-    )
+    lines = sum(text.count("\n") for text in before.values())
+    running = f"{sum(entry.runs for entry in first.entry_points)} of {len(first.entry_points)}"
+    codes = " ".join(f"{c}:{n}" for c, n in sorted(Counter(f.code.value for f in first.findings).items()))
+    summary = f"{lines:,} lines, {seconds:.0f} CPU s, {running} entry points run; {codes}"
+    return Checked(folder.name, summary, faults, files)
 
 
 def main() -> int:
@@ -142,18 +151,22 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, help="leave the migrated copies in this folder")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    failed = 0
+    results = []
+    # All migrations come first: once TensorFlow has started its threads, tflift keeps to one core.
     with tempfile.TemporaryDirectory() as scratch:
         for folder in (given.resolve() for given in arguments.folders):
             try:
-                summary, faults = check(folder, (arguments.keep or Path(scratch)) / folder.name)
+                result = migrate_twice(folder, (arguments.keep or Path(scratch)) / folder.name)
             except Exception as error:
-                summary, faults = "crashed", [f"{type(error).__name__}: {error}"]
-            failed += bool(faults)
-            print(
-                f"{'FAIL' if faults else 'ok  '} {folder.name}: {summary}", *faults, sep="\n    ", flush=True
-            )
-    print(f"{len(arguments.folders) - failed} of {len(arguments.folders)} pass")
+                result = Checked(folder.name, "crashed", [f"{type(error).__name__}: {error}"])
+            results.append(result)
+            print(f"{result.name}: {result.summary}", *result.faults, sep="\n    ", flush=True)
+    print()
+    for result in results:
+        result.faults = result.all_faults()
+        print(f"{'FAIL' if result.faults else 'ok  '} {result.name}", *result.faults, sep="\n    ")
+    failed = sum(bool(result.faults) for result in results)
+    print(f"{len(results) - failed} of {len(results)} pass")
     return 1 if failed else 0
 
 

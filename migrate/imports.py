@@ -11,11 +11,12 @@ from pathlib import Path
 
 from migrate import limits
 from transforms.analysis import dynamic_imports
-from transforms.analysis.project import parse
+from transforms.analysis.project import may_be_vendored, parse
 from transforms.legacy import broken
 from transforms.legacy.parsing import PARSE_ERRORS, first_look, parse_any
 
 _PROJECT_MARKS = (".git", ".hg", ".tflift", "pyproject.toml", "setup.cfg", "setup.py")
+_MAX_SUBFOLDERS = 100
 
 
 def starting_root(path: Path) -> Path:
@@ -33,6 +34,7 @@ class ImportFinder:
     def __init__(self, roots: Iterable[Path], texts_below: Callable[[Path], dict[Path, str]]) -> None:
         self._texts_below = texts_below
         self._limits = {upper_limit(root) for root in roots}
+        self._subfolders: dict[Path, list[Path]] = {}
         self.roots_used: set[Path] = set()
 
     def imported_by(self, file: Path, text: str) -> set[Path]:
@@ -76,7 +78,15 @@ class ImportFinder:
             if files := _module_files(folder, names):
                 self.roots_used.add(folder)
                 return files
-        return []
+        return self._vendored(folders[0], names) if folders and may_be_vendored(top) else []
+
+    def _vendored(self, folder: Path, names: list[str]) -> list[Path]:
+        """A package one folder below its importer, which is reached through PYTHONPATH."""
+        if folder not in self._subfolders:
+            self._subfolders[folder] = _subfolders(folder)
+        top = names[0].partition(".")[0]
+        holders = [inner for inner in self._subfolders[folder] if _is_package(inner / top)]
+        return _module_files(holders[0], names) if len(holders) == 1 else []
 
     def _relative(self, file: Path, level: int, names: list[str]) -> list[Path]:
         if level >= len(file.parents):
@@ -85,6 +95,16 @@ class ImportFinder:
         if files := _module_files(package, names):
             self.roots_used.add(package if _is_project(package) else package.parent)
         return files
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    """None if there are very many, as in a data set."""
+    try:
+        with os.scandir(folder) as entries:
+            found = [Path(e.path) for e in entries if e.is_dir(follow_symlinks=False) and e.name[0] != "."]
+    except OSError:
+        return []
+    return found if len(found) <= _MAX_SUBFOLDERS else []
 
 
 def _is_package(folder: Path) -> bool:

@@ -97,7 +97,7 @@ def test_names_that_count_as_left_behind_are_not_in_tf2():
 
 def test_the_check_of_whole_trees_passes_a_mixed_project_and_sees_a_silent_leftover(tmp_path):
     write_tree(tmp_path / "tree", {"shared.py": SHARED, "train.py": GOOD, "refused.py": REFUSED})
-    assert whole_trees.check(tmp_path / "tree", tmp_path / "copy")[1] == []
+    assert whole_trees.migrate_twice(tmp_path / "tree", tmp_path / "copy").all_faults() == []
     half_done = GOOD.replace("tf.placeholder", "tf.TensorSpec")
     assert any(
         "tensorflow.Session" in fault for fault in whole_trees.unreported("a.py", GOOD, half_done, True)

@@ -250,7 +250,8 @@ def _migrate_readable(
     outcome.texts = {path: module.text for path, module in finished.modules.items()} | editors.results()
     outcome.findings = [*map(upgrade.in_original, [*left, *placed, *unplaced]), *upgrade.findings]
     outcome.findings += package_breakages(upgrade)
-    outcome.runnable = {entry.path for entry in salvage.entries if _avoids(project, entry, left)}
+    scripts = (entry for entry in salvage.entries if entry.has_main_guard or salvage.styles.get(entry.path))
+    outcome.runnable = {entry.path for entry in scripts if _avoids(project, entry, left)}
     return outcome
 
 

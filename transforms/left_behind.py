@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import re
 from collections.abc import Iterator
 
@@ -10,9 +11,9 @@ from transforms import api, tf1_names
 from transforms.analysis.project import Module
 from transforms.api import before_1_0
 from transforms.findings import Code, Finding, finding_at
-from transforms.legacy.sources import Source
+from transforms.legacy.sources import Source, bound_name
 from transforms.passes import todos
-from transforms.syntax import end_of, start_of
+from transforms.syntax import children_of, end_of, start_of
 
 _NEVER_NATIVE = re.compile(
     r"^(tf_slim|tensorflow_estimator|tensorflow\.(contrib|estimator|python|examples))\b"
@@ -27,9 +28,13 @@ def tf1_uses(source: Source, *, with_compat: bool = True) -> list[tuple[ast.AST,
     if not any(other.module.imports_tensorflow for other in source.visible):
         return []
     named: list[tuple[ast.AST, str]] = [(alias, source.imported(alias)) for alias in source.nodes(ast.alias)]
-    for node in source.nodes(ast.Attribute):
-        if not isinstance(source.parent(node), ast.Attribute):
-            named.append((node, source.name_of(node)))
+    aliases = ((other, alias) for other in source.visible for alias in other.nodes(ast.alias))
+    roots = {bound_name(alias) for other, alias in aliases if api.is_tensorflow(other.imported(alias))}
+    for start in (name for name in source.nodes(ast.Name) if name.id in roots):
+        chain: ast.AST = start
+        while isinstance(source.parent(chain), ast.Attribute):
+            chain = source.parent(chain)
+        named.append((chain, source.name_of(chain) if chain is not start else ""))
     found = [
         (node, name)
         for node, name in named
@@ -38,6 +43,7 @@ def tf1_uses(source: Source, *, with_compat: bool = True) -> list[tuple[ast.AST,
     return sorted(found, key=lambda use: start_of(use[0]))
 
 
+@functools.cache
 def _is_gone(name: str) -> bool:
     spelled = api.spelled(name)
     prefixes = {spelled.rsplit(".", cuts)[0] for cuts in range(spelled.count("."))}
@@ -97,7 +103,7 @@ def _unreached(modules: list[Module]) -> list[tuple[Module, ast.FunctionDef | as
     pending: list[tuple[Module, ast.AST]] = [(module, module.tree) for module in modules]
     while pending:
         module, node = pending.pop()
-        children = list(ast.iter_child_nodes(node))
+        children = children_of(node)
         if _picks_by_name(node):
             return waiting.get("", [])
         if isinstance(node, ast.If) and module is not modules[0] and ast.unparse(node.test) == _MAIN_TEST:

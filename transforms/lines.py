@@ -10,10 +10,13 @@ STRING_NEWLINE = "\0"
 # Lines that stand for vertical space until the file is complete.
 GAP = "\x01\n"  # a statement was here: keep the blank lines of one side only
 SPACE = "\x02\n"  # next to a new definition
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _MARKED_BLANKS = re.compile(r"(?:^[ \t]*[\x01\x02]?\n)+", re.MULTILINE)
 
 
 def indent(text: str, prefix: str) -> str:
+    if not text:
+        return text
     return "".join(prefix + line.lstrip("\f") if line.strip() else line for line in split_lines(text))
 
 
@@ -22,13 +25,12 @@ def dedent(text: str, prefix: str) -> str:
 
 
 def split_lines(text: str) -> list[str]:
-    return re.findall(r"[^\n]*\n|[^\n]+", text)  # str.splitlines also splits at form feeds
+    return _LINE.findall(text)  # str.splitlines also splits at form feeds
 
 
 def has_code(text: str) -> bool:
-    return any(
-        line.strip(" \t\f\n\x01\x02") and not line.lstrip().startswith("#") for line in split_lines(text)
-    )
+    lines = (match[0] for match in _LINE.finditer(text))
+    return any(line.strip(" \t\f\n\x01\x02") and not line.lstrip().startswith("#") for line in lines)
 
 
 def _settle_blank_lines(match: re.Match[str]) -> str:
@@ -48,4 +50,6 @@ def _settle_blank_lines(match: re.Match[str]) -> str:
 
 def finished(text: str) -> str:
     """The text with every mark turned into what it stands for."""
-    return _MARKED_BLANKS.sub(_settle_blank_lines, text).replace(STRING_NEWLINE, "\n")
+    if "\x01" in text or "\x02" in text:
+        text = _MARKED_BLANKS.sub(_settle_blank_lines, text)
+    return text.replace(STRING_NEWLINE, "\n")

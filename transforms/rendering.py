@@ -37,7 +37,7 @@ def call_as(function: str, call: ast.Call) -> Rewrite:
 class Renderer:
     """Gives the new text of nodes. `overrides` win over the editor's rewrites.
 
-    If `edited` is given, statements that are not in it are copied without a look inside.
+    If `edited` is given, nodes that are not in it are copied without a look inside.
     """
 
     def __init__(
@@ -71,9 +71,11 @@ class Renderer:
 
     def unchanged(self, node: ast.AST) -> str:
         """The node's own text, with the edits inside it."""
+        start, end = self.editor.span(node)
+        if self._edited is not None and node not in self._edited and isinstance(node, ast.expr):
+            return self.editor.text[start:end]
         if isinstance(node, ast.Call):
             return self.call(node)
-        start, end = self.editor.span(node)
         if isinstance(node, ast.FunctionDef | ast.Lambda) and (signature := self._signature(node)):
             first, last, text = signature
             children = [c for c in placed_children(node) if not first <= self.editor.span(c)[0] < last]

@@ -16,6 +16,10 @@ from transforms.syntax import parents_below, statements_below
 
 MAX_PARSED_AHEAD = 5_000_000  # characters; a tree takes some thirty bytes for each
 
+_WELL_KNOWN = (
+    *("absl", "cv2", "gym", "h5py", "keras", "matplotlib", "numpy", "pandas", "PIL", "scipy", "six"),
+    *("sklearn", "tensorboard", "torch", "tqdm", "yaml"),
+)
 _LASTING = ("path", "text", "imports", "loading_calls", "has_main_guard")
 _Result = TypeVar("_Result")
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -208,6 +212,8 @@ class Project:
                 is_importer = f"{candidate}.py" == importer.path
                 if not is_importer and (self.module_at(candidate) or not _is_standard(name)):
                     return candidate
+        if is_possible and may_be_vendored(name) and (folder := self._vendor_folder(folders[0], name)):
+            return candidate if self.exists(candidate := f"{folder}/{relative}") else None
         # Programs often extend sys.path by hand; a name that only one file has is that file.
         if "sys.path" not in importer.text or _is_standard(name):
             return None
@@ -215,6 +221,13 @@ class Project:
             path for path in self.modules if path.endswith(f"/{relative}.py") and path != importer.path
         ]
         return matches[0].removesuffix(".py") if len(matches) == 1 else None
+
+    def _vendor_folder(self, beside: str, name: str) -> str | None:
+        """A package one folder below its importer, as `third_party/nets`, is reached through PYTHONPATH."""
+        package = f"/{name.partition('.')[0]}/__init__.py"
+        holders = (path.removesuffix(package) for path in self.modules if path.endswith(package))
+        found = [folder for folder in holders if posixpath.dirname(folder) == beside]
+        return found[0] if len(found) == 1 else None
 
     def exists(self, location: str) -> bool:
         return location in self._folders or f"{location}.py" in self.modules
@@ -327,6 +340,11 @@ def _folders_above(path: str) -> tuple[str, ...]:
         path = posixpath.dirname(path)
         folders.append(path)
     return tuple(folders)
+
+
+def may_be_vendored(name: str) -> bool:
+    """A folder with the name of a well-known package is more likely to wrap it than to be a copy."""
+    return not _is_standard(name) and name.partition(".")[0] not in _WELL_KNOWN
 
 
 def _is_standard(name: str) -> bool:

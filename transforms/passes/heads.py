@@ -33,7 +33,7 @@ if {mode} == {tf}.estimator.ModeKeys.EVAL:
 {train_op} = {minimize}
 {train_op} = {tf}.group({train_op}, {tf}.get_collection({tf}.GraphKeys.UPDATE_OPS))
 return {tf}.estimator.EstimatorSpec({mode}, loss={loss}, train_op={train_op})
-"""
+"""  # noqa: E501
 
 
 def write_specs_out(context: Context) -> None:

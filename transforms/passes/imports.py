@@ -181,4 +181,4 @@ def _leading_imports(tree: ast.Module) -> list[Import]:
 
 
 def support_names(text: str) -> set[str]:
-    return set(re.findall(rf"\b{SUPPORT}\.(\w+)", text))
+    return set(re.findall(rf"{SUPPORT}(?<!\w{SUPPORT})\.(\w+)", text))

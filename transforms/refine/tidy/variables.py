@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 
 from transforms.refine.draft import Draft
 from transforms.refine.tidy import dead_code, feeds, numbered, spellings, temporaries
@@ -54,7 +55,11 @@ def _is_reshaped(sheet: Sheet, scope: Scope, text: str) -> bool:
     before = "\n".join(map(sheet.original.text_of, sheet.versions(scope)))
     if text.startswith(before):
         return False
-    old, new = variable_counts(before), variable_counts(text)
+    old_lines, new_lines = Counter(before.split("\n")), Counter(text.split("\n"))
+    old, new = (
+        variable_counts("\n".join(lines.elements()))
+        for lines in (old_lines - new_lines, new_lines - old_lines)
+    )
     assigned = variable_counts(" ".join(name for found in _ASSIGNED.findall(text) for name in found))
     return (
         text.count("_,") < before.count("_,")

@@ -1,0 +1,157 @@
+"""What keeps the rewriter fast changes nothing that it writes. Work is counted here, never timed."""
+
+import ast
+import io
+import json
+import subprocess
+import sys
+import tokenize
+from pathlib import Path
+
+import pytest
+
+from migrate import api
+from transforms import engine, line_map, syntax
+from transforms.analysis import explore, summaries
+from transforms.analysis.project import Project, parse
+from transforms.editing import Editor
+from transforms.engine import migrate
+from transforms.findings import Code, Finding
+
+ROOT = Path(__file__).parents[1]
+IMPORT = "import tensorflow as tf\n"
+SCRIPT = """\
+import tensorflow as tf
+import {module}
+x = tf.placeholder(tf.float32, [None, 2])
+y = {module}.{function}(x)
+with tf.Session() as sess:
+    print(sess.run(y, {{x: [[1., 2.]]}}))
+"""
+ODD_TEXT = (
+    "a = '# no' + \"it's\"  # it's\nb = '''x\n# no\\''''  # \"\n"
+    "c = r'\\'' 'y\\\nz' + \\\n f'{a!r:#>3}'\nd = \"\"\"\"\n\"\"\" 'é'  # last\n"
+)
+
+
+@pytest.fixture
+def analyses(monkeypatch):
+    made, original = [], explore._explore
+    monkeypatch.setattr(explore, "_explore", lambda *given: made.append(original(*given)) or made[-1])
+    return made
+
+
+def test_the_quick_walks_meet_what_ast_walk_meets_in_its_order():
+    module = parse("m.py", Path(engine.__file__).read_text())
+    expected = [node for node in ast.walk(module.tree) if not isinstance(node, ast.expr_context)]
+    assert syntax.walk(module.tree) == expected
+    assert module.statements == [node for node in expected if isinstance(node, ast.stmt)]
+    assert module.nodes_of(ast.If, ast.Call) == [n for n in expected if isinstance(n, ast.If | ast.Call)]
+    assert all(node in module.parents for node in ast.walk(module.tree) if node is not module.tree)
+
+
+@pytest.mark.parametrize("text", [ODD_TEXT, Path(engine.__file__).read_text()], ids=["odd", "real"])
+def test_comments_are_those_that_tokenize_finds(text):
+    tokens = tokenize.generate_tokens(io.StringIO(text).readline)
+    comments = [token.string for token in tokens if token.type == tokenize.COMMENT]
+    assert [comment for _, comment in Editor(parse("m.py", text)).comments] == comments
+
+
+@pytest.mark.parametrize(("line", "expected"), [(1, 2), (2, 3), (3, 4), (4, 6), (5, 7)])
+def test_a_finding_follows_its_line(line, expected):
+    finding = Finding("m.py", line, 1, Code.LEFT_BEHIND, "", "")
+    assert line_map.moved(finding, "a\n\nb\n\nc", "new\na\n\nb\nnew\n\nc").line == expected
+
+
+def test_workers_give_what_one_process_gives():
+    """In a process of its own, since one that has threads does not fork."""
+    code = """
+import json, os, sys
+from transforms import engine, workers
+sources = json.load(sys.stdin)
+alone = engine.migrate(sources)
+workers._worker_count = lambda sizes: 2
+assert os.getpid() not in {pid for _, pid in workers.spread(lambda _: os.getpid(), [1, 1])}
+seen = []
+assert engine.migrate(sources, progress=lambda *step: seen.append(step)) == alone and alone.outputs
+assert seen[-1] == (3, 3)
+parent = os.getpid()
+killed = workers.spread(lambda job: job if os.getpid() == parent else os.kill(os.getpid(), 9), [1, 1, 1])
+assert sorted(killed) == [(0, 0), (1, 1), (2, 2)]
+"""
+    names = ("session_gan", "session_lstm", "estimator_cnn")
+    sources = {
+        f"{name}/train.py": (ROOT / "tests/programs" / name / "train.py").read_text() for name in names
+    }
+    subprocess.run([sys.executable, "-c", code], input=json.dumps(sources), text=True, cwd=ROOT, check=True)
+
+
+def test_trees_that_were_let_go_give_the_same_migration(monkeypatch):
+    sources = {
+        "train.py": SCRIPT.format(module="net", function="f"),
+        "net.py": IMPORT + "def f(x):\n    return tf.log(x)\n",
+    }
+    kept = migrate(sources)
+    monkeypatch.setattr(engine, "MAX_PARSED_AHEAD", 0)
+    assert migrate(sources) == kept and "tf.math.log" in kept.outputs["net.py"]
+
+
+def test_a_long_cycle_of_imports_and_calls_migrates():
+    count = 150
+    link = IMPORT + "import m{0}\ndef f(x):\n    return m{0}.f(x)\n"
+    sources = {f"m{number}.py": link.format(number + 1) for number in range(count)}
+    sources[f"m{count}.py"] = IMPORT + "import m0\ndef f(x):\n    return tf.log(x)\n"
+    migration = migrate(sources | {"train.py": SCRIPT.format(module="m0", function="f")})
+    assert not migration.findings and "tf.math.log" in migration.outputs[f"m{count}.py"]
+
+
+def test_tests_that_one_helper_holds_up_do_not_each_cost_an_analysis(analyses):
+    helper = "def check(x):\n    while tf.Session().run(x) and tf.layers.dense(x, 2):\n        pass\n"
+    tests = "".join(f"def test_{n}():\n    check(tf.random_normal([{n}]))\n" for n in range(30))
+    migration = migrate({"m_test.py": IMPORT + helper + tests})
+    left = [finding for finding in migration.findings if "nothing here calls test_" in finding.message]
+    assert len(left) == 30 and len(analyses) < 10
+
+
+def test_modules_that_only_define_things_import_a_shared_module_once(analyses):
+    users = {f"use{n}.py": "import net\ndef g(x):\n    return net.f(x)\n" for n in range(5)}
+    migration = migrate(users | {"net.py": IMPORT + "def f(x):\n    return tf.log(x)\n"})
+    assert "tf.math.log" in migration.outputs["net.py"]
+    assert sum(frame.node is frame.module.tree for frame in analyses[-1].frames) == 6
+
+
+def test_wrapping_a_function_is_not_calling_it():
+    text = IMPORT + "import functools, inspect\ndef f(x):\n    return tf.log(x)\n"
+    text += "inspect.signature(f)\n@functools.wraps(f)\ndef g(x):\n    return f(x)\n"
+    facts = explore.Analyser(only_called=True)(Project([parse("m.py", text)]))
+    assert len(facts.frames) == 1
+
+
+def test_summaries_of_helpers_change_no_output(monkeypatch, analyses):
+    text = IMPORT + (
+        "class Block:\n    def apply(self, x):\n"
+        "        y = tf.layers.dense(x, 2)\n        return y, {'y': y}\n"
+    )
+    test = (
+        "def test_{}():\n    x = tf.placeholder(tf.float32, [1, 2])\n    y, _ = Block().apply(x)\n"
+        "    with tf.Session() as sess:\n        sess.run(tf.global_variables_initializer())\n"
+        "        print(sess.run(y, {{x: [[1., 2.]]}}))\n"
+    )
+    sources = {"m.py": text + "".join(map(test.format, range(6)))}
+    in_full, followed = migrate(sources), len(analyses[-1].frames)
+    monkeypatch.setattr(summaries, "_SITES_IN_FULL", 0)
+    assert migrate(sources) == in_full and not in_full.findings
+    assert len(analyses[-1].frames) < followed
+
+
+def test_an_object_that_holds_itself_has_attributes():
+    text = IMPORT + "import other\nx = other.make(tf.log(1.))\nx.add(x)\nprint(x.part.part)\n"
+    assert not migrate({"m.py": text}).findings
+
+
+def test_a_vendored_package_migrates_with_its_importer(tmp_path):
+    (package := tmp_path / "third_party" / "nets").mkdir(parents=True)
+    (package / "__init__.py").write_text(IMPORT + "def f(x):\n    return tf.log(x)\n")
+    (tmp_path / "train.py").write_text(SCRIPT.format(module="nets", function="f"))
+    plan = api.plan(tmp_path / "train.py")
+    assert plan.complete and "third_party/nets/__init__.py" in {change.path for change in plan.changes}
