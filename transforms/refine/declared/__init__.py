@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from transforms.refine.declared.models import declare_models
 from transforms.refine.draft import Refinement
 
-REFINEMENTS: list[Refinement] = []
+REFINEMENTS: list[Refinement] = [declare_models]
