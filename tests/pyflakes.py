@@ -25,7 +25,7 @@ def findings(sources: Sources) -> Counter[str]:
         files = [root / path for path in sources]
         found = json.loads(subprocess.check_output([find_ruff_bin(), *_COMMAND, *files]))
     texts = (f"{Path(f['filename']).relative_to(root)}: {f['code']} {f['message']}" for f in found)
-    return Counter(re.sub(r" from line .*", "", text) for text in texts)
+    return Counter(re.sub(r" from line .*|(?<=F405) `\w+`", "", text) for text in texts)
 
 
 def new_findings(before: Sources, after: Sources, as_python3: Callable[[Sources], Sources]) -> list[str]:
@@ -37,5 +37,5 @@ def new_findings(before: Sources, after: Sources, as_python3: Callable[[Sources]
     known = findings(old)
     if found - known and any("syntax" in finding.lower() for finding in known):
         known = findings(old | {path: text for path, text in as_python3(before).items() if path in old})
-    # A star import makes each use of a name a finding, and a statement may now stand in two steps.
+    # Under a star import each use of a name is a finding, and a use may now stand in two steps.
     return sorted(each for each in (found - known).elements() if not (" F405 " in each and each in known))

@@ -218,6 +218,26 @@ def test_an_import_that_defines_flags_stays():
     assert tidied(text, "import settings\nf(settings)\n", settings=settings) == text
 
 
+@pytest.mark.parametrize(
+    ("helper", "is_dropped"),
+    [
+        ("return tf.square(x) - w[0]", True),
+        ("return w.assign_add(x)", True),
+        ("return x if training else -x", False),
+        ("for _ in range(2):\n        x = tf.square(x)\n    return x", False),
+        ("return tf2_support.dropout(x)", False),
+        ("return tf.map_fn(square, x)", False),
+        ("return imported(x)", False),
+        ("return x.method()", False),
+        ("return len(x)", False),
+    ],
+)
+def test_autograph_stays_off_unless_it_has_nothing_to_convert(helper, is_dropped):
+    own = f"w = tf.Variable([1.0])\n\n\ndef helper(x):\n    {helper}\n\n\n"
+    text = own + "@tf.function(autograph=False)\ndef train_step(x):\n    return helper(x)\n"
+    assert tidied(text, own) == (text.replace("(autograph=False)", "") if is_dropped else text)
+
+
 def test_a_docstring_moves_with_its_function():
     function = 'def f():\n    """One.\n\n    Two.\n    """\n'
     original = "with session:\n" + indent(function, "    ")

@@ -120,10 +120,8 @@ def _returning_none_for_effects(function: Any, texts: dict[int, str], inputs: li
     `inputs` receives the arguments of the trace.
     """
 
-    @functools.wraps(function.python_function)
-    def step(*args: Any, **kwargs: Any) -> Any:
-        inputs[:] = args
-        result = function.python_function(*map(_none_if_absent, args), **kwargs)
+    @tf.autograph.experimental.do_not_convert
+    def finished(result: Any) -> Any:
         for trace in _open_traces()[:1]:
             if give_out := _trace_notes(trace).get("give out metrics"):
                 result = give_out(trace, result)
@@ -132,6 +130,11 @@ def _returning_none_for_effects(function: Any, texts: dict[int, str], inputs: li
             _write_after_reading_input(trace)
         texts.update({i: leaf for i, leaf in enumerate(_leaves_of(result)) if isinstance(leaf, str)})
         return _map_leaves(lambda value: None if isinstance(value, tf.Operation) else value, result)
+
+    @functools.wraps(function.python_function)
+    def step(*args: Any, **kwargs: Any) -> Any:
+        inputs[:] = args
+        return finished(function.python_function(*map(_none_if_absent, args), **kwargs))
 
     return tf.function(
         step,

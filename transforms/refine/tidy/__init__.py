@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from transforms.refine.draft import Refinement
 from transforms.refine.tidy import spellings
+from transforms.refine.tidy.autograph import drop_needless_opt_outs
 from transforms.refine.tidy.functions import tidy_functions
 from transforms.refine.tidy.quotes import follow_quotes
 from transforms.refine.tidy.unused_imports import remove_unused_imports
@@ -14,6 +15,7 @@ REFINEMENTS: list[Refinement] = [
     spellings.remove_empty_updates,
     tidy_functions,
     tidy_variables,
+    drop_needless_opt_outs,
     remove_unused_imports,
     spellings.align_docstrings,
     follow_quotes,

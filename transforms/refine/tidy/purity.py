@@ -38,9 +38,19 @@ def _plain_ops() -> frozenset[str]:
     rows = api.all_rows().values()
     targets = {row.target for row in rows if row.kind is Kind.OP and not row.adds_to and row.target}
     others = {row.target for row in rows if row.kind is not Kind.OP}
-    # These run the functions that they are given.
-    runners = ("cond", "case", "loop", "scan", "fold", "_fn", "func", "map", "gradient")
-    return frozenset(t for t in targets - others if t.startswith("tf.") and not any(r in t for r in runners))
+    return frozenset(
+        name
+        for name in targets - others
+        if name.startswith("tf.") and not runs_functions(name) and "grad" not in name
+    )
+
+
+def runs_functions(name: str) -> bool:
+    """Whether a function of TensorFlow may call what it is given, to judge by its name."""
+    return any(
+        part in name
+        for part in ("cond", "case", "loop", "scan", "fold", "_fn", "func", "map", "custom_grad", "recompute")
+    )
 
 
 def is_pure(round_: Round, sheet: Sheet, node: ast.AST) -> bool:

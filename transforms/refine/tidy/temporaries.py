@@ -24,7 +24,7 @@ def is_private(round_: Round, sheet: Sheet, scope: Scope, name: str) -> bool:
 
 
 def merge_copies(round_: Round, sheet: Sheet, scope: Scope) -> None:
-    """`a = b`, where neither is assigned anywhere else, leaves one name for both."""
+    """`a = b`, where `a` is assigned nowhere else and `b` not later, leaves one name for both."""
     for statement in (s for block in own_blocks(scope) for s in block if isinstance(s, ast.Assign)):
         for target in getattr(statement.targets[0], "elts", statement.targets[:1]):
             value = paired_value(sheet, statement, target)
@@ -36,11 +36,11 @@ def _merge(
     round_: Round, sheet: Sheet, scope: Scope, statement: ast.Assign, target: ast.Name, value: ast.Name
 ) -> None:
     names = sheet.names[scope]
+    if not names.is_plain(value.id) or not names.only_write(target.id) or sheet.is_repeated(statement, scope):
+        return
+    if any(sheet.span(write)[0] >= sheet.span(statement)[0] for write in names.writes[value.id]):
+        return
     first = names.only_write(value.id)
-    if not first or not names.only_write(target.id) or sheet.is_repeated(statement, scope):
-        return
-    if sheet.span(first)[0] > sheet.span(statement)[0]:
-        return
     own = sheet.original.variables
     if isinstance(first, ast.Name) and value.id not in own and target.id in own:
         old, new, uses = value.id, target.id, [first, *(r for r in names.reads[value.id] if r is not value)]
