@@ -16,13 +16,12 @@ import contextlib
 import dataclasses
 import functools
 import os
-import shutil
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from migrate import journal, requirements
+from migrate import copying, journal, requirements
 from migrate.changes import checked
 from migrate.errors import InputError
 from migrate.files import Project, load_project
@@ -36,8 +35,6 @@ from migrate.review.explain import Explanation, explanation
 from migrate.review.groups import Group
 from migrate.review.selection import Selection, code_called
 from migrate.settings import Settings
-from migrate.walking import walk
-from migrate.writing import write_atomically
 from transforms import memory
 from transforms.findings import Code, Finding, Severity
 from transforms.options import Options
@@ -186,17 +183,7 @@ class Plan:
 
     def write_copy(self, folder: _PathLike) -> None:
         """Writes the given paths and the modules they import, migrated, into a new or empty `folder`."""
-        out = Path(folder).resolve()
-        sources = {self.root / path for path in self.project.sources}
-        try:
-            if out.exists() and (not out.is_dir() or any(out.iterdir())):
-                raise InputError(f"{folder}: exists and is not an empty folder")
-            for file in sources | {file for given in self.project.folders for file in walk(given)}:
-                _copy(file, out / file.relative_to(self.root))
-            for change in self.changes:
-                write_atomically(out / change.path, change.after)
-        except OSError as error:
-            raise InputError(f"cannot write {folder}: {error}") from error
+        copying.write_copy(self.project, self.changes, folder)
 
 
 def plan(
@@ -310,11 +297,3 @@ def checked_plan(project: Project, migration: Migration, *, in_place: bool = Tru
 
 def _with_cause(finding: Finding, cause: str) -> Finding:
     return dataclasses.replace(finding, advice=cause) if finding.code is Code.MISSING_LIBRARY else finding
-
-
-def _copy(file: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if file.is_file():
-        shutil.copy2(file, target)
-    elif file.is_symlink():  # a linked folder is usually a data set
-        target.symlink_to(file.resolve())

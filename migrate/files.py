@@ -13,7 +13,7 @@ from migrate import journal, limits
 from migrate.errors import InputError, Unreadable
 from migrate.imports import ImportFinder, starting_root, upper_limit
 from migrate.source import Source
-from migrate.walking import NOTEBOOK, SUFFIXES, matcher, python_files, walk
+from migrate.walking import has_source_name, is_notebook, matcher, python_files, walk
 from transforms.findings import Code, Finding
 from transforms.legacy import broken
 
@@ -48,7 +48,7 @@ class Project:
     def placed(self, finding: Finding) -> Finding:
         """The finding as it is shown: in a notebook, at its line of the JSON, and with its cell named."""
         source, file = self.sources.get(finding.path), self.root / finding.path
-        if not source and file.suffix == NOTEBOOK and finding.path not in self.unread:
+        if not source and is_notebook(file) and finding.path not in self.unread:
             with contextlib.suppress(OSError, Unreadable):  # it imports what changes, and was not given
                 source = decode_source(file, _content(file))
         return source.placed(finding) if source else finding
@@ -87,7 +87,7 @@ def decode_source(path: str | PurePath, raw: bytes) -> Source:
     """A module or a notebook, by the name's ending. Raises `Unreadable`."""
     limits.check_size(len(raw), _size_limit(PurePath(path)))
     try:
-        if PurePath(path).suffix == NOTEBOOK:
+        if is_notebook(PurePath(path)):
             from migrate.notebooks.notebook import Notebook
 
             source: Source = Notebook.decode(raw)
@@ -124,7 +124,7 @@ class _Reader:
 
     def drop_unrelated_notebooks(self, named: Sequence[Path]) -> None:
         """Scratch cells that do not parse are common, and only matter where there may be TensorFlow."""
-        for file in [file for file in self.sources if file.suffix == NOTEBOOK and file not in named]:
+        for file in [file for file in self.sources if is_notebook(file) and file not in named]:
             if not self.imports[file] and b"tensorflow" not in self.sources[file].raw:
                 del self.sources[file], self.imports[file]
 
@@ -155,11 +155,16 @@ class _Reader:
         real = file.resolve()
         return real if real.suffix == file.suffix and any(map(real.is_relative_to, self.roots)) else file
 
+    def _current(self, file: Path) -> bytes:
+        if self.replaced and (name := file if file in self.replaced else file.resolve()) in self.replaced:
+            return self.replaced[name] or b""
+        return _content(file)
+
     def _read(self, file: Path) -> set[Path]:
         """Returns the files that it imports."""
         raw = b""
         try:
-            raw = (self.replaced[file] or b"") if file in self.replaced else _content(file)
+            raw = self._current(file)
             source = decode_source(file, raw)
             imported = self.finder.imported_by(file, source.text)
         except OSError as error:
@@ -175,7 +180,7 @@ class _Reader:
 
 
 def _size_limit(file: PurePath) -> int:
-    return limits.MAX_NOTEBOOK_BYTES if file.suffix == NOTEBOOK else limits.MAX_CODE_BYTES
+    return limits.MAX_NOTEBOOK_BYTES if is_notebook(file) else limits.MAX_CODE_BYTES
 
 
 def _content(file: Path) -> bytes:
@@ -193,6 +198,12 @@ def _texts_below(folder: Path) -> dict[Path, str]:
     return texts
 
 
+def _starts_python(file: Path) -> bool:
+    with contextlib.suppress(OSError), file.open("rb") as stream:
+        return (line := stream.readline(200)).startswith(b"#!") and b"python" in line
+    return False
+
+
 def _checked(path: Path) -> Path:
     try:
         real = path.resolve(strict=True)
@@ -202,7 +213,7 @@ def _checked(path: Path) -> Path:
         return real
     # A shell's `*.py` names links too. One that leaves the project stays a link, and is not written through.
     named = path.parent.resolve() / path.name
-    file = real if real.suffix in SUFFIXES and real.is_relative_to(upper_limit(named.parent)) else named
-    if not file.is_file() or file.suffix not in SUFFIXES:
+    file = real if has_source_name(real) and real.is_relative_to(upper_limit(named.parent)) else named
+    if not file.is_file() or not (has_source_name(file) or _starts_python(file)):
         raise InputError(f"{path}: not a .py file, a notebook or a folder")
     return file

@@ -34,8 +34,10 @@ class Pin:
 
 _TENSORFLOW = Requirement("tensorflow", ">=2.18", "the migrated code is TensorFlow 2")
 _BY_USE = {
-    r"^\s*(import|from) keras\b": Requirement("keras", ">=3", "layers or optimizers; comes with TensorFlow"),
-    r"^\s*(import|from) absl\b": Requirement("absl-py", "", "flags or logging; comes with TensorFlow"),
+    r'^[\s"]*(import|from) keras\b': Requirement(
+        "keras", ">=3", "layers or optimizers; comes with TensorFlow"
+    ),
+    r'^[\s"]*(import|from) absl\b': Requirement("absl-py", "", "flags or logging; comes with TensorFlow"),
     r"\btf\.summary\.\w+\(": Requirement(
         "tensorboard", ">=2.18", "summaries are written; install it yourself"
     ),

@@ -7,18 +7,24 @@ import itertools
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-NOTEBOOK = ".ipynb"
-SUFFIXES = (".py", NOTEBOOK)
 _SKIPPED_FOLDERS = {"__pycache__", "dist-packages", "node_modules", "site-packages"}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "bin/activate_this.py")
 
 _OnError = Callable[[OSError], None] | None
+
+
+def is_notebook(file: PurePath) -> bool:
+    return file.suffix.lower() == ".ipynb"
+
+
+def has_source_name(file: PurePath) -> bool:
+    return file.suffix.lower() == ".py" or is_notebook(file)
 
 
 def walk(
@@ -44,7 +50,7 @@ def python_files(
     ignores, is_excluded = _GitIgnores(folder), matcher(exclude, [folder, Path.cwd()])
     entries = walk(folder, on_error, lambda below: ignores.covers(below, "/") or is_excluded(below))
     for file in itertools.islice(entries, most_entries):
-        if file.suffix not in SUFFIXES or file.name.startswith("."):
+        if not has_source_name(file) or file.name.startswith("."):
             continue
         # A dangling link stays in, to be reported; a pipe would block the read.
         is_readable = os.path.isfile(file) or not os.path.exists(file)

@@ -299,3 +299,24 @@ with tf.Session() as sess:
 """
     write_tree(tmp_path, {"train.py": program})
     assert_migrates(tmp_path, runner(tf1_python).run(tmp_path).results())
+
+
+@pytest.mark.parametrize("given", [".", "app/train.py"])
+@pytest.mark.parametrize("link", ["app/model.py", "app/nets"])
+def test_in_a_copy_a_link_leads_to_the_migrated_file(root, tmp_path, given, link):
+    module = "nets/model.py" if link == "app/nets" else "model.py"
+    train = TRAIN.replace("import model", "from nets import model") if link == "app/nets" else TRAIN
+    (root / "app/model.py").unlink()
+    write_tree(root, {"app/lib/model.py": MODEL, "app/train.py": train})
+    (root / link).symlink_to(root / "app/lib" / ("" if link == "app/nets" else "model.py"))
+    before = snapshot(root)
+    tflift("apply", given, "--out", str(tmp_path / "copy"))
+    assert is_migrated(tmp_path / "copy" / ("app" if given == "." else "") / module)
+    assert snapshot(root) == before
+
+
+@pytest.mark.parametrize("name", ["TRAIN.PY", "train"])
+def test_a_script_without_the_usual_ending_is_migrated_when_it_is_named(root, name):
+    write_tree(root, {name: f"#!/usr/bin/env python\n{SAMPLE}"})
+    tflift("apply", name)
+    assert (root / name).read_text() == f"#!/usr/bin/env python\n{migrated(SAMPLE)}"

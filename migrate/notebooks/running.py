@@ -6,12 +6,12 @@ from pathlib import Path
 
 from migrate.errors import InputError, Unreadable
 from migrate.notebooks.notebook import Notebook
-from migrate.walking import NOTEBOOK
+from migrate.walking import is_notebook
 
 
 def make_runnable(scratch_copy: Path) -> None:
     """Replaces a notebook by its code, under the same name, so that reports point into the notebook."""
-    if scratch_copy.suffix != NOTEBOOK:
+    if not is_notebook(scratch_copy):
         return
     try:
         script = Notebook.decode(scratch_copy.read_bytes()).as_script()

@@ -13,7 +13,7 @@ from pathlib import Path
 from migrate import api, journal
 from migrate.errors import InputError
 from migrate.notebooks.running import make_runnable
-from migrate.walking import NOTEBOOK
+from migrate.walking import is_notebook
 
 _LINKED_FROM_BYTES = 64 << 20
 _COPIED_BYTES = 1 << 30
@@ -39,7 +39,7 @@ class Program:
         """Starts it from the current folder if it is a script below that, else from its own."""
         script = script.parent.resolve() / script.name
         here = Path.cwd().resolve()
-        folder = here if script.is_relative_to(here) and script.suffix != NOTEBOOK else script.parent
+        folder = here if script.is_relative_to(here) and not is_notebook(script) else script.parent
         # The whole repository is copied if it is small, so that paths like ../data keep working.
         repository = next((p for p in (folder, *folder.parents) if (p / ".git").exists()), folder)
         root = repository if repository == folder or _is_small(repository) else folder
@@ -127,6 +127,10 @@ def _is_environment(entry: os.DirEntry[str]) -> bool:
     return entry.is_dir() and any(os.path.exists(os.path.join(entry.path, mark)) for mark in marks)
 
 
+def _is_inner_link(entry: os.DirEntry[str], root: Path) -> bool:
+    return entry.is_symlink() and Path(os.path.realpath(entry)).is_relative_to(root)
+
+
 def _is_small(root: Path) -> bool:
     waiting, count = [root], 0
     while waiting and count <= _MOST_FILES:
@@ -150,7 +154,7 @@ def _copy_tree(root: Path, target: Path) -> None:
             count += 1
             if entry.is_dir(follow_symlinks=False):
                 waiting.append(source)
-            elif entry.is_dir() or not entry.is_file():
+            elif entry.is_dir() or not entry.is_file() or _is_inner_link(entry, root):
                 real = Path(os.path.realpath(source))
                 copy.symlink_to(target / real.relative_to(root) if real.is_relative_to(root) else real)
             elif not os.access(source, os.R_OK):

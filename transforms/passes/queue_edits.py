@@ -113,7 +113,7 @@ class Given:
     """The arguments of one call, by their TF1 names. As a rule, a literal None counts as left out."""
 
     def __init__(self, round_: Round, module: Module, call: ast.Call, params: Sequence[str] = ()) -> None:
-        self.module, self.call = module, call
+        self.module, self.call, self._round = module, call, round_
         self.name = round_.context.symbol(call.func) or ""
         if any(isinstance(a, ast.Starred) for a in call.args) or not all(k.arg for k in call.keywords):
             raise round_.refusal(call, "* or ** hides the arguments of this call", "write them out")
@@ -126,6 +126,8 @@ class Given:
         }
 
     def __getitem__(self, name: str) -> ast.expr:
+        if name not in self.exprs:
+            raise self._round.refusal(self.call, f"this call has no {name}, which TF1 needed", "pass it")
         return self.exprs[name]
 
     def __contains__(self, name: str) -> bool:
