@@ -3,18 +3,21 @@
 import ast
 import functools
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 from migrate import api, limits
 from tests import forms
-from tests.harness import PROGRAMS, assert_migrates, read_sources
+from tests.harness import PROGRAMS, assert_migrates, copy_program, expected_results, read_sources
 from tests.review.projects import tflift
 from tests.running import runner
 from tests.trees import snapshot, write_tree
+from transforms import engine
 from transforms.engine import migrate
 
 SAMPLE = (Path(__file__).parents[1] / "samples/quickstart/train.py").read_text()
@@ -51,7 +54,16 @@ def migrated(text):
 
 
 def is_migrated(file):
-    return b"tf2_support" in file.read_bytes()
+    return not re.search(rb"tf\.(Session|layers)", file.read_bytes())
+
+
+@functools.cache
+def unrefined_statements(text):
+    """Refinements and the order of imports follow the look of a file, so they are left out."""
+    with mock.patch.object(engine, "refine"):
+        body = ast.parse(migrate({"train.py": text}).outputs["train.py"]).body
+    imports = [node for node in body if isinstance(node, ast.Import | ast.ImportFrom)]
+    return sorted(map(ast.unparse, imports)) + [ast.unparse(node) for node in body if node not in imports]
 
 
 @pytest.mark.parametrize("layout", forms.LAYOUTS)
@@ -60,7 +72,14 @@ def test_a_layout_gives_the_same_program_as_the_clean_file(name, layout):
     clean = read_sources(PROGRAMS / name)["train.py"]
     odd = forms.LAYOUTS[layout](clean)
     assert odd != clean and ast.dump(ast.parse(odd)) == ast.dump(ast.parse(clean))
-    assert ast.unparse(ast.parse(migrated(odd))) == ast.unparse(ast.parse(migrated(clean)))
+    assert unrefined_statements(odd) == unrefined_statements(clean)
+
+
+def test_a_file_with_every_layout_at_once_trains_as_the_clean_one(tmp_path):
+    text = read_sources(copy_program("session_grad_accumulation", tmp_path))["train.py"]
+    for layout in ("tabs", "one-line blocks", "semicolons", "form feeds", "no final newline"):
+        text = forms.LAYOUTS[layout](text)
+    assert_migrates(write_tree(tmp_path, {"train.py": text}), expected_results("session_grad_accumulation"))
 
 
 @pytest.mark.parametrize("unit", ["\t", "  "])

@@ -22,6 +22,10 @@ with tf.train.MonitoredTrainingSession() as sess:
 """
 
 REFUSED = {
+    "has no dataset": """
+        provider = tf.contrib.slim.dataset_data_provider.DatasetDataProvider()
+        batch = tf.train.batch(provider.get(["image"]), 2)
+        """,
     "depend on a placeholder": """
         batch = tf.train.batch([tf.string_join([names.dequeue(), tf.placeholder(tf.string, [])])], 2)
         """,

@@ -12,5 +12,5 @@ def test_a_notebook_with_a_linked_module_is_verified_before_and_after_apply(proj
     (project / "lab/model.py").symlink_to("net.py")
     assert verify("lab/fit.ipynb").report["verdict"] == "equivalent"
     api.plan("lab/fit.ipynb").apply()
-    edit(project / "lab/fit.ipynb", "Adam(0.1)", "Adam(0.2)")
+    edit(project / "lab/fit.ipynb", ") - 3", ") - 4")
     assert verify("lab/fit.ipynb").report["verdict"] == "diverged"
