@@ -238,6 +238,15 @@ def test_autograph_stays_off_unless_it_has_nothing_to_convert(helper, is_dropped
     assert tidied(text, own) == (text.replace("(autograph=False)", "") if is_dropped else text)
 
 
+def test_an_added_statement_joins_the_paragraph_above_and_the_users_paragraphs_stay():
+    original = "x = old(1)\n\ny = old(2)\n\nrun(x, y)\n"
+    rewritten = "x = new(1)\n\ny = new(2)\n\n\nmodel = Model()\n\n\nrun(x, y, model, model)\n"
+    assert (
+        tidied(rewritten, original)
+        == "x = new(1)\n\ny = new(2)\nmodel = Model()\n\nrun(x, y, model, model)\n"
+    )
+
+
 def test_a_docstring_moves_with_its_function():
     function = 'def f():\n    """One.\n\n    Two.\n    """\n'
     original = "with session:\n" + indent(function, "    ")

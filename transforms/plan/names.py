@@ -18,6 +18,7 @@ from transforms.plan.steps import Step, name_given_to
 if TYPE_CHECKING:
     from transforms.plan.planner import Plan
 
+_MOST_TWINS = 8
 _LONGEST_PAIR = 24  # characters of `loss_and_accuracy`
 
 
@@ -64,14 +65,16 @@ def _replaced_imports(module: Module) -> set[str]:
 
 def name_definitions(plan: Plan) -> None:
     namer = _Namer(plan)
-    first_named: dict[tuple[Scope, str], Step] = {}
+    namesakes: dict[tuple[Scope, str], list[Step]] = defaultdict(list)
     trainers = Counter((step.stop.scope, _anchor_name(plan, step)) for step in plan.steps if _trains(step))
     for step in plan.steps:
         is_only = sum(scope is step.stop.scope for scope, _ in trainers) == 1
         names = _step_names(plan, step, is_only)
-        twin = first_named.setdefault((step.stop.scope, names[0]), step)
-        if twin is not step:
-            names[:0] = [f"{twin.definition.name}_{words}" for words in _differences(plan, step, twin)]
+        earlier = namesakes[step.stop.scope, names[0]]
+        if differences := {twin: _differences(plan, step, twin) for twin in earlier[:_MOST_TWINS]}:
+            twin = min(differences, key=lambda twin: len(differences[twin]))
+            names[:0] = [f"{twin.definition.name}_{words}" for words in differences[twin]]
+        earlier.append(step)
         step.definition.name = namer.give(names, step.stop, step.invocations[0].place.frame)
     for segment, interface in plan.interfaces.of.items():
         frame = segment.units[0].occurrences[0].frame
@@ -99,9 +102,9 @@ def _output_names(plan: Plan, step: Step) -> list[str]:
 
 
 def _differences(plan: Plan, step: Step, twin: Step) -> list[str]:
-    """Words that tell a step from an earlier one of the same name: what it takes, or else what it gives."""
+    """Words that tell a step from an earlier one of the same name: what it gives, or else what it takes."""
     own, other = (
-        [*each.invocations[0].parameters.values(), *_output_names(plan, each)] for each in (step, twin)
+        [*_output_names(plan, each), *each.invocations[0].parameters.values()] for each in (step, twin)
     )
     more = [f"with_{name}" for name in own if name not in other]
     return more + [f"without_{name}" for name in other if name not in own]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from transforms.refine.draft import Refinement
 from transforms.refine.tidy import spellings
 from transforms.refine.tidy.autograph import drop_needless_opt_outs
+from transforms.refine.tidy.blank_lines import close_gaps
 from transforms.refine.tidy.functions import tidy_functions
 from transforms.refine.tidy.quotes import follow_quotes
 from transforms.refine.tidy.unused_imports import remove_unused_imports
@@ -18,5 +19,6 @@ REFINEMENTS: list[Refinement] = [
     drop_needless_opt_outs,
     remove_unused_imports,
     spellings.align_docstrings,
+    close_gaps,
     follow_quotes,
 ]

@@ -71,6 +71,9 @@ def inline_settings(round_: Round, sheet: Sheet, scope: Scope) -> None:
     if not isinstance(scope, ast.FunctionDef) or not scope.args.args or not sheet.is_generated(scope):
         return
     names, receiver = sheet.names[scope], scope.args.args[0].arg
+    is_in_trainer = scope.name.endswith("_step") or any(
+        sheet.source(decorator) == "tf2_support.per_run" for decorator in scope.decorator_list
+    )
     for statement in scope.body:
         match statement:
             case ast.Assign([ast.Name(name)], ast.Attribute(ast.Name(owner), setting) as value):
@@ -79,7 +82,7 @@ def inline_settings(round_: Round, sheet: Sheet, scope: Scope) -> None:
                 is_once = (
                     len(reads) == 1 and names.only_write(name) and not sheet.is_repeated(reads[0], scope)
                 )
-                if is_setting and is_once and scope.name.endswith("_step") and not _in_text(sheet, reads):
+                if is_setting and is_once and is_in_trainer and not _in_text(sheet, reads):
                     edits = [sheet.removing(statement), sheet.replacing(reads[0], sheet.source(value))]
                     round_.change(edits, [(scope, name)])
 
