@@ -218,6 +218,19 @@ DECLARED = {
         """,
         ["self.cell = tf2_support.MultiRNNCell(", "tf2_support.dynamic_rnn(self.cell,"],
     ),
+    "variables_are_named_after_their_scopes": (
+        """
+        def net(x, training):
+            x = tf.layers.flatten(tf.layers.max_pooling1d(tf.reshape(x, [-1, 4, 1]), 2, 1))
+            with tf.variable_scope("hidden"):
+                weights = tf.get_variable("w", [3, 2], initializer=start)
+                x = tf.tanh(tf.matmul(x, weights))
+            with tf.variable_scope("top"):
+                weights = tf.get_variable("w", [2, 1], initializer=start)
+                return tf.matmul(x, weights)
+        """,
+        ["tf.matmul(x, self.hidden_weights)", "self.top_weights = ", "self.flatten(self.pool("],
+    ),
     "layers_take_the_type_of_their_input": (
         """
         def net(x, training):
@@ -303,6 +316,19 @@ LAZY = {
             return {"small": small}["small"](x)
         """,
         "not all calls of small()",
+    ),
+    "a_class_inside_has_its_own_self": (
+        """
+        def net(x, training):
+            scale = tf.Variable(1.0)
+
+            class Scaler:
+                def __call__(self, x):
+                    return x * scale
+
+            return Scaler()(tf.layers.dense(x, 1))
+        """,
+        "`self`",
     ),
     "layers_are_made_in_a_while_loop": (
         """

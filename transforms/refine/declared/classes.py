@@ -15,6 +15,7 @@ from transforms.refine.declared.remainder import Remainder
 from transforms.refine.declared.sites import Site
 from transforms.refine.declared.spelling import Speller, listed
 from transforms.refine.declared.stages import scope_settings
+from transforms.refine.declared.weightless import declare_weightless
 from transforms.rendering import Renderer, Rewrite, constant
 
 _SCOPE_KEYWORDS: dict[str | int, str | int] = {0: "name", 1: "default_name"}
@@ -42,6 +43,8 @@ class ClassWriter:
         names = attribute_names(layout.function, own, {*self._stored.values()})
         names |= {site: names[shared[site]] for site in layout.sites if site in shared}
         self._references = References(layout, remainder, names, "self.")
+        taken = {*names.values(), *self._stored.values()}
+        self._weightless, self._uses_of_weightless = declare_weightless(editor, layout.function, taken)
 
     def write(self, name: str) -> None:
         function, editor = self._function, self._editor
@@ -66,13 +69,12 @@ class ClassWriter:
         start = f"super().__init__({listed(Renderer(editor), keywords)})\n"
         code = editor.dedented(start, layout.scope) if layout.scope else start
         code += "".join(f"self.{attribute} = {name}\n" for name, attribute in self._stored.items())
-        code += Declarations(editor, self._speller, self._references, layout.init, self._shared).text()
+        layers = Declarations(editor, self._speller, self._references, layout.init, self._shared).text()
+        may_return = any(isinstance(statement, ast.Return) for statement in layout.init.statements)
+        code += self._weightless + layers if may_return else layers + self._weightless
         parameters = self._parameters(name for name in layout.settings if name != self._unused)
-        return (
-            ""
-            if code == "super().__init__()\n" and not parameters
-            else self._method("__init__", parameters, code)
-        )
+        is_needed = parameters or code != "super().__init__()\n"
+        return self._method("__init__", parameters, code) if is_needed else ""
 
     def _build(self) -> str:
         stage = self._layout.build
@@ -85,9 +87,8 @@ class ClassWriter:
 
     def _call(self) -> str:
         prologue, overrides = self._recalled(self._remainder.parameters)
-        render = Renderer(
-            self._editor, overrides | self._references.edit_remainder(self._editor, self._speller)
-        )
+        overrides |= self._uses_of_weightless | self._references.edit_remainder(self._editor, self._speller)
+        render = Renderer(self._editor, overrides)
         code = prologue + render.block(self._function.node.body).lstrip("\n")
         returns = f" -> {render(self._function.node.returns)}" if self._function.node.returns else ""
         return self._method("call", self._parameters(self._layout.inputs), code, returns)

@@ -7,9 +7,10 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from transforms import naming
 from transforms.refine.declared.effects import BUILTINS, Effects
 from transforms.refine.declared.flow import identifier_of
-from transforms.refine.declared.functions import Function, Unproven, loaded_names, support_name
+from transforms.refine.declared.functions import Function, Unproven, support_name
 from transforms.refine.declared.reaching import Reaching
 from transforms.refine.declared.sites import SCOPES, Role, Site, opened_by, opening
 from transforms.refine.declared.stages import Slicer, Stage, scope_settings
@@ -79,7 +80,7 @@ def _check_signature(function: Function) -> None:
         is_reflective = isinstance(node, ast.Name) and node.id in ("locals", "vars", "eval", "exec")
         if is_reflective or isinstance(node, ast.Yield | ast.YieldFrom | ast.Nonlocal | ast.NamedExpr):
             raise Unproven(f"{function.name}() cannot be split into methods")
-    if any(name.id == "self" for statement in function.node.body for name in loaded_names(statement)):
+    if any("self" in naming.variables(part) | naming.parameters(part) for part in function.node.body):
         raise Unproven(f"{function.name}() has a `self` of its own")
 
 

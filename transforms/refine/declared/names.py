@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 
 from transforms import naming
 from transforms.refine.declared.functions import Function, words
-from transforms.refine.declared.sites import Role, Site
+from transforms.refine.declared.sites import SCOPES, Role, Site, opened_by, opening
 
 # The attributes of keras.Model and of tf2_support.NamedModel that a layer might be named after.
 RESERVED = words(
@@ -56,11 +56,18 @@ def first_free(candidates: Iterable[str], taken: Collection[str]) -> str:
 
 
 def label(site: Site) -> str | None:
-    """The name of the site's scope, without what is formatted into it."""
-    if site.role is Role.VARIABLE:
-        expr = site.settings.get("name") or site.settings.get(0)
-    else:
-        expr = site.scope_name
+    """The name of the site's scope or variable."""
+    is_variable = site.role is Role.VARIABLE
+    return _spelled(site.settings.get("name") or site.settings.get(0) if is_variable else site.scope_name)
+
+
+def _scope_label(function: Function, site: Site) -> str | None:
+    blocks = (outer for outer in function.around(site.call) if opened_by(function.module, outer) in SCOPES)
+    return next((_spelled(next(iter(opening(block).args), None)) for block in blocks), None)
+
+
+def _spelled(expr: ast.expr | None) -> str | None:
+    """A name for the text, without what is formatted into it."""
     match expr:
         case (
             ast.Constant(str(text))
@@ -97,9 +104,15 @@ def target(function: Function, site: Site) -> str | None:
 def attribute_names(function: Function, sites: list[Site], taken: Collection[str]) -> dict[Site, str]:
     """Sites with one name are numbered: conv1, conv2. One in a loop is named in the singular."""
 
-    def wish(site: Site) -> tuple[str, bool]:
+    def plain(site: Site) -> str:
         wishes = [label(site), None if site.callee else target(function, site)][:: -1 if site.is_value else 1]
-        name = next(filter(None, wishes), kind(function, site))
+        return next(filter(None, wishes), kind(function, site))
+
+    def wish(site: Site) -> tuple[str, bool]:
+        name, scope = plain(site), _scope_label(function, site)
+        alike = {_scope_label(function, other) for other in sites if plain(other) == name}
+        if scope and (len(alike) > 1 or name in RESERVED) and not name.startswith(scope):
+            name = f"{scope}_{name}"
         if name in RESERVED or name in taken or (len(name) == 1 and site.role is not Role.VARIABLE):
             name += "_variable" if site.role is Role.VARIABLE else "_layer"
         return name, any(isinstance(outer, ast.For) for outer in function.around(site.call))

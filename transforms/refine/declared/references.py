@@ -37,8 +37,8 @@ class References:
                 self._indices |= {loop: self._index(loop) for loop in loops if loop not in self._indices}
         self.variables: dict[ast.AST, Rewrite] = {
             node: constant(self.container(site))
-            for site, name in remainder.renamed.items()
-            for node in function.loads_of(name)
+            for site in remainder.renamed
+            for node in remainder.reads_of(site)
             if site not in self.items
         }
 

@@ -26,7 +26,7 @@ class Remainder:
         }
         self.zipped = {loops[0] for loops in self.loops.values() if loops and self._can_be_zipped(loops[0])}
         self.tested = {} if is_holder else self._tested_sites()
-        self.renamed = {site: name for site in layout.sites if (name := self._only_name(site))}
+        self.renamed = {site: name for site in layout.sites if (name := self._only_name(site, is_holder))}
         defaults = (
             s for s in self._declaring if not keeps_arg_scopes and opened_by(module, s) == "arg_scope"
         )
@@ -37,6 +37,7 @@ class Remainder:
         self.parameters: set[str] = set()
         parts = (part for site in layout.sites for part in _declaring_parts(site))
         self._settings = {node for part in parts for node in walk(part)}
+        self._moved = {module.statement_of(site.call) for site in self.renamed}
         self._keep_what_computes()
         if not all(self._can_run_twice(effects, statement) for statement in self.kept & self._declaring):
             raise Unproven(f"{self._function.name}() uses a value both to make a layer and to compute")
@@ -44,10 +45,9 @@ class Remainder:
     def _keep_what_computes(self) -> None:
         statement_of = self._function.module.statement_of
         applying = {statement_of(site.call) for site in self._layout.sites}
-        moved = {statement_of(site.call) for site in self.renamed}
         for statement in _simple_statements(self._function.node.body):
             only_declares = statement in self._declaring and not isinstance(statement, JUMPS)
-            if statement not in moved and (statement in applying or not only_declares):
+            if statement not in self._moved and (statement in applying or not only_declares):
                 self._keep(statement)
 
     def _can_run_twice(self, effects: Effects, statement: ast.AST) -> bool:
@@ -87,12 +87,28 @@ class Remainder:
                     found.setdefault(guard, site)
         return found
 
-    def _only_name(self, site: Site) -> str | None:
-        """The name that stands for nothing but this variable."""
+    def _only_name(self, site: Site, is_holder: bool) -> str | None:
+        """The name that the site is assigned to, if each read of that name means this site or does not."""
         match self._function.module.parents[site.call]:
-            case ast.Assign([ast.Name(name)]) if site.is_value and self._reaching.is_bound_once(name):
-                return name if self.zipped.issuperset(self.loops[site]) else None
+            case ast.Assign([ast.Name(name)]) as statement if site.is_value:
+                if is_holder or self.loops[site]:  # the name itself stays
+                    is_clear = self._reaching.is_bound_once(name) and self.zipped.issuperset(self.loops[site])
+                    return name if is_clear else None
+                meanings = map(self._reaching.definitions, self._function.loads_of(name))
+                return (
+                    name
+                    if all(found == [statement] or statement not in found for found in meanings)
+                    else None
+                )
         return None
+
+    def reads_of(self, site: Site) -> list[ast.Name]:
+        """The names that mean a renamed site."""
+        statement, loads = (
+            self._function.module.parents[site.call],
+            self._function.loads_of(self.renamed[site]),
+        )
+        return [load for load in loads if statement in self._reaching.definitions(load)]
 
     def _keep(self, statement: ast.AST) -> None:
         if statement in self.kept:
@@ -124,7 +140,7 @@ class Remainder:
                     self.parameters.add(name.id)
                 elif isinstance(definition, ast.For):
                     self._count(definition)
-                elif name.id in self.renamed.values():
+                elif definition in self._moved:
                     for loop in self._reaching.loops_around(definition):
                         self._keep(loop)
                 elif definition in self._declaring and not isinstance(definition, _DIVISIBLE):

@@ -51,10 +51,16 @@ def _check_place(survey: Survey, holder: Function) -> None:
             raise Unproven(f"{holder.name}() is a method of a class that is no trainer")
         return
     around = holder.parent.around(holder.node) if holder.parent else module.ancestors(holder.node)
-    if "tf2_support.numpy_step" not in holder.decorators and any(
-        isinstance(outer, LOOPS) for outer in around
-    ):
-        raise Unproven(f"{holder.name}() is defined in a loop")
+    if "tf2_support.numpy_step" not in holder.decorators and any(isinstance(o, LOOPS) for o in around):
+        # The next turn binds the model's name anew, so each use has to be traced before that.
+        for _, mention in survey.functions.mentions(holder):
+            caller = survey.functions.holding(module, mention)
+            is_traced_at_once = caller is holder.parent or (
+                caller and SHARED not in caller.decorators and caller in survey.holders
+            )
+            is_beside = module.parents[holder.node] in module.ancestors(mention)
+            if not (is_beside and is_traced_at_once and isinstance(module.parents[mention], ast.Call)):
+                raise Unproven(f"{holder.name}() is defined in a loop")
     if not holder.decorators and len(survey.functions.mentions(holder)) > 1:
         raise Unproven(f"{holder.name}() is traced in several places")
 
