@@ -128,6 +128,14 @@ def swallowed(fails: Any) -> Any:
     return state
 
 
+def with_price(base: type) -> type:
+    class Priced(base):
+        def __str__(self) -> str:
+            return price(super().__int__())
+
+    return Priced
+
+
 def checked(first: Any, second: Any = None) -> Any:
     return (first() and second) or (second is None and first())
 '''
@@ -165,6 +173,7 @@ PROGRAMS = [
         [],
     ),
     ("type(tf2_support.Till())(1, True).add(2)", ["audit"], []),
+    ("print(tf2_support.with_price(int)(4))", ["discount"], []),
     ("print(tf2_support.price(5))", ["discount", "UNSET", "unit"], []),
     ("print(tf2_support.price(5, unit='$'), tf2_support.cheap(5))", ["discount"], ["price(amount, fee=0)"]),
     ("print(tf2_support.relayed(5, sign=True))", ["width"], []),
@@ -246,6 +255,7 @@ def test_every_method_that_hides_one_of_a_library_is_kept(monkeypatch):
         theirs = {name for each in lineage if each not in ours for name in vars(each) if name[-2:] != "__"}
         for owner in ours:
             is_foreign = any(base not in (*ours, object) for base in owner.__mro__)
+            unlisted |= theirs.intersection(protocols.OWN_METHODS.get(owner.__name__, ()))
             listed = protocols.HIDING_KERAS_METHODS.get(owner.__name__, ())
             for name in theirs.intersection(vars(owner)).difference(listed):
                 function = getattr(vars(owner)[name], "fget", vars(owner)[name])

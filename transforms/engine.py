@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import posixpath
 import warnings
 from collections import Counter
@@ -322,7 +323,10 @@ def _support_files(outcomes: list[_Outcome], outputs: Mapping[str, str]) -> dict
             return None
         # A library has callers that are not here, and what a person finishes may need more.
         is_all = all(any(each.styles.values()) and not _blocked(each.findings) for each in sharing)
-        return bundle.fitted(names, texts.values()) if is_all else bundle.bundle(names)
+        if is_all:
+            with contextlib.suppress(Exception):  # the whole definitions serve as well
+                return bundle.fitted(names, texts.values())
+        return bundle.bundle(names)
 
     texts = sorted(workers.spread(text_for, [_COST_OF_A_BUNDLE] * len(folders)))
     return {posixpath.join(folders[number], f"{SUPPORT}.py"): text for number, text in texts if text}

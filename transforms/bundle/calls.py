@@ -212,7 +212,7 @@ class Calls(Expressions):
         if name not in protocols.WITHOUT_EFFECT:
             self.effects += 1
         if name == "super":
-            return Folded(self._with_arguments(node), None, self.unit.owner)
+            return Folded(self._with_arguments(node), None, None if self.in_inner_class else self.unit.owner)
         if name == "locals":
             self.facts += [
                 Read(local.scope, each, True) for each, local in self.locals.items() if local.is_bound
@@ -267,7 +267,7 @@ class Calls(Expressions):
             self.facts.append(Use(name, owner, ANY_CALL))
             if not reads:
                 attributes.store(owner, name, None)
-        elif not (self.imported(subject.node) or protocols.COPIERS.intersection(self.unit.names)):
+        elif not (self.imported(subject.node) or protocols.HARMLESS_REFLECTION.intersection(self.unit.names)):
             if owner or not reads:
                 attributes.open(owner)
             if function != "vars":

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from transforms.bundle import syntax
+from transforms.bundle import protocols, syntax
 from transforms.bundle.facts import FALSE, NONE, TRUE, Fact, Known, Read, Reference, Use, constant
 from transforms.bundle.syntax import dotted, rebuilt
 from transforms.bundle.units import Class, Unit
@@ -50,6 +50,7 @@ class Expressions:
         self.facts: list[Fact] = []
         self.effects = 0
         self.in_class_body = unit.owner is not None
+        self.in_inner_class = False
         self._folders: dict[type, Callable[[Any], Folded]] = {
             ast.Name: self._name,
             ast.Constant: self._literal,
@@ -179,11 +180,12 @@ class Expressions:
             self.facts.append(Reference(text.partition(".")[0], escapes=False))
             return Folded(node, constant(node, self.reach.parts, self.part))
         receiver, _, owner = self.receiver(node.value)
-        self.facts.append(Use(node.attr, owner, ANY_CALL))
+        if protocols.CLASS_DECORATOR not in self.unit.names:
+            self.facts.append(Use(node.attr, owner, ANY_CALL))
         if self.class_named(node.value) and (known := constant(node, self.reach.parts, self.part)):
             return Folded(node, known)
         node = rebuilt(node, value=receiver)
-        if node.attr == "__dict__":
+        if node.attr == "__dict__" and protocols.HARMLESS_REFLECTION.isdisjoint(self.unit.names):
             self.reach.attributes.open(owner)
         if owner is None or node.attr == "__class__":
             return Folded(node, None, owner)

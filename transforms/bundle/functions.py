@@ -51,6 +51,7 @@ class _Folder(Statements):
         self.has_lost_yield = False
         self._yields = 0
         self._statement_folders |= {ast.FunctionDef: self._inner_function, ast.Nonlocal: self._nonlocal}
+        self._statement_folders[ast.ClassDef] = self._inner_class
         self._folders |= {ast.Lambda: self._lambda, ast.NamedExpr: self._walrus}
         self._folders |= {ast.Yield: self._yield, ast.YieldFrom: self._yield}
         for kind in (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp):
@@ -114,7 +115,17 @@ class _Folder(Statements):
         last = body[-1].node if body else None
         if isinstance(last, ast.Return) and last.value is None:
             return body[:-1]
-        return self._without_last_function(body)
+        return self._without_last_variable(self._without_last_function(body))
+
+    def _without_last_variable(self, body: list[Piece]) -> list[Piece]:
+        """`x = value` and `return x` become `return value`, if what stood between them has gone."""
+        match [piece.node for piece in body[-2:]]:
+            case [ast.Assign([ast.Name(name)], value), ast.Return(ast.Name(returned))] if name == returned:
+                scope = self.locals[name].scope if name in self.locals else None
+                reads = [fact for fact in self.facts if isinstance(fact, Read) and fact[:2] == (scope, name)]
+                if len(reads) == 1 and scope and self.bindings(scope)[name] == 1 and not self.volatile:
+                    return [*body[:-2], Piece(body[-2].source, ast.Return(value), [], body[-2].hoisted_from)]
+        return body
 
     def _without_last_function(self, body: list[Piece]) -> list[Piece]:
         """`def f(): ...` and `return f()` become the body of `f`, if `recorded(f)` has come down to that."""
@@ -205,11 +216,33 @@ class _Folder(Statements):
         return scope is self.unit.node and name in self.unit.values
 
     def _inner_function(self, node: ast.FunctionDef) -> list[Piece]:
-        if not self.bind(node.name, may_go=not node.decorator_list):
-            return []
+        return [self._function_inside(node)] if self.bind(node.name, may_go=not node.decorator_list) else []
+
+    def _function_inside(self, node: ast.FunctionDef) -> Piece:
         header = self._header(node, None)
         with self._scope_of(node):
-            return [Piece(node, header, [("body", self._body(node))])]
+            return Piece(node, header, [("body", self._body(node))])
+
+    def _inner_class(self, node: ast.ClassDef) -> list[Piece]:
+        """It keeps all its members, as its base is not known."""
+        for each in (*node.decorator_list, *node.bases, *node.keywords):
+            self.verbatim(each)
+        for owner in filter(None, map(self.class_named, node.bases)):
+            self.reach.keep_whole(owner)
+        self.bind(node.name)
+        self.effects += 1
+        outer, self.in_inner_class = self.in_inner_class, True
+        members = []
+        for member in node.body:
+            for name in syntax.own_bindings(member):
+                self.reach.attributes.store(None, name, None)
+            if isinstance(member, ast.FunctionDef):
+                members.append(self._function_inside(member))
+            else:
+                self.verbatim(member)
+                members.append(Piece(member, member))
+        self.in_inner_class = outer
+        return [Piece(node, node, [("body", members)])]
 
     def _nonlocal(self, node: ast.Nonlocal) -> list[Piece]:
         self.facts += [Read(self.locals[name].scope, name, True) for name in node.names]

@@ -106,7 +106,7 @@ class _Printer:
             is_in_place = False
         if node is source and (is_in_place or (not piece.blocks and hasattr(source, "body"))):
             return [line and indent + line[margin:] for line in old]
-        decorators = node.decorator_list if isinstance(node, ast.FunctionDef) else []
+        decorators = getattr(node, "decorator_list", [])
         lines = [f"{indent}@{self._speller.expression(each)}" for each in decorators]
         lines += laid_out(prefix + self._speller.statement(node), indent)
         comments = [text for line in old if "#" in line for text in _COMMENT.findall(line) if text]

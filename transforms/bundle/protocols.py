@@ -18,8 +18,14 @@ HIDING_KERAS_METHODS = {"Optimizer": ("apply_gradients", "variables")}
 # Attributes that the parts put on objects of other libraries, and that no library has itself.
 OWN_MARKS = frozenset({"metric_update", "was_resource", "keeps_eager_seed"})
 
-# Methods that only copy attributes from one object of their class to another, whatever the attributes are.
-COPIERS = frozenset({"__deepcopy__", "adopt_changes"})
+# Public methods of a class with a library's base that the library knows nothing of.
+OWN_METHODS = {"NamedModel": ("variable_scope", "name_scope")}
+
+# Functions that reach attributes by computed names, only to copy them in one class or keep their own.
+HARMLESS_REFLECTION = frozenset({"__deepcopy__", "adopt_changes", "per_run"})
+
+# Does for a constructor what `add_arg_scope` does for a function.
+CLASS_DECORATOR = "_takes_arg_scope"
 
 # Says whether any of the names that it is given is reached. Code that it guards may go if none is.
 SWITCH = "_in_use"

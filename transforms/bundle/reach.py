@@ -198,6 +198,8 @@ class Reach:
         is_public = not name.startswith("_") or name.endswith("__")
         if name == "__init__":
             self._want(unit)
+        elif name in protocols.OWN_METHODS.get(owner.name, ()):
+            return
         elif (
             is_public and (owner.is_foreign or name in protocols.HIDING_KERAS_METHODS.get(owner.name, ()))
         ) or name.endswith("__"):

@@ -36,6 +36,8 @@ class Speller:
         if isinstance(node, ast.FunctionDef):
             returns = f" -> {self.expression(node.returns)}" if node.returns else ""
             return f"def {node.name}({self._parameters(node.args)}){returns}:"
+        if isinstance(node, ast.ClassDef):
+            return ast.unparse(syntax.rebuilt(node, body=[], decorator_list=[]))
         if isinstance(node, ast.If | ast.While):
             return f"{type(node).__name__.lower()} {self.expression(node.test)}:"
         if isinstance(node, ast.For):

@@ -81,13 +81,7 @@ class Statements(Calls):
 
     def _other(self, node: ast.stmt) -> list[Piece]:
         self.verbatim(node)
-        if isinstance(node, ast.ClassDef):
-            for owner in filter(None, map(self.class_named, node.bases)):
-                self.reach.keep_whole(owner)
-        for name in [
-            *syntax.own_bindings(node),
-            *(() if isinstance(node, ast.ClassDef) else self.bindings(node)),
-        ]:
+        for name in [*syntax.own_bindings(node), *self.bindings(node)]:
             self.bind(name)
         self.has_ended = isinstance(node, ast.Break | ast.Continue)
         return [Piece(node, node)]
@@ -196,7 +190,8 @@ class Statements(Calls):
         if is_spare and not attributes.is_read(owner, name):
             self.take_facts_since(mark)
             return None
-        self.facts.append(Use(name, owner, ANY_CALL, is_read=False))
+        if protocols.CLASS_DECORATOR not in self.unit.names:
+            self.facts.append(Use(name, owner, ANY_CALL, is_read=False))
         self.effects += 1
         return rebuilt(node, value=receiver)
 
@@ -297,8 +292,12 @@ class Statements(Calls):
 
     def _try(self, node: ast.Try) -> list[Piece]:
         anywhere = self.forgetting(self.bindings(node), self.locals)
+        mark = self.mark()
         body = self.block(node.body)
+        cannot_raise = self.mark() == mark and all(isinstance(each.node, ast.Assign) for each in body)
         orelse = [] if self.has_ended else self.block(node.orelse)
+        if cannot_raise and not node.finalbody:
+            return _hoisted(body + orelse, node)
         ends, handlers = [self.has_ended], []
         for handler in node.handlers:
             self.locals = dict(anywhere)

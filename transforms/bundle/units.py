@@ -7,7 +7,7 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from transforms.bundle import syntax
+from transforms.bundle import protocols, syntax
 from transforms.bundle.facts import Fact, Known, constant
 from transforms.bundle.parts import Definition, Part, Parts
 from transforms.bundle.syntax import Piece, dotted
@@ -77,7 +77,9 @@ class Class:
         self.is_mixed = len(self.bases) > 1 or bool(self.bases and not resolved[0])
         decorators = [ast.unparse(each).removeprefix("dataclasses.") for each in node.decorator_list]
         self.is_dataclass = any(each.startswith("dataclass") for each in decorators)
-        self.is_wrapped = not all(each.startswith("dataclass") for each in decorators)
+        self.is_wrapped = not all(
+            each.startswith(("dataclass", protocols.CLASS_DECORATOR)) for each in decorators
+        )
         is_plain = not self.is_wrapped and not any("hash" in each for each in decorators)
         # Code that is not ours calls its methods and reads its attributes.
         self.is_foreign: bool = (
