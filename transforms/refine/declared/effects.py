@@ -24,7 +24,8 @@ BUILTINS = words(
 MUTATORS = words("append extend insert update setdefault pop remove clear sort reverse add")
 _READERS = words(
     """as_list astype copy count endswith format get get_shape index items join keys lower lstrip
-    num_elements replace reshape rstrip split startswith strip tolist upper values"""
+    num_elements replace reshape rstrip split startswith strip tolist upper values
+    dot max mean min std sum transpose"""
 )
 _TENSOR_METHODS = words("assign assign_add assign_sub get_next set_shape read_value")
 _SETTINGS = re.compile(
@@ -44,8 +45,10 @@ def _losses() -> frozenset[str]:
 
 
 class Effects:
-    def __init__(self, survey: Survey) -> None:
-        self._survey, self._functions = survey, survey.functions
+    """`harmless` has further support functions that count as plain."""
+
+    def __init__(self, survey: Survey, harmless: frozenset[str] = frozenset()) -> None:
+        self._survey, self._functions, self._harmless = survey, survey.functions, harmless
         self._static: dict[Function, bool] = {}
         self._plain: dict[Function, bool] = {}
         self._declarations: dict[Function, set[ast.AST]] = {}
@@ -209,7 +212,7 @@ class Effects:
         path = dotted(module, callee)
         if name := support_name(module, callee):
             is_loss = name in _losses() and not self._reads_losses_by_scope
-            return is_loss or name in _SUPPORT_OPS
+            return is_loss or name in _SUPPORT_OPS | self._harmless
         if is_library(module, callee):
             return not path.startswith(("tf.Variable", "tf.summary", "np.random", "numpy.random"))
         match callee:
@@ -269,7 +272,7 @@ def changed_object(node: ast.AST) -> ast.expr | None:
             return node
         case ast.Subscript(container, _, ast.Store() | ast.Del()):
             return _outermost(container)
-        case ast.Call(ast.Attribute(container, method)) if method in MUTATORS:
+        case ast.Attribute(container, method) if method in MUTATORS:
             is_module = isinstance(container, ast.Name) and container.id in ("tf", "np")
             return None if is_module or identifier_of(container) == "math" else _outermost(container)
     return None

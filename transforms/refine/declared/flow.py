@@ -130,6 +130,8 @@ def _given(node: ast.AST, callees: dict[str, list[Function]]) -> Iterator[tuple[
                     yield key.value, value
         case ast.Call(function, arguments, keywords):
             yield from ((given.arg, given.value) for given in keywords if given.arg)
+            if identifier_of(function) in ("once", "partial") and arguments:
+                function, *arguments = arguments
             for callee in callees.get(identifier_of(function) or "", ()):
                 names = [parameter.arg for parameter in callee.parameters][bool(callee.receiver) :]
                 yield from zip(names, arguments, strict=False)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from transforms import naming
 from transforms.analysis.project import Module, Project
 from transforms.refine.draft import dotted
-from transforms.syntax import start_of
+from transforms.syntax import blocks_of, start_of
 
 SUPPORT = "tf2_support."
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -86,6 +86,11 @@ class Function:
             *zip(spec.kwonlyargs, spec.kw_defaults, strict=True),
         ]
         return {parameter.arg: default for parameter, default in pairs if default}
+
+    @property
+    def block(self) -> list[ast.stmt]:
+        """The statements among which it is defined."""
+        return next(block for block in blocks_of(self.module.parents[self.node]) if self.node in block)
 
     @property
     def receiver(self) -> str | None:

@@ -16,14 +16,15 @@ from transforms.refine.declared.effects import Effects
 from transforms.refine.declared.functions import Function, Unproven, bindings_of, support_name
 from transforms.refine.declared.layouts import Layout, check_order, movable_scopes, split_sites
 from transforms.refine.declared.reaching import JUMPS, LOOPS
+from transforms.refine.declared.records import needs_no_record
 from transforms.refine.declared.references import References
 from transforms.refine.declared.remainder import Remainder
-from transforms.refine.declared.sites import SCOPES, Role, Site, opened_by
+from transforms.refine.declared.sites import Role, Site
 from transforms.refine.declared.spelling import Speller
 from transforms.refine.declared.stages import Slicer, Stage
 from transforms.refine.declared.survey import SHARED, Survey, is_trainer_model, model_attribute
 from transforms.rendering import Renderer
-from transforms.syntax import blocks_of, walk
+from transforms.syntax import walk
 
 
 def plan_holder(
@@ -106,7 +107,7 @@ class RootWriter:
             editor.rewrites.update(references.edit_remainder(editor, self._speller))
             if text:
                 editor.insert_before(layout.function.node, text + SPACE)
-            if self._needs_no_record(layout):
+            if needs_no_record(self._survey, layout):
                 node = layout.function.node
                 editor.rewrites[node] = functools.partial(_undecorated, node=node)
 
@@ -153,41 +154,6 @@ class RootWriter:
             raise Unproven(
                 f"its layers depend on `{min(clashes)}`, which means something else outside {holder.name}()"
             )
-
-    def _needs_no_record(self, layout: Layout) -> bool:
-        """Whether nothing in a shared function is created on each call, and all its callers are beside it."""
-        holder, module = layout.function, layout.function.module
-        if holder.decorators != {SHARED} or not self._effects.is_plain_throughout(holder):
-            return False
-        if any(opened_by(module, node) in SCOPES and node not in layout.scopes for node in holder.nodes):
-            return False
-        block = next(block for block in blocks_of(module.parents[holder.node]) if holder.node in block)
-        callers: list[ast.AST] = []
-        for _, mention in self._survey.functions.mentions(holder):
-            caller, parent = self._survey.functions.holding(module, mention), module.parents[mention]
-            is_built = isinstance(parent, ast.Call) and support_name(module, parent.func) == "build"
-            is_called = isinstance(parent, ast.Call) and parent.func is mention
-            if is_built and module.statement_of(mention) in block:
-                callers.append(module.statement_of(mention))
-            elif (
-                is_called
-                and caller
-                and caller.node in block
-                and caller in self._survey.holders
-                and SHARED not in caller.decorators
-            ):
-                if any(
-                    isinstance(outer, (ast.Lambda, *LOOPS)) or opened_by(module, outer)
-                    for outer in caller.around(mention)
-                ):
-                    return False
-                callers.append(caller.node)
-            else:
-                return False
-        last = max((getattr(caller, "end_lineno", 0) for caller in callers), default=0)
-        between = "".join(module.text.split("\n")[holder.node.lineno : last])
-        is_undisturbed = "reset_store" not in between and "get_variable_scope" not in between
-        return is_undisturbed and len(set(callers)) == len(callers)
 
     def _write_properties(self, trainer: ast.AST, remainders: Mapping[Layout, Remainder]) -> None:
         """A run traces one step, so steps that make a model in the same way share the property."""

@@ -11,7 +11,6 @@ from transforms.refine.declared.layouts import Layout
 from transforms.refine.declared.sites import SCOPES, Site, opened_by
 from transforms.refine.declared.stages import scope_settings
 from transforms.refine.declared.survey import Survey
-from transforms.syntax import blocks_of
 
 _CHANGES_SURROUNDINGS = ("reset_store", "reuse_variables")
 
@@ -22,9 +21,8 @@ def shared_sites(
     """For a site that only finds the variables of an earlier one, that one."""
     groups: dict[int, list[Layout]] = {id(layout): [layout] for layout in models.values()}
     for layout in holders:
-        node, module = layout.function.node, layout.function.module
-        block = next(block for block in blocks_of(module.parents[node]) if node in block)
-        groups.setdefault(id(layout if layout.function.owner else block), []).append(layout)
+        place = layout if layout.function.owner else layout.function.block
+        groups.setdefault(id(place), []).append(layout)
     found: dict[Site, Site] = {}
     for layouts in groups.values():
         firsts: dict[object, tuple[Layout, Site]] = {}
