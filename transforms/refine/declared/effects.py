@@ -33,7 +33,7 @@ _SETTINGS = re.compile(
     r"|(np|numpy)\.random\.RandomState$|tf\.(TensorShape|as_dtype)$|tf2_support\.(\w+_(initializer|regularizer)|arg_scope)$"
 )
 _SUPPORT_OPS = SLIM_STATELESS | words(
-    """layers_dropout dropout_keeping embedding_lookup where div batch_gather shaped_conv2d_transpose
+    """get_next layers_dropout dropout_keeping embedding_lookup where div batch_gather shaped_conv2d_transpose
     cross_entropy_with_fixed_labels"""
 )
 
