@@ -421,7 +421,8 @@ def _labelled(outcome: Outcome, recorded: Recording) -> Outcome:
 
 
 def _step_time(steps: Any) -> float | None:
-    seconds = [step["seconds"] for step in steps]
+    """A first call also optimizes and compiles, so it counts only if there is no other."""
+    seconds = [s["seconds"] for s in steps if s.get("warm", True)] or [s["seconds"] for s in steps]
     return 1000 * statistics.median(seconds) if seconds else None
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 import absl.logging
@@ -25,7 +25,8 @@ def xla_with_fallback(function: Any) -> Any:
 
     @functools.wraps(function.python_function)
     def step(*args: Any, **kwargs: Any) -> Any:
-        _trace_notes(_open_traces()[0])["compile"] = functools.partial(_CompiledCall, step.__name__)
+        compile_trace = functools.cache(functools.partial(_CompiledCall, step.__name__))
+        _trace_notes(_open_traces()[0])["compile"] = compile_trace
         return function.python_function(*args, **kwargs)
 
     return tf.function(step, function.input_signature, autograph=False, jit_compile=True)
@@ -50,10 +51,10 @@ def _numerics_message(tensor: tf.Tensor) -> str | None:
 class _CompiledCall:
     """Calls a trace on a flat list of tensors. Outputs that are not among the `wanted` come back as zeros."""
 
-    def __init__(self, name: str, concrete: Any, wanted: Collection[int] | None = None) -> None:
+    def __init__(self, name: str, concrete: Any, wanted: tuple[int, ...] | None = None) -> None:
         self._name, self._graph = name, concrete.graph
         self._function = type(concrete).from_func_graph(self._graph, concrete.function_type, attrs={})
-        self._wanted = range(len(self._graph.outputs)) if wanted is None else sorted(wanted)
+        self._wanted = range(len(self._graph.outputs)) if wanted is None else wanted
         captured = {id(place) for place in self._graph.internal_captures}
         places = [place for place in self._graph.inputs if id(place) not in captured]
         self._is_used = [bool(place.consumers()) for place in places]  # batches often carry unused strings

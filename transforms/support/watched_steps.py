@@ -202,7 +202,8 @@ class _WatchedStep:
         if compute_all is None and (compiled := _trace_notes(self._traced.graph).get("compile")):
             wanted = {source.name for name in names for source in _summary_sources(self._offered[name])}
             wanted.update(value.name for update in updates.values() for value in update.new_values)
-            compute_all = compiled(self._traced, [i for i, key in enumerate(self._outputs) if key in wanted])
+            places = tuple(index for index, key in enumerate(self._outputs) if key in wanted)
+            compute_all = compiled(self._traced, places)
         if compute_all is None:
             return _flat_call(lambda *tensors: select(*self._traced(*tensors)), self._specs)
         call = _flat_call(select, [tf.TensorSpec(None, output.dtype) for output in self._outputs.values()])

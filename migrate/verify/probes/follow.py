@@ -184,9 +184,11 @@ class Follower:
         self._call, step = None, self.course.open
         self._placement.call_ended()
         self._draw_sizes.end()
+        has_run, trace.has_run = trace.has_run, True
         losses = [loss for meter in trace.meters for loss in meter.take()]
         if step and self._call_in_step:
             step.seen["losses"] += losses
+            step.seen["warm"] = step.seen.get("warm", True) and has_run
             step.seen["xla"] = step.seen.get("xla") or trace.uses_xla
             step.seen["inputs"] = step.seen["inputs"] + self._call_inputs
             step.written |= trace.written

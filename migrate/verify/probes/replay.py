@@ -268,6 +268,7 @@ class Replay:
             found[position] = {
                 "losses": losses,
                 "seconds": time.perf_counter() - started,
+                "warm": bool(found),
                 "devices": devices.of_partitions(metadata.partition_graphs),
             }
             self.host.progress(position)

@@ -31,7 +31,7 @@ class Trace:
         self.fetches = False
         self.key = object()
         self.parts = {self.key}  # those of its branches and callees too, but not of its datasets' functions
-        self.placed = False
+        self.placed = self.has_run = False
         self.in_xla = self.uses_xla = False
         self.meters: list[LossMeter] = []
         self.line: str | None = None
