@@ -209,6 +209,30 @@ PROGRAMS = {
             sess.run(copy)
             print("RESULT", *sess.run(early), sess.run(c))
         """,
+    **{
+        f"the_summaries_of_{name}_do_not_train": f"""
+            x = tf.placeholder(tf.float32, [None, 2])
+            hidden = tf.layers.batch_normalization(x * tf.Variable([1.0, 2.0]), momentum=0.5, training=True)
+            loss = tf.reduce_sum((hidden + x) ** 2)
+            step = tf.train.get_or_create_global_step()
+            optimizer = tf.train.AdagradOptimizer(0.1)
+            train = tf.contrib.{call}
+            merged = tf.summary.merge_all()
+            with tf.Session() as sess:
+                sess.run(tf.global_variables_initializer())
+                for _ in range(2):
+                    summary = tf.Summary.FromString(sess.run(merged, {{x: data + 1}}))
+                    print("RESULT", *sorted(value.simple_value for value in summary.value))
+                    sess.run([train, merged], {{x: data}})
+                    sess.run(train, {{x: data}})
+                for variable in sorted(tf.global_variables(), key=lambda variable: variable.name):
+                    print("RESULT", sess.run(variable).sum())
+            """
+        for name, call in {
+            "optimize_loss": 'layers.optimize_loss(loss, step, 0.01, "Momentum")',
+            "a_train_op": "training.create_train_op(loss, optimizer, summarize_gradients=True)",
+        }.items()
+    },
     "placeholders_come_out_of_a_collection": """
         def build():
             x, scale = tf.placeholder(tf.float32, [None, 2]), tf.placeholder(tf.float32, [])

@@ -28,6 +28,7 @@ from transforms.api.structure import COLLECTION_KEYS, VARIABLE_COLLECTIONS
 
 UPDATE_OPS = "update_ops"
 UNKNOWN_SCOPE = "*"
+TRAINING_SUMMARIES = "training summaries"
 
 
 def is_false(value: Value | None) -> bool:
@@ -179,6 +180,12 @@ def join(reader: Node, key: object, held: list[Node]) -> None:
 def holds_updates(value: Value) -> bool:
     """Whether batch statistics or metric updates that nothing has applied yet may be in the value."""
     return any(node.role is Role.UPDATE or node.moves_metric for node in nodes_in(value))
+
+
+def also_summarizes(effect: Node) -> bool:
+    """Whether the call that makes a train op also makes summaries, which may be fetched without it."""
+    beside = effect.site.nodes if effect.site else []
+    return any(node.name == TRAINING_SUMMARIES and node.expr is effect.expr for node in beside)
 
 
 def group(machine: Machine, expr: ast.AST, operands: list[Value], name: str) -> Node:

@@ -301,12 +301,16 @@ def _train_op(
         operands.append(graphs.read_collection(machine, graphs.UPDATE_OPS, None, expr))
     result = machine.effect(expr, operands, name)
     graphs.applying(result, given.get("global_step") or graphs.global_step(machine, expr))
+    loss = given.get("total_loss") or given.get("loss")
     summarizes = given.get("summarize_gradients")
     if name.endswith("optimize_loss") or (
         summarizes and not (isinstance(summarizes, Const) and not summarizes.value)
     ):
-        result.graph.collections["summaries"].append(result)
-    loss = given.get("total_loss") or given.get("loss")
+        # The summaries need the gradients, not the update. That of optimize_loss's loss waits for UPDATE_OPS.
+        sources = operands if name.endswith("optimize_loss") else [loss or machine.opaque()]
+        summaries = machine.op(expr, sources, graphs.TRAINING_SUMMARIES)
+        summaries.varies = True
+        result.graph.collections["summaries"].append(summaries)
     return graphs.differentiate(result, loss, given.get("variables_to_train"))
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 
 from transforms import naming
 from transforms.analysis.facts import Frame, Read, Site
+from transforms.analysis.graphs import also_summarizes
 from transforms.analysis.values import Bound, Function, Value
 from transforms.passes.context import Context
 from transforms.plan.decisions import unsupported_shape
@@ -81,6 +82,8 @@ class HelperInputs:
                 and (iterator := receiver_of(node.expr))
             ):
                 self.context.take(module, node.expr, filled(f"tf2_support.next_if({{}}, {switch})", iterator))
+            elif also_summarizes(node):
+                self.context.editors[module].appended[node.expr]["update"] = constant(f"update={switch}")
             elif makes_state(node, unit.nodes):
                 self.context.wrap(module, node.expr, f"tf2_support.only_if({switch}, lambda: {{}})")
             else:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from transforms.analysis import metrics
 from transforms.analysis.facts import Frame, Graph, Site
+from transforms.analysis.graphs import also_summarizes
 from transforms.analysis.values import (
     FOREVER,
     Choice,
@@ -295,7 +296,7 @@ def makes_state(effect: Node, built: list[Node]) -> bool:
 
 def _can_be_switched_off(effect: Node, built: list[Node], may_make_state: bool = False) -> bool:
     """It may be skipped if nothing computes with its value."""
-    is_in_the_way = makes_state(effect, built) and not may_make_state
+    is_in_the_way = makes_state(effect, built) and not (may_make_state or also_summarizes(effect))
     is_operand = any(
         effect in node.inputs and effect not in node.controls and node.role is not Role.OPERATION
         for node in built

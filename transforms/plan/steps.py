@@ -167,7 +167,7 @@ def group_into_steps(layout: Layout, invocations: list[Invocation]) -> list[Step
         host, request, links = invocation.place.frame, invocation.request, invocation.links
         code = frozenset((_relative(o.frame, host), o.unit) for o in invocation.needs.occurrences)
         applied = tuple(_origin(links[f.value], host) for f in request.fetches if holds_updates(f.value))
-        switches = frozenset(n.expr for n in invocation.needs.reached if n.expr in layout.decisions.gated)
+        switches = frozenset(n.expr for n in invocation.needs.reached if n.is_effect) & layout.decisions.gated
         inputs = tuple(
             (_origin(Link(nodes_in(key)[-1]), host), name) for key, name in invocation.parameters.items()
         )

@@ -19,6 +19,7 @@ from .pending_updates import apply_updates
 from .scopes import variable_scope
 from .slim_training import _scaled_gradient
 from .summaries import histogram_summary, scalar_summary
+from .tracing import only_if
 from .variables import get_variable
 
 OPTIMIZER_CLS_NAMES: dict[str, Callable[..., Optimizer]] = {
@@ -49,18 +50,22 @@ def optimize_loss(
     increment_global_step: bool = True,
     *,
     tape: tf.GradientTape | None = None,
+    update: bool | None = None,
 ) -> tf.Tensor:
     """Trains for one step, and returns the loss from before it.
 
     Gradients get noise, then their multipliers, and are clipped by their global norm. This creates
-    variables, so two steps that use it must call it through one shared function.
+    variables, so two steps that use it must call it through one shared function. If `update` is
+    False, it only makes the summaries; as in TF1, that of the loss still applies `update_ops`.
     """
     wanted = {"loss", "learning_rate", "global_gradient_norm"} if summaries is None else set(summaries)
     if unknown := wanted.difference(OPTIMIZER_SUMMARIES):
         raise ValueError(f"Unknown summaries {sorted(unknown)}; choose from {OPTIMIZER_SUMMARIES}.")
     step = get_global_step() if global_step is None else global_step
     with variable_scope(name, "OptimizeLoss"), _tape_paused(tape):
-        apply_updates(get_collection("update_ops") if update_ops is None else list(update_ops))
+        updates = get_collection("update_ops") if update_ops is None else list(update_ops)
+        if update is not False or "loss" in wanted:
+            apply_updates(updates)
         rate = learning_rate
         if isinstance(rate, float):
             rate = get_variable("learning_rate", initializer=tf.constant(rate, tf.float32), trainable=False)
@@ -76,7 +81,11 @@ def optimize_loss(
             for gradient, variable in chosen.compute_gradients(loss, variables, tape=tape)
         ]
         pairs = _clipped_and_summarized(pairs, clip_gradients, loss, wanted)
-        chosen.apply_gradients(pairs, global_step=step if increment_global_step else None)
+        counter = step if increment_global_step else None
+        if update is None:
+            chosen.apply_gradients(pairs, global_step=counter)
+        else:
+            only_if(update, lambda: chosen.apply_gradients(pairs, global_step=counter))
         return after(loss, [gradient for gradient, _ in pairs])
 
 

@@ -15,6 +15,7 @@ from .pending_updates import apply_updates
 from .scopes import name_scope
 from .startup import USE_DEFAULT
 from .summaries import histogram_summary, scalar_summary
+from .tracing import only_if
 from .variables import variable_name
 
 
@@ -34,17 +35,21 @@ def apply_training(
     *,
     transform_grads_fn: Callable[[list[Any]], Any] | None = None,
     tape: tf.GradientTape | None = None,
+    update: bool | None = None,
 ) -> tf.Tensor:
     """Trains for one step, and returns the loss from before it.
 
     It applies `update_ops` (by default all of them), multiplies the gradients, clips each one by its
-    own norm, updates the variables and adds one to the global step.
+    own norm, updates the variables and adds one to the global step. If `update` is False, it only
+    makes the summaries.
     """
     if global_step is USE_DEFAULT:
         global_step = get_or_create_global_step()
     variables = None if variables_to_train is None else list(variables_to_train)
     with _tape_paused(tape):
-        apply_updates(get_collection("update_ops") if update_ops is None else list(update_ops))
+        updates = get_collection("update_ops") if update_ops is None else list(update_ops)
+        if update is not False:
+            apply_updates(updates)
         pairs = optimizer.compute_gradients(total_loss, variables, tape=tape)
         if gradient_multipliers:
             pairs = multiply_gradients(pairs, gradient_multipliers)
@@ -55,7 +60,10 @@ def apply_training(
         if summarize_gradients:
             with name_scope("summarize_grads"):
                 add_gradients_summaries(pairs, separator="_")
-        optimizer.apply_gradients(pairs, global_step=global_step)
+        if update is None:
+            optimizer.apply_gradients(pairs, global_step=global_step)
+        else:
+            only_if(update, lambda: optimizer.apply_gradients(pairs, global_step=global_step))
         loss = after(total_loss, [gradient for gradient, _ in pairs])
         return tf.debugging.check_numerics(loss, "LossTensor is inf or nan") if check_numerics else loss
 
