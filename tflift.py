@@ -10,7 +10,7 @@ import importlib.util
 import os
 import sys
 
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000  # nearly all that a command makes lasts until it ends
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000_000  # nearly all that a command makes lasts until it ends
 
 
 def _load_own(package: str) -> None:

@@ -155,3 +155,11 @@ def test_a_vendored_package_migrates_with_its_importer(tmp_path):
     (tmp_path / "train.py").write_text(SCRIPT.format(module="nets", function="f"))
     plan = api.plan(tmp_path / "train.py")
     assert plan.complete and "third_party/nets/__init__.py" in {change.path for change in plan.changes}
+
+
+def test_a_module_whose_import_is_dropped_is_migrated_whole():
+    user = IMPORT + "if tf.__version__ >= '2.0.0':\n    from new import f\nelse:\n    f = tf.log\n"
+    new = "from tensorflow.python.ops import math_ops\ndef f(x):\n    return math_ops.log(x)\n"
+    outputs = migrate({"user.py": user, "new.py": new}).outputs
+    assert "math_ops" not in outputs["new.py"] and "tf.math.log(x)" in outputs["new.py"]
+    assert not migrate(outputs).outputs

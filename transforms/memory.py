@@ -11,9 +11,10 @@ import gc
 import sys
 from collections.abc import Iterator
 
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # so few are still in the processor's cache
-_COLLECTIONS_BETWEEN_FULL_ONES = 50
-_OBJECTS_OF_A_LARGE_ANALYSIS = 1_000_000  # the one before it may have been alive at the last collection
+from transforms import workers
+
+_OBJECTS_BETWEEN_COLLECTIONS = 6_000_000  # about 600 MB, for all workers together; most runs end before that
+_YOUNG_COLLECTIONS_IN_A_ROW = 2
 _RECURSION_LIMIT = 12_000
 
 
@@ -52,6 +53,5 @@ def keeping_what_exists() -> Iterator[None]:
 def collect_if_worthwhile() -> None:
     """To be called when an analysis has just been dropped."""
     young, collections, _ = gc.get_count()
-    if young > _OBJECTS_BETWEEN_COLLECTIONS:
-        is_due = collections > _COLLECTIONS_BETWEEN_FULL_ONES or young > _OBJECTS_OF_A_LARGE_ANALYSIS
-        gc.collect(2 if is_due else 0)
+    if young * workers.sharing > _OBJECTS_BETWEEN_COLLECTIONS:
+        gc.collect(0 if collections < _YOUNG_COLLECTIONS_IN_A_ROW else 2)

@@ -23,6 +23,7 @@ DEBUG_VARIABLE = "TFLIFT_DEBUG"  # set, it lets a fault of tflift's own raise
 _TEST = re.compile(r"(^|/)tests?/|_test\.py$|(^|/)test_[^/]*$")
 _TRAINING = re.compile(r"\.(minimize|apply_gradients|train|train_and_evaluate)\(")
 _LARGE = 10_000  # statements followed; past this, each attempt at the whole takes many seconds
+_MANY_SCRIPTS = 8  # one of so many is nearly always refused
 _SCREENING_DISCOUNT = 4  # the whole costs more than its size, since each entry module runs its imports
 
 
@@ -44,6 +45,9 @@ class Salvage:
     def run(self) -> Salvage:
         self.entries = sorted(self.program.entry_modules(), key=self._rank)
         failures, is_screened = 0, False
+        if sum(not only_defines(entry) for entry in self.entries) >= _MANY_SCRIPTS:
+            self._is_large = is_screened = True
+            self._try_each_alone()
         while self.entries and (failed := self._attempt(self.entries)).refusal:
             failures += 1
             self._is_large |= failed.size >= _LARGE and len(self.entries) > 1
@@ -53,11 +57,14 @@ class Salvage:
             spent = (failures - 1) * _SCREENING_DISCOUNT * self._size(self.entries)
             if not is_screened and (spent >= alone or self._is_large):
                 is_screened = True
-                for entry in list(self.entries):
-                    self._set_aside(self._refused_alone(entry) if entry in self.entries else {})
+                self._try_each_alone()
         if self.entries:
             self.result = self._attempt(self.entries)
         return self
+
+    def _try_each_alone(self) -> None:
+        for entry in list(self.entries):
+            self._set_aside(self._refused_alone(entry) if entry in self.entries else {})
 
     def modules(self, entries: Sequence[Module]) -> list[Module]:
         reached = {module for entry in entries for module in self.program.closure(entry)}

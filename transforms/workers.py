@@ -12,6 +12,7 @@ _Result = TypeVar("_Result")
 _MAX_WORKERS = 8
 _SIZE_FOR_A_WORKER = 60_000  # characters of source; less is done before a process has paid for itself
 _work: Callable[[int], Any]  # set in workers only
+sharing = 1  # how many processes are at work, this one included
 
 
 def spread(work: Callable[[int], _Result], sizes: Sequence[int]) -> Iterator[tuple[int, _Result]]:
@@ -46,7 +47,7 @@ def _in_forks(work: Callable[[int], _Result], jobs: list[int], count: int) -> It
     if multiprocessing.current_process().daemon:
         return
     try:
-        pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start_worker, (work,))
+        pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start_worker, (work, count))
     except (OSError, NotImplementedError):
         return
     try:
@@ -59,9 +60,9 @@ def _in_forks(work: Callable[[int], _Result], jobs: list[int], count: int) -> It
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker(work: Callable[[int], object]) -> None:
-    global _work
-    _work = work
+def _start_worker(work: Callable[[int], object], count: int) -> None:
+    global _work, sharing
+    _work, sharing = work, count
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the parent reports it
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

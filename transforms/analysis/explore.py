@@ -109,7 +109,7 @@ def _explore(project: Project, undecided: set[ast.AST], skipped: Collection[ast.
         else:
             machine = Interpreter(facts, undecided)
         first_run, first_estimator = len(facts.runs), len(facts.estimators)
-        machine.run_module(entry, "__main__")
+        machine.start(entry, "__main__")
         facts.styles[entry] = {
             Style.SLIM if run.style == Style.SLIM else Style.SESSION for run in facts.runs[first_run:]
         }
@@ -121,7 +121,19 @@ def _explore(project: Project, undecided: set[ast.AST], skipped: Collection[ast.
         called: set[ast.AST] = {frame.node for frame in facts.frames}.union(skipped)
         for machine in machines:
             _call_the_rest(machine, called)
+        _load_the_rest(facts, undecided, called)
     return facts
+
+
+def _load_the_rest(facts: Facts, undecided: set[ast.AST], called: set[ast.AST]) -> None:
+    """A module is rewritten with its program even if no import of it was reached, as in a dropped branch."""
+    loaded = {frame.module for frame in facts.frames}
+    if rest := [m for m in facts.project.modules.values() if m.imports_tensorflow and m not in loaded]:
+        machine, first_frame = Interpreter(facts, undecided), len(facts.frames)
+        for module in rest:
+            machine.start(module, module.path.removesuffix(".py"))
+        called.update(frame.node for frame in facts.frames[first_frame:])
+        _call_the_rest(machine, called)
 
 
 def _follow_other_modes(machine: Interpreter, first: int) -> None:

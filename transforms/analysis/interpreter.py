@@ -58,21 +58,22 @@ class Interpreter(Machine):
     def attribute(self, value: Value, name: str, expr: ast.AST) -> Value:
         return objects.attribute(self, value, name, expr)
 
-    def run_module(self, module: Module, name: str) -> Frame:
+    def start(self, module: Module, name: str) -> None:
+        self._entry, self._sites = module.path, 0
+        self._run_module(module, name, None)
+
+    def _run_module(self, module: Module, name: str, importer: Site | None) -> Frame:
         if module not in self.modules:
             frame = self.modules[module] = Frame(module.tree, module)
             frame.attributes["__name__"] = Binding(Const(name))
             self.facts.frames.append(frame)
-            if name == "__main__":
-                self._entry, self._sites = module.path, 0
-            importer = None if name == "__main__" else self.site
             self.block(frame, module.tree.body)
             self.site = importer or Site(frame, ast.Pass(lineno=1, col_offset=0), (), ())
         return self.modules[module]
 
     def load_module(self, location: str) -> Frame | None:
         module = self.facts.project.module_at(location)
-        return self.run_module(module, location) if module else None
+        return self._run_module(module, location, self.site) if module else None
 
     def run_body(self, frame: Frame) -> Value:
         guards = self.guards
