@@ -86,6 +86,43 @@ for name, _ in tf.train.list_variables(path):
     print("RESULT", name, np.sum(tf.train.load_variable(path, name)))
 """,
     ),
+    "descent_in_estimators": (
+        [
+            "self.optimizer = keras.optimizers.SGD(0.1)",
+            "self.optimizer.learning_rate = rate",
+            "SparseCategorical",
+        ],
+        "GradientDescent sparse_softmax_cross_entropy",
+        """
+def loss_of(features, labels):
+    logits = tf.layers.dense(features, 3, kernel_initializer=start)
+    return tf.losses.sparse_softmax_cross_entropy(labels, logits)
+
+def fixed(features, labels, mode):
+    loss = loss_of(features, labels)
+    train = tf.train.GradientDescentOptimizer(0.1).minimize(loss, tf.train.get_global_step())
+    return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train)
+
+def decaying(features, labels, mode, params):
+    loss = loss_of(features, labels)
+    step = tf.train.get_global_step()
+    rate = tf.train.exponential_decay(params["rate"], step, 2, 0.5)
+    sgd = tf.train.GradientDescentOptimizer(rate)
+    return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=sgd.minimize(loss, step))
+
+def batches():
+    return tf.data.Dataset.from_tensors((data, classes))
+
+def report(estimator):
+    for _ in range(2):
+        estimator.train(lambda: batches().repeat(), steps=3)
+        print("RESULT", *[estimator.evaluate(batches)[key] for key in ("loss", "global_step")])
+    print("RESULT", *estimator.get_variable_names())
+
+report(tf.estimator.Estimator(fixed, "fixed"))
+report(tf.estimator.Estimator(decaying, "decaying", params={"rate": 0.5}))
+""",
+    ),
     "layers_made_by_the_step_are_made_once": (
         ["keras.optimizers.Adam("],
         "Adam",
@@ -322,6 +359,14 @@ NOT_EXACT = {
         "softmax_cross_entropy",
         _script(_DENSE.format(", tf.nn.<<softmax|relu>>"), "tf.losses.softmax_cross_entropy(hot, logits)"),
     ),
+    "softmax_inside_an_activation": (
+        "softmax_cross_entropy",
+        _script(
+            "def sharpened(h):\n    h = tf.nn.<<softmax|relu>>(2 * h)\n    return h\n"
+            + _DENSE.format(", sharpened"),
+            "tf.losses.softmax_cross_entropy(hot, logits)",
+        ),
+    ),
     "total_of_two_towers": (
         "get_total_loss",
         _script(
@@ -347,6 +392,14 @@ NOT_EXACT = {
         "random_normal_initializer",
         _script(f"<<start = {_NORMAL}|>>\nv = tf.get_variable('v', [3], initializer=<<start|{_NORMAL}>>)"),
     ),
+    "glorot_against_the_initializer_of_a_scope": (
+        "xavier_initializer",
+        _script(
+            "with tf.variable_scope('model'<<, initializer=start|>>):\n"
+            "    h = tf.layers.dense(x, 3, kernel_initializer=slim.xavier_initializer())",
+            "tf.reduce_sum(h)",
+        ),
+    ),
     "seeded_initializer": (
         "random_normal_initializer",
         _script(f"<<tf.set_random_seed(1)|>>\nv = tf.get_variable('v', [3], initializer={_NORMAL})"),
@@ -354,7 +407,10 @@ NOT_EXACT = {
     "pooling_under_an_arg_scope": (
         "max_pool2d",
         _script(
-            "with slim.arg_scope([slim.<<max_pool2d|conv2d>>], padding='SAME'):\n"
+            "def defaults():\n"
+            "    with slim.arg_scope([slim.<<max_pool2d|conv2d>>], **dict([('padding', 'SAME')])) as scope:\n"
+            "        return scope\n"
+            "with slim.arg_scope(defaults()):\n"
             "    h = slim.max_pool2d(x[None, :, :, None], 3)",
             "tf.reduce_sum(h) * tf.reduce_sum(w)",
         ),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from transforms.refine.draft import Draft, Refinement
-from transforms.refine.stock import losses, operations, optimizers, updates, variables, weights
+from transforms.refine.stock import losses, operations, optimizers, trainers, updates, variables, weights
 from transforms.refine.stock.program import Program
 
 
@@ -11,6 +11,7 @@ def _replace_calls(draft: Draft) -> None:
     """These edit different nodes, so they share one reading of the program."""
     program = Program(draft)
     optimizers.use_keras_optimizers(program)
+    trainers.use_keras_descent(program)
     updates.use_tapes_directly(program)
     losses.use_keras_losses(program)
     weights.use_keras_regularizers(program)

@@ -30,7 +30,7 @@ _MAX_DEPTH = 40
 
 
 class Source(NamedTuple):
-    """An expression, the parameter of a step, or the call that defines a flag. None if it is unknown."""
+    """An expression, a parameter that TensorFlow fills, or the call that defines a flag. None if unknown."""
 
     module: Module
     node: ast.AST | None
@@ -221,7 +221,8 @@ class Flows:
         if isinstance(node, ast.alias):
             return self._of_attribute(module, node.name) or unknown
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            return unknown if "property" in decorators(module, node) else [Source(module, node)]
+            is_property = not decorators(module, node).isdisjoint({"property", "tf2_support.per_run"})
+            return (_results(Source(module, node)) or unknown) if is_property else [Source(module, node)]
         if _binds(node):
             return [Source(module, _assigned(module, node))]
         if isinstance(parent, ast.Subscript) and parent.value is node and _binds(parent):
@@ -237,7 +238,8 @@ class Flows:
         spec = module.parents[parameter]
         function, unknown = module.parents[spec], [Source(module, None)]
         assert isinstance(spec, ast.arguments)
-        if "tf.function" in decorators(module, function):
+        is_shape = getattr(function, "name", "") == "build" and parameter.arg.endswith("_shape")
+        if is_shape or "tf.function" in decorators(module, function):
             return [Source(module, parameter)]
         calls = self.calls_of(module, function)
         if not calls or parameter in (spec.vararg, spec.kwarg):
@@ -297,17 +299,16 @@ class Flows:
                 functions.append(callee)
         if not functions or not all(isinstance(function.node, ast.FunctionDef) for function in functions):
             return None
-        results = []
-        for function in functions:
-            assert function.node
-            if "tf2_support.numpy_step" in decorators(function.module, function.node):
-                return None
-            inside = list(nodes_of_scope(function.node))
-            results += [Source(function.module, n.value) for n in inside if isinstance(n, ast.Return)]
-            results += [
-                Source(function.module, None) for n in inside if isinstance(n, ast.Yield | ast.YieldFrom)
-            ]
-        return results or None
+        if any("tf2_support.numpy_step" in decorators(f.module, f.node) for f in functions if f.node):
+            return None
+        return [result for function in functions for result in _results(function)] or None
+
+
+def _results(function: Source) -> list[Source]:
+    inside = list(nodes_of_scope(function.node)) if function.node else []
+    if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in inside):
+        return [Source(function.module, None)]
+    return [Source(function.module, node.value) for node in inside if isinstance(node, ast.Return)]
 
 
 def _mentions(module: Module) -> dict[str, list[ast.AST]]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 
 from transforms.analysis.project import Module
+from transforms.refine.draft import dotted
 from transforms.refine.stock.flows import Source, last_name, parts_of
 from transforms.refine.stock.program import Program, is_literal
 
@@ -72,7 +73,18 @@ def makes_variable(source: Source) -> bool:
 def is_variable(program: Program, module: Module, expr: ast.AST) -> bool:
     """One variable: not None, nor a list of shards."""
     may_be_other = program.says(r"partitioner|custom_getter")
-    return not may_be_other and program.flows.every(Source(module, expr), lambda s, _: makes_variable(s))
+
+    def holds(source: Source, ask: Ask) -> bool:
+        if source.node and source.callee == "tf2_support.get_global_step":
+            return trainer_around(source.module, source.node) is not None  # its loop has made one
+        return makes_variable(source)
+
+    return not may_be_other and program.flows.every(Source(module, expr), holds)
+
+
+def trainer_around(module: Module, node: ast.AST) -> ast.ClassDef | None:
+    classes = (outer for outer in module.ancestors(node) if isinstance(outer, ast.ClassDef))
+    return next((c for c in classes if [dotted(module, b) for b in c.bases] == ["tf2_support.Trainer"]), None)
 
 
 def is_trainable_list(program: Program, module: Module, expr: ast.AST) -> bool:

@@ -11,7 +11,7 @@ from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
 from transforms.refine.draft import dotted
 from transforms.refine.stock import kinds
-from transforms.refine.stock.flows import Source, last_name
+from transforms.refine.stock.flows import Source, decorators, is_library, last_name, scopes_around
 from transforms.refine.stock.program import Program, arguments, is_literal
 from transforms.rendering import Renderer
 
@@ -62,8 +62,8 @@ _OBSTACLES = "|".join(
 )
 _MAY_BE_EMPTY = r"boolean_mask|dynamic_partition|\.where\("  # the mean of nothing was 0 in TF1
 _LAYERS = re.compile(
-    r"keras\.layers\.(Dense|Conv)|tf2_support\.(layer|fully_connected|layers_dense|layers_conv\w+|conv\w+)$"
-    r"|tf\.(linalg\.)?matmul$|tf\.nn\.(conv\w+|bias_add)$|tf2_support\.xw_plus_b$"
+    r"keras\.layers\.(Dense|Conv)|tf\.(linalg\.)?matmul$|tf\.nn\.(conv\w+|bias_add)$|tf2_support\."
+    r"(layer|named|fully_connected|FullyConnected|layers_dense|(layers_)?conv\dd\w*|Conv2D\w*|xw_plus_b)$"
 )
 _ELEMENTWISE = re.compile(r"tf\.(nn\.|math\.)?(add|identity|tanh|sigmoid|softmax|softplus|\w*elu6?|dropout)$")
 
@@ -114,7 +114,7 @@ def _replace(
 
 def _is_output_of_layer(program: Program, predictions: Source, activation: str) -> bool:
     """If so, it has an axis to average over. Keras would undo the loss's own activation, applied twice."""
-    if activation and program.says(rf"(?i){activation}\b(?!\()|(return|lambda.*:) [\w.]*{activation}\("):
+    if activation and _may_end_a_layer(program, activation):
         return False
 
     def holds(source: Source, ask: kinds.Ask) -> bool:
@@ -130,6 +130,21 @@ def _is_output_of_layer(program: Program, predictions: Source, activation: str) 
         return bool(_LAYERS.match(source.callee)) or program.flows.every(source.at(node.func), _makes_layer)
 
     return program.flows.every(predictions, holds)
+
+
+def _may_end_a_layer(program: Program, activation: str) -> bool:
+    """Whether the function is passed on: by name, as it is, or inside another."""
+    for module, node in program.flows.mentions(activation):
+        if isinstance(node, ast.alias):
+            return True
+        if isinstance(node, ast.Attribute) and is_library(dotted(module, node)):
+            scope = scopes_around(module, node)[0]
+            is_called = getattr(module.parents[node], "func", None) is node
+            is_step = bool(decorators(module, scope)) or getattr(scope, "name", "") == "call"
+            is_in_sight = scope is module.tree or is_step or program.flows.calls_of(module, scope) is not None
+            if not (is_called and is_in_sight):
+                return True
+    return program.says(rf"activation\w*\s*[=(]\s*[\"']{activation}|Dense\(.*[\"']{activation}")
 
 
 def _makes_layer(source: Source, ask: kinds.Ask) -> bool:

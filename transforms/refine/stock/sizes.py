@@ -14,12 +14,14 @@ from transforms.refine.stock.program import Program
 _WIDEST_SMALL_LAYER = 100
 _SHAPES_WEIGHTS = re.compile(
     r"(keras\.layers\.(?!.*Pool|Flatten)\w+|tf\.Variable|.*\.add_weight|tf2_support\.("
-    r"\w*variable|layer|stack|repeat|fully_connected|layers_dense|\w*conv\w*|\w*Cell|Stored\w+|stored|embed_\w+))$"
+    r"\w*variable|layer|[Ss]tack|[Rr]epeat|fully_connected|FullyConnected|layers_dense|\w*[Cc]onv\w*|\w*Cell"
+    r"|Stored\w+|stored|embed_\w+))$"
 )
 _TAKES_INPUTS_FIRST = re.compile(r"tf2_support\.(stack|repeat|fully_connected|layers_|\w*conv|embed_)")
 _SIZES = re.compile(r"shape|size|units|filters|num_outputs|initial_value|dim")
 _KEEPS_SIZE = re.compile(
-    r"zeros|ones|fill|full|eye|constant|normal|uniform|randn?$|astype|float|sqrt|once|int$|tuple|list|zip|enumerate"
+    r"zeros|ones|fill|full|eye|constant|normal|uniform|randn?$|astype|float|sqrt|once|int$"
+    r"|tuple|list|zip|enumerate"
 )
 
 
@@ -80,7 +82,7 @@ class _Widths:
             case ast.Attribute(owner, "shape"):  # a tensor's was given by an earlier layer, but data has any
                 origins = self._program.flows.sources(source.at(owner))
                 return 1 if all(map(_is_tensor, origins)) else math.inf
-            case ast.Attribute() | ast.JoinedStr() | ast.FunctionDef() | ast.ClassDef():
+            case ast.Attribute() | ast.arg() | ast.JoinedStr() | ast.FunctionDef() | ast.ClassDef():
                 return 1
             case ast.Call() if default := flag_default(node):
                 return largest([default])

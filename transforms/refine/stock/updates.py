@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from transforms import naming
@@ -31,7 +32,7 @@ class Uses:
     update: ast.Call  # the one that applies gradients
 
 
-def uses_of(program: Program, module: Module, mentions: list[ast.AST]) -> Uses | None:
+def uses_of(program: Program, module: Module, mentions: Sequence[ast.AST]) -> Uses | None:
     """None unless every mention of an optimizer is a call that has a Keras form, and just one updates."""
     calls = {}
     for mention in mentions:

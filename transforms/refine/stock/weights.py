@@ -9,9 +9,11 @@ import re
 from transforms.analysis.project import Module
 from transforms.refine.draft import dotted
 from transforms.refine.stock import kinds
+from transforms.refine.stock.flows import last_name
 from transforms.refine.stock.program import Program, arguments, is_literal
 from transforms.refine.stock.sizes import can_afford_unfused
 from transforms.rendering import Renderer
+from transforms.syntax import callee_of
 
 _HALVED = "Halved, because TF1's L2 penalty was scale * sum(w ** 2) / 2."
 # By support function: the Keras class, and for each of TF1's parameters Keras's name.
@@ -35,7 +37,7 @@ _INITIALIZERS = {
     "lecun_normal_initializer": ("LecunNormal", "", {}),
 }
 _USES_EACH_ONCE = re.compile(
-    r"(tf2_support\.(get_variable|fully_connected|conv2d|conv2d_transpose)"
+    r"(tf2_support\.(get_variable|fully_connected|FullyConnected|conv2d(_transpose)?|Conv2D(Transpose)?)"
     r"|keras\.layers\.(Dense|Conv\dD(Transpose)?|Embedding))$"
 )
 # Keras initializers ignore TensorFlow's seed, draw their own from Python's, and repeat their one draw.
@@ -90,6 +92,8 @@ def use_keras_initializers(program: Program) -> None:
             given = arguments(call, parameters)
             if given is None or not _serves_one_weight(module, call):
                 continue
+            if stock == "GlorotUniform" and _has_scope_initializer(program):
+                continue  # a NamedModel takes Keras's default for no choice at all
             if all(kinds.is_number(program, module, setting) for setting in given.values()):
                 missing = {key: value for key, value in defaults.items() if key not in given}
                 program.editors[module].rewrites[call] = functools.partial(
@@ -97,6 +101,12 @@ def use_keras_initializers(program: Program) -> None:
                 )
                 if missing:
                     program.explain(module, call, "TF1's default, which is wider than Keras's.")
+
+
+def _has_scope_initializer(program: Program) -> bool:
+    keywords = (pair for pair in program.flows.mentions("initializer") if isinstance(pair[1], ast.keyword))
+    users = {last_name(callee_of(module.parents[keyword])) for module, keyword in keywords}
+    return program.says("set_initializer") or not users <= {"get_variable", "add_weight"}
 
 
 def _serves_one_weight(module: Module, initializer: ast.Call) -> bool:
