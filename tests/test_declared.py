@@ -1,5 +1,7 @@
 """Declared layers: the same variables, in the same order, with the same training as under TF 1.15."""
 
+from textwrap import dedent
+
 import pytest
 
 from tests.declared_programs import DECLARED, HEAD, LAZY, program
@@ -73,6 +75,26 @@ def test_what_is_not_proven_stays_lazy_with_the_reason(name):
     migration = migrate({"train.py": program(network)})
     assert [(form.is_declared, reason in form.reason) for form in migration.models] == [(False, True)]
     assert "NamedModel" not in migration.outputs["train.py"]
+
+
+@pytest.mark.parametrize(
+    ("between", "is_shared"),
+    [("", False), ('tf.get_variable("late", [], regularizer=slim.l2_regularizer(1.0))', True)],
+)
+def test_a_shared_function_keeps_its_record_only_if_a_later_trace_would_differ(between, is_shared):
+    source = f"""
+        x = tf.placeholder(tf.float32, [None, 4])
+        output = tf.layers.dense(x, 1, kernel_regularizer=slim.l2_regularizer(0.1))
+        loss = tf.reduce_mean(output) + tf.losses.get_regularization_loss()
+        {between}
+        train = tf.train.AdamOptimizer().minimize(loss)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(train, {{x: data}})
+            print(sess.run(loss, {{x: data}}))
+        """
+    output = migrate({"train.py": HEAD + dedent(source)}).outputs["train.py"]
+    assert ("@tf2_support.shared" in output) == is_shared
 
 
 def test_importers_follow_a_model_that_becomes_a_class():

@@ -255,14 +255,11 @@ class Effects:
 
     def is_plain_throughout(self, function: Function) -> bool:
         """Whether it and all its models may be traced again with no record of the first time."""
-        reached = (
-            f for f in self._survey.reached_from([function]) if f is function or self._survey.is_model(f)
-        )
-        return all(
-            all(site.role is not Role.CELL for site in self._survey.sites(f))
-            and all(self.is_plain(f, statement) for statement in f.node.body)
-            for f in reached
-        )
+        survey = self._survey
+        reached = [f for f in survey.reached_from([function]) if f is function or survey.is_model(f)]
+        sites = (site for f in reached if f in survey.creating for site in survey.sites(f))
+        has_cell = any(site.role is Role.CELL for site in sites)
+        return not has_cell and all(self.is_plain(f, statement) for f in reached for statement in f.node.body)
 
 
 def changed_object(node: ast.AST) -> ast.expr | None:

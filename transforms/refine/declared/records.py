@@ -1,16 +1,19 @@
-"""Finds the shared functions that need no record once their layers are declared."""
+"""Finds the shared functions that need no record, and makes plain functions of them."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Collection
 
+from transforms.editing import Editor, Editors
 from transforms.refine.declared.effects import Effects
 from transforms.refine.declared.flow import is_library
 from transforms.refine.declared.functions import Function, support_name, words
-from transforms.refine.declared.layouts import Layout
 from transforms.refine.declared.reaching import LOOPS
 from transforms.refine.declared.sites import SCOPES, opened_by
 from transforms.refine.declared.survey import SHARED, Survey
+from transforms.refine.draft import Draft
+from transforms.rendering import Renderer
 from transforms.syntax import own_nodes
 
 # A shared function keeps reading the penalties that there were at its first call.
@@ -19,11 +22,31 @@ _CHANGES_SURROUNDINGS = words("reset_store get_variable_scope")
 _ADDS_PENALTIES = words("get_variable model_variable slim_variable add_to_collection apply_regularization")
 
 
-def needs_no_record(survey: Survey, layout: Layout) -> bool:
+def drop_records(draft: Draft) -> None:
+    """For the shared functions that never had a layer."""
+    texts = [module.text for module in draft.modules]
+    if not any(SHARED in text for text in texts) or any("tf2_support.graph_def" in text for text in texts):
+        return
+    survey, editors = Survey(draft.project), Editors()
+    for holder in survey.holders:
+        if holder not in survey.creating and needs_no_record(survey, holder):
+            drop_record(editors[holder.module], holder)
+    draft.update(editors.results())
+
+
+def drop_record(editor: Editor, holder: Function) -> None:
+    def undecorated(render: Renderer) -> str:
+        text = editor.dedented(render.unchanged(holder.node), holder.node)
+        return text.partition("\n")[2].rstrip("\n") + "\n"
+
+    editor.rewrites[holder.node] = undecorated
+
+
+def needs_no_record(survey: Survey, holder: Function, moved_scopes: Collection[ast.AST] = ()) -> bool:
     """Whether nothing in it is created on each call, and every call finds things as the first one did."""
-    holder, module = layout.function, layout.function.module
-    has_scope = any(opened_by(module, node) in SCOPES and node not in layout.scopes for node in holder.nodes)
-    if holder.decorators != {SHARED} or has_scope:
+    module = holder.module
+    has_scope = any(opened_by(module, node) in SCOPES and node not in moved_scopes for node in holder.nodes)
+    if holder.decorators != {SHARED} or has_scope or holder.parent in survey.traced:
         return False
     block = holder.block
     callers = [_caller(survey, holder, mention) for _, mention in survey.functions.mentions(holder)]

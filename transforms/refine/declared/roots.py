@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import functools
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
@@ -16,14 +15,13 @@ from transforms.refine.declared.effects import Effects
 from transforms.refine.declared.functions import Function, Unproven, bindings_of, support_name
 from transforms.refine.declared.layouts import Layout, check_order, movable_scopes, split_sites
 from transforms.refine.declared.reaching import JUMPS, LOOPS
-from transforms.refine.declared.records import needs_no_record
+from transforms.refine.declared.records import drop_record, needs_no_record
 from transforms.refine.declared.references import References
 from transforms.refine.declared.remainder import Remainder
 from transforms.refine.declared.sites import Role, Site
 from transforms.refine.declared.spelling import Speller
 from transforms.refine.declared.stages import Slicer, Stage
 from transforms.refine.declared.survey import SHARED, Survey, is_trainer_model, model_attribute
-from transforms.rendering import Renderer
 from transforms.syntax import walk
 
 
@@ -107,9 +105,8 @@ class RootWriter:
             editor.rewrites.update(references.edit_remainder(editor, self._speller))
             if text:
                 editor.insert_before(layout.function.node, text + SPACE)
-            if needs_no_record(self._survey, layout):
-                node = layout.function.node
-                editor.rewrites[node] = functools.partial(_undecorated, node=node)
+            if needs_no_record(self._survey, layout.function, layout.scopes):
+                drop_record(editor, layout.function)
 
     def _instance_names(self, remainders: Mapping[Layout, Remainder], taken: set[str]) -> dict[Site, str]:
         sites = {site: layout for layout in remainders for site in layout.sites}
@@ -196,7 +193,3 @@ class RootWriter:
         references = References(layout, remainder, dict.fromkeys(layout.sites, ""), "")
         editor = self._editors[layout.function.module]
         return Declarations(editor, self._speller, references, stage, template="return {1}\n").text()
-
-
-def _undecorated(render: Renderer, node: ast.FunctionDef) -> str:
-    return render.editor.dedented(render.unchanged(node), node).partition("\n")[2].rstrip("\n") + "\n"
