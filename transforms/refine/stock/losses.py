@@ -100,6 +100,8 @@ def _replace(
         return
     if not all(kinds.is_number(program, module, setting) for setting in given.values()):
         return
+    if stock.activation and not program.says(r"float32|[\"']f(loat)?[\"']"):
+        return  # NumPy's default may have made the model float64, which TF1's cross-entropies kept
     if stock.activation != "softmax" and program.says(_MAY_BE_EMPTY):
         return
     sources = program.sources(module, labels)
