@@ -123,6 +123,25 @@ report(tf.estimator.Estimator(fixed, "fixed"))
 report(tf.estimator.Estimator(decaying, "decaying", params={"rate": 0.5}))
 """,
     ),
+    "steps_that_find_no_input_do_not_count": (
+        ["keras.optimizers.Adam(", "step.assign_add(1)"],
+        "Adam",
+        """
+batches = tf.data.Dataset.from_tensor_slices(data).batch(4).make_initializable_iterator()
+step = tf.Variable(0, trainable=False)
+w = tf.Variable(tf.ones([4, 2]))
+train = tf.train.AdamOptimizer(0.1).minimize(tf.reduce_mean(tf.matmul(batches.get_next(), w) ** 2), step)
+with tf.Session() as sess:
+    sess.run(tf.global_variables_initializer())
+    for _ in range(3):
+        sess.run(batches.initializer)
+        try:
+            while True:
+                sess.run(train)
+        except tf.errors.OutOfRangeError:
+            print("RESULT", sess.run(step), *sess.run(w).ravel())
+""",
+    ),
     "layers_made_by_the_step_are_made_once": (
         ["keras.optimizers.Adam("],
         "Adam",

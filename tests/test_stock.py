@@ -41,9 +41,12 @@ def test_support_stays_where_stock_would_differ(name):
     assert kept not in support_names(near), near
 
 
-def test_xla_fuses_the_update_so_wide_layers_get_keras_optimizers():
+def test_xla_fuses_the_update_so_wide_layers_get_keras_optimizers(tmp_path, tf1_python):
     sources = {"train.py": START + variant(NOT_EXACT["wide_layers"][1], False)}
-    assert "keras.optimizers.Adam(" in migrate(sources, options=Options(xla=True)).outputs["train.py"]
+    outputs = migrate(sources, options=Options(xla=True)).outputs
+    assert "keras.optimizers.Adam(" in outputs["train.py"] and "jit_compile=True" in outputs["train.py"]
+    expected = runner(tf1_python).run(write_tree(tmp_path / "tf1", sources)).results()
+    assert_same_results(runner().run(write_tree(tmp_path / "tf2", outputs)).results(), expected)
 
 
 def test_a_library_keeps_its_losses_in_the_collection():

@@ -8,7 +8,8 @@ from collections.abc import Callable
 
 from transforms.analysis.project import Module
 from transforms.refine.draft import dotted
-from transforms.refine.stock.flows import Source, last_name, parts_of
+from transforms.refine.stock.flows import Source, parts_of
+from transforms.refine.stock.mentions import last_name
 from transforms.refine.stock.program import Program, is_literal
 
 Ask = Callable[[Source], bool]

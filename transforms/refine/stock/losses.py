@@ -11,7 +11,8 @@ from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
 from transforms.refine.draft import dotted
 from transforms.refine.stock import kinds
-from transforms.refine.stock.flows import Source, decorators, is_library, last_name, scopes_around
+from transforms.refine.stock.flows import Source
+from transforms.refine.stock.mentions import decorators, is_library, last_name, scopes_around
 from transforms.refine.stock.program import Program, arguments, is_literal
 from transforms.rendering import Renderer
 

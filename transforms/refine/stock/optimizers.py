@@ -11,7 +11,7 @@ from transforms.analysis.project import Module
 from transforms.lines import SPACE
 from transforms.refine.draft import dotted
 from transforms.refine.stock import kinds, updates
-from transforms.refine.stock.flows import decorators, scopes_around
+from transforms.refine.stock.mentions import decorators, scopes_around
 from transforms.refine.stock.program import Program, arguments, is_literal
 from transforms.refine.stock.sizes import can_afford_unfused
 from transforms.rendering import Renderer

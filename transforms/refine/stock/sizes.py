@@ -7,8 +7,9 @@ import math
 import re
 
 from transforms.refine.draft import dotted
-from transforms.refine.stock.flows import Source, last_name, parts_of
+from transforms.refine.stock.flows import Source, parts_of
 from transforms.refine.stock.kinds import flag_default
+from transforms.refine.stock.mentions import last_name
 from transforms.refine.stock.program import Program
 
 _WIDEST_SMALL_LAYER = 100

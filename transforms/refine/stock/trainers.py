@@ -7,7 +7,7 @@ import ast
 from transforms import naming
 from transforms.analysis.project import Module
 from transforms.refine.stock import kinds, updates
-from transforms.refine.stock.flows import scopes_around
+from transforms.refine.stock.mentions import scopes_around
 from transforms.refine.stock.program import Program, arguments
 from transforms.rendering import Renderer
 from transforms.syntax import walk

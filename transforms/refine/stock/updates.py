@@ -11,7 +11,7 @@ from transforms import naming
 from transforms.analysis.project import Module
 from transforms.refine.draft import dotted
 from transforms.refine.stock import kinds
-from transforms.refine.stock.flows import scopes_around
+from transforms.refine.stock.mentions import scopes_around
 from transforms.refine.stock.program import Program, arguments, is_literal
 from transforms.rendering import Renderer, filled
 from transforms.syntax import nodes_of_scope, walk

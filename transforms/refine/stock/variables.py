@@ -10,7 +10,8 @@ from transforms.analysis.project import Module
 from transforms.passes import blocks
 from transforms.refine.draft import dotted
 from transforms.refine.stock import kinds
-from transforms.refine.stock.flows import Source, decorators, is_library, last_name, parts_of, scopes_around
+from transforms.refine.stock.flows import Source, parts_of
+from transforms.refine.stock.mentions import decorators, is_library, last_name, scopes_around
 from transforms.refine.stock.program import Program, arguments
 from transforms.rendering import call_as
 from transforms.syntax import argument_values

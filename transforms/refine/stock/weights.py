@@ -9,7 +9,7 @@ import re
 from transforms.analysis.project import Module
 from transforms.refine.draft import dotted
 from transforms.refine.stock import kinds
-from transforms.refine.stock.flows import last_name
+from transforms.refine.stock.mentions import last_name
 from transforms.refine.stock.program import Program, arguments, is_literal
 from transforms.refine.stock.sizes import can_afford_unfused
 from transforms.rendering import Renderer
