@@ -59,6 +59,10 @@ STEPS_THAT_CHANGE = {
         "feeds = f(1)\ng(feeds, feeds)\nfeeds_2 = f(2)\ng(feeds_2, feeds_2)",
         "feeds = f(1)\ng(feeds, feeds)\nfeeds = f(2)\ng(feeds, feeds)",
     ),
+    "a number on what a comprehension reads": (
+        "feeds = f(1)\ng([feeds for i in x])\nfeeds_2 = f(2)\ng([feeds_2 for i in x])",
+        "feeds = f(1)\ng([feeds for i in x])\nfeeds = f(2)\ng([feeds for i in x])",
+    ),
     "brackets": ("f(x, training=(training))", "f(x, training=training)"),
     "a collection of variables": (
         "f(tf2_support.get_collection('variables', 'a'))",
@@ -85,6 +89,9 @@ STEPS_THAT_STAY = {
     "a feed used twice": "feed = {'a': x}\nf(**feed)\ng(**feed)",
     "a feed made before a call": "feed = {'a': draw()}\nf(draw(), g(**feed))",
     "numbers that overlap": "feeds = f(1)\nfeeds_2 = f(2)\ng(feeds, feeds_2, feeds, feeds_2)",
+    "a number on what a closure reads": (
+        "feeds = f(1)\ng(lambda: feeds, feeds)\nfeeds_2 = f(2)\ng(feeds_2, feeds_2)"
+    ),
     "updates of batch norm": (
         "tf.GradientTape()\ntf2_support.batch_norm(x)\n"
         "tf2_support.apply_updates(tf2_support.get_collection('update_ops'))"

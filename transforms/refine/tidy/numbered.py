@@ -65,7 +65,7 @@ def _lifetime(sheet: Sheet, scope: Scope, name: str) -> _Range | None:
     names = sheet.names[scope]
     write = names.only_write(name)
     statement = write and sheet.module.statement_of(write)
-    if not isinstance(statement, ast.Assign) or name in names.captured:
+    if not isinstance(statement, ast.Assign) or name in names.read_later:
         return None
     block, last = sheet.block_of(statement), end_of(statement)
     for read in names.reads.get(name, ()):

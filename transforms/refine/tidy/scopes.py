@@ -21,6 +21,7 @@ class Names:
     reads: dict[str, list[ast.Name]] = field(default_factory=lambda: defaultdict(list))
     writes: dict[str, list[ast.AST]] = field(default_factory=lambda: defaultdict(list))
     captured: set[str] = field(default_factory=set)  # read by an inner scope
+    read_later: set[str] = field(default_factory=set)  # by one that need not run where it stands
     untracked: set[str] = field(default_factory=set)  # also bound from another scope
 
     @property
@@ -64,6 +65,8 @@ class NamesByScope(dict[ast.AST, Names]):
         for name in own.free:
             names.reads[name] += own.reads[name]
         names.captured |= own.free
+        is_immediate = isinstance(inner, ast.ListComp | ast.SetComp | ast.DictComp)
+        names.read_later |= own.free & own.read_later if is_immediate else own.free
         names.untracked |= own.untracked
         if isinstance(inner, ast.ClassDef):  # its methods do not see what its body binds
             names.untracked |= own.reads.keys() & own.writes.keys()
