@@ -31,6 +31,8 @@ NAMES = "loss, is_training, scope, hidden, total = values\n"
 STEPS_THAT_CHANGE = {
     "a constant": ("loss = None\nrun(x)", "run(x)"),
     "a chain of ops": ("hidden = tf.square(x)\nloss = tf.reduce_sum(hidden) * 2\nrun(x)", "run(x)"),
+    "a dict": ("total = dict(loss=x)\nrun(x)", "run(x)"),
+    "an iterator is still used up": ("total = list(x)", "list(x)"),
     "a variable is still made": ("loss = tf2_support.variable(0.0)", "tf2_support.variable(0.0)"),
     "a number is still drawn": ("loss = tf.random.normal([2])", "tf.random.normal([2])"),
     "a loss is still collected": ("loss = tf2_support.huber_loss(x, x)", "tf2_support.huber_loss(x, x)"),
@@ -76,6 +78,7 @@ STEPS_THAT_CHANGE = {
 
 STEPS_THAT_STAY = {
     "read by a closure": "loss = f(x)\nreturn lambda: loss",
+    "a probe": "try:\n    x.shape[3]\nexcept IndexError:\n    run(x)",
     "read by reflection": "loss = 1\nprint(locals())",
     "a global": "global loss\nloss = 1",
     "a copy of what changes": "total = x\nx = f(x)\ng(total, x)",
@@ -204,6 +207,27 @@ def test_a_forward_pass_that_steps_repeat_is_written_once():
 def test_a_result_that_a_step_needs_is_not_hidden_from_it():
     text = CHAIN.replace("minimize(loss)", "minimize(loss, hidden)")
     assert tidied(text, NAMES) == text
+
+
+@pytest.mark.parametrize(("hidden", "may_move"), [("tf.square(x) + 1", True), ("net(x) + 1", False)])
+def test_a_build_keeps_the_order_in_which_models_create_their_variables(hidden, may_move):
+    text = CHAIN.replace("@tf2_support.shared\n", "").replace("net(x)", hidden) + dedent("""
+
+        @tf2_support.shared
+        def compute_other(y):
+            return other(y)
+
+
+        def create_variables(x, y):
+            hidden = compute_hidden(x)
+            compute_other(y)
+            compute_loss(hidden, y)
+        """)
+    assert ("compute_hidden(x)\n    compute_other(y)" not in tidied(text, NAMES)) == may_move
+
+
+def test_a_value_that_a_notebook_shows_stays():
+    assert tidied("w.shape\n", "w.get_shape()\n") == "w.shape\n"
 
 
 def test_only_the_imports_that_the_rewrite_orphaned_go():

@@ -5,10 +5,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping
 
+from transforms.refine.draft import dotted
+from transforms.refine.tidy.purity import plain_ops
 from transforms.refine.tidy.segments import Segment, Use
 from transforms.refine.tidy.sheets import Edit, Round
+from transforms.syntax import walk
 
 Uses = Mapping[ast.stmt, tuple[Segment, Use]]
+_STATELESS = ("tf.device", "tf.nn.embedding_lookup", "tf2_support.embedding_lookup")
 
 
 def chain(round_: Round, segment: Segment, uses: Uses) -> bool:
@@ -33,7 +37,7 @@ def _suppliers(use: Use, uses: Uses) -> dict[Segment, Use]:
             break
         segment, earlier = uses[statement]
         own = {*earlier.targets, *map(use.sheet.source, earlier.call.args)}
-        is_free = not found or (not segment.node.decorator_list and mentioned.isdisjoint(own))
+        is_free = not found or (_creates_nothing(segment) and mentioned.isdisjoint(own))
         if is_free and earlier.receiver == use.receiver and segment not in found:
             found[segment] = earlier
         # A build runs nothing, so there the order only matters among segments that create state.
@@ -41,6 +45,15 @@ def _suppliers(use: Use, uses: Uses) -> dict[Segment, Use]:
             break
         mentioned.update(earlier.targets)
     return found
+
+
+def _creates_nothing(segment: Segment) -> bool:
+    """A call of a model or of the user's code may create variables, with or without a decorator."""
+    calls = (node for node in walk(segment.node) if isinstance(node, ast.Call))
+    names = (dotted(segment.sheet.module, call.func) for call in calls)
+    return not segment.node.decorator_list and all(
+        name in _STATELESS or name in plain_ops() for name in names
+    )
 
 
 def _may_call(segment: Segment, first: Segment) -> bool:

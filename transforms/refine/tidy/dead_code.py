@@ -11,6 +11,7 @@ from transforms.refine.tidy.scopes import Scope
 from transforms.refine.tidy.sheets import Edit, Round, Sheet, own_blocks
 from transforms.syntax import blocks_of
 
+_NOTHING = ("None", "tf.no_op()")
 _DISCARDS = re.compile(r"_(, _)+ = (?=\w)")
 
 
@@ -28,6 +29,12 @@ def remove_unread_variables(round_: Round, sheet: Sheet, scope: Scope) -> None:
                 if isinstance(target, ast.Name) and not (unread and _is_unpacked(sheet.module, target)):
                     edit = _without(round_, sheet, target, "_" not in names.reads)
                     round_.change([edit], [(scope, name)])
+
+
+def _can_go(round_: Round, sheet: Sheet, value: ast.expr) -> bool:
+    """In a `try`, an expression may be there for the error that it raises."""
+    is_probe = any(isinstance(outer, ast.Try) for outer in sheet.module.ancestors(value))
+    return is_pure(round_, sheet, value) and (not is_probe or isinstance(value, ast.Constant))
 
 
 def _is_unpacked(module: Module, target: ast.AST) -> bool:
@@ -51,7 +58,7 @@ def _without(round_: Round, sheet: Sheet, target: ast.Name, may_discard: bool) -
             Edit(sheet, start, len(sheet.text) - len(rest), "") if following.lineno == target.lineno else None
         )
     value = paired_value(sheet, statement, target)
-    if value and is_pure(round_, sheet, value) and (edit := without_pair(sheet, statement, target)):
+    if value and _can_go(round_, sheet, value) and (edit := without_pair(sheet, statement, target)):
         return edit
     if parent is statement and isinstance(value, ast.Call) and value.lineno == statement.lineno:
         equals = sheet.text.index("=", sheet.span(target)[1]) + 1
@@ -100,7 +107,14 @@ def remove_idle_statements(round_: Round, sheet: Sheet, scope: Scope) -> None:
                 continue
             if isinstance(statement, ast.Expr):
                 is_text = isinstance(getattr(statement.value, "value", None), str | type(...))
-                is_idle = not is_text and sheet.is_new(statement) and is_pure(round_, sheet, statement.value)
+                # At the top level of a notebook, a value is there to be shown.
+                may_go = isinstance(scope, ast.FunctionDef) or sheet.source(statement) in _NOTHING
+                is_idle = (
+                    may_go
+                    and not is_text
+                    and sheet.is_new(statement)
+                    and _can_go(round_, sheet, statement.value)
+                )
             elif isinstance(statement, ast.Pass):
                 is_idle = may_drop_pass and len(block) > 1
             else:

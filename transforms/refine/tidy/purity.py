@@ -16,6 +16,7 @@ _INERT_CALLS = frozenset(
     {"functools.partial", "types.SimpleNamespace", "tf.TensorSpec", "tf.no_op", "tf2_support.unfed"}
     | {f"tf2_support.{name}" for name in _LOOKUPS.split()}
 )
+_CONTAINERS = ("dict", "list", "set")
 _VIEWS = ("items", "keys", "values")
 _LITERALS = (ast.Tuple, ast.List, ast.Set, ast.Dict, ast.keyword, ast.Slice, ast.IfExp, ast.BoolOp)
 _OPERATIONS = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Subscript)
@@ -34,7 +35,7 @@ _OPS_ARE_NAMED = r":0['\"]|tf2_support\.(\w*_tensor|tensor_named|\w*graph\w*)\(|
 
 
 @functools.cache
-def _plain_ops() -> frozenset[str]:
+def plain_ops() -> frozenset[str]:
     rows = api.all_rows().values()
     targets = {row.target for row in rows if row.kind is Kind.OP and not row.adds_to and row.target}
     others = {row.target for row in rows if row.kind is not Kind.OP}
@@ -65,7 +66,9 @@ def is_pure(round_: Round, sheet: Sheet, node: ast.AST) -> bool:
             return False
     elif isinstance(node, ast.Call):
         name = dotted(sheet.module, node.func)
-        if name not in _INERT_CALLS and (name not in _plain_ops() or round_.mentions(_OPS_ARE_NAMED)):
+        # With a positional argument, a container could use up an iterator.
+        is_inert = name in _INERT_CALLS or (name in _CONTAINERS and not node.args)
+        if not is_inert and (name not in plain_ops() or round_.mentions(_OPS_ARE_NAMED)):
             return False
         parts = [*node.args, *node.keywords]
     elif isinstance(node, ast.ListComp | ast.DictComp):

@@ -110,6 +110,7 @@ def _use_at(sheet: Sheet, mention: ast.AST, function: ast.FunctionDef) -> Use | 
         and not any(isinstance(argument, ast.Starred) for argument in call.args)
         and len(getattr(statement, "targets", ())) <= 1
         and all(isinstance(target, ast.Name) for target in targets)
+        and ", = " not in sheet.source(statement)
         and statement.lineno == statement.end_lineno
     )
     is_ours = sheet.is_generated(caller) and caller is not function and sheet.owns_lines(statement)

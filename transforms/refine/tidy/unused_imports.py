@@ -76,5 +76,7 @@ def _is_orphaned(round_: Round, sheet: Sheet, name: str) -> bool:
     before = sheet.original.module.text
     if name in global_reads(sheet.module.text) or (name in before and name not in global_reads(before)):
         return False
-    is_in_string = re.search(rf"(?<![\w.])(eval|exec|globals)\(|['\"]{name}['\"]\]", sheet.text)
-    return not is_in_string and not is_exported(round_.draft, sheet.module, name)
+    has_hidden_use = re.search(
+        rf"(?<![\w.])(eval|exec|globals)\(|\bdel .*\b{name}\b|['\"]{name}['\"]\]", sheet.text
+    )
+    return not has_hidden_use and not is_exported(round_.draft, sheet.module, name)
