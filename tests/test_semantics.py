@@ -233,6 +233,28 @@ PROGRAMS = {
             "a_train_op": "training.create_train_op(loss, optimizer, summarize_gradients=True)",
         }.items()
     },
+    "a_name_holds_a_placeholder_or_a_plain_value": """
+        x, p = tf.placeholder(tf.float32, [None, 2]), tf.placeholder(tf.float32, [])
+        y = tf.Variable(1.0) * x
+        if len(data) > 9:
+            share = p
+        else:
+            share = 0.5
+        if len(data) > 9:
+            never = p
+        else:
+            never = None
+        if len(data) > 3:
+            always = p
+        else:
+            always = None
+        loss = tf.reduce_sum((y if never is None else y * never) * share + always) ** 2
+        train = tf.train.GradientDescentOptimizer(0.01).minimize(loss)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(train, {x: data, p: 0.3})
+            print("RESULT", sess.run(loss, {x: data, p: 0.3}), sess.run(y, {x: data}).sum())
+        """,
     "placeholders_come_out_of_a_collection": """
         def build():
             x, scale = tf.placeholder(tf.float32, [None, 2]), tf.placeholder(tf.float32, [])
@@ -280,3 +302,16 @@ def test_a_saver_takes_no_session_in_a_function_that_nothing_calls():
     output = migrate({"train.py": START + dedent(source)}).outputs["train.py"]
     assert ".save(path)" in output
     assert ".restore(save_path=path)" in output
+
+
+def test_a_choice_between_fed_placeholders_is_refused():
+    source = """
+        p, q = tf.placeholder(tf.float32, []), tf.placeholder(tf.float32, [])
+        if len(data) > 9:
+            share = p
+        else:
+            share = q
+        tf.Session().run(tf.square(share), {p: 1, q: 2})
+        """
+    (finding,) = migrate({"train.py": START + dedent(source)}).findings
+    assert "one of several placeholders" in finding.message

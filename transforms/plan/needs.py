@@ -20,6 +20,7 @@ from transforms.analysis.values import (
     certain_effects,
     contents,
     has_role,
+    is_none,
     nodes_in,
     options_of,
     upstream,
@@ -137,6 +138,7 @@ class Slicer:
         for part in link.walk():
             options = [option for option in options_of(part.value) if isinstance(option, Node)]
             is_fed = bool(options) and all(option in self.needs.fed for option in options)
+            is_fed &= not (part.writes and _is_decided_in_step(part.value))
             if is_fed or has_role(part.value, Role.INPUT):
                 if is_hard and part is link:
                     self.needs.inputs.update(options)
@@ -149,6 +151,12 @@ class Slicer:
                     self._include(provider)
             for filler in (*part.fillers, *(f for f in part.optional_fillers if f.unit.copied)):
                 self._include(filler)
+
+
+def _is_decided_in_step(value: Value) -> bool:
+    """Whether a name holds a fed tensor on one side of a condition, and a plain value on the other."""
+    plain = [option for option in options_of(value) if not isinstance(option, Node)]
+    return bool(plain) and (has_role(value, Role.INPUT) or not all(map(is_none, plain)))
 
 
 def is_other_instance(other: Frame, frame: Frame) -> bool:

@@ -262,6 +262,12 @@ class Wiring:
             raise unsupported_shape(self.place.site, message, "pass or fetch the variable by itself")
         if has_role(value, Role.INPUT) and is_used:
             node, *others = nodes_in(value)
+            if (
+                others
+                and len({self._parameters[each] for each in (node, *others) if each in self._parameters}) > 1
+            ):
+                message = "a condition picks one of several placeholders that are all fed"
+                raise unsupported_shape(self.place.site, message, "pass each through tf.identity there")
             if not others and node.name == WITH_DEFAULT and (default := literal_default(node.expr)):
                 return f"tf.constant({default.value!r})"
             return f"tf2_support.unfed({self._spec_of(self.place, value)})"
