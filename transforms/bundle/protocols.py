@@ -22,7 +22,7 @@ OWN_MARKS = frozenset({"metric_update", "was_resource", "keeps_eager_seed"})
 OWN_METHODS = {"NamedModel": ("variable_scope", "name_scope")}
 
 # Functions that reach attributes by computed names, only to copy them in one class or keep their own.
-HARMLESS_REFLECTION = frozenset({"__deepcopy__", "adopt_changes", "per_run"})
+HARMLESS_REFLECTION = frozenset({"__deepcopy__", "add_arg_scope", "adopt_changes", "per_run"})
 
 # Does for a constructor what `add_arg_scope` does for a function.
 CLASS_DECORATOR = "_takes_arg_scope"

@@ -8,7 +8,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from .collections_ import add_to_collection
 from .ordering import after
 from .pending_updates import _debias_variables, _move_average
 from .replay import outside_record, recorded
@@ -98,7 +97,7 @@ class ExponentialMovingAverage:
             with outside_record():
                 name = f"{variable_name(variable)}/{self.name}"
                 averages[variable.ref()] = _create_slot(name, variable.read_value)
-                add_to_collection("moving_average_variables", variable)
+                current_store().keep("moving_average_variables", variable)
         return averages[variable.ref()]
 
     def _tensors_of_this_step(self, tensor: Any) -> dict[Any, tf.Variable]:
