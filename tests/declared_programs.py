@@ -35,7 +35,8 @@ with tf.Session() as sess:
         sess.run(train, {x: data, training: True})
         print("RESULT", sess.run(loss, {x: data, training: False}))
     for variable in tf.global_variables():
-        print("RESULT", variable.name, variable.trainable, np.abs(sess.run(variable)).sum())
+        size = np.abs(sess.run(variable)).sum()
+        print("RESULT", variable.name, variable.trainable, "drawn" in variable.name or size)
     print("RESULT", len(slim.get_model_variables()))
 """
 
@@ -65,6 +66,8 @@ DECLARED = {
                     with tf.variable_scope(None, "unit"), tf.name_scope("ops"):
                         x = tf.layers.dense(tf.tanh(tf.layers.dense(x, 3)), 3)
                 x = tf.layers.dense(x, 2, name="dense_7", trainable=False)
+                glorot = tf.glorot_uniform_initializer()
+                x += 0 * tf.stop_gradient(tf.layers.dense(x, 2, kernel_initializer=glorot, name="drawn"))
                 x = tf.layers.dense(x, 4 / 2, name="last/but_one")
                 return tf.layers.dense(x, 1)
         """,
@@ -152,7 +155,7 @@ DECLARED = {
         """,
         ['with tf2_support.variable_scope("head"):', "x = self.dense2(x)"],
     ),
-    "a_local_arg_scope_is_resolved": (
+    "a_large_arg_scope_goes_with_the_layers_without_the_mode": (
         """
         def net(x, training):
             with slim.arg_scope([slim.conv2d, slim.conv2d_transpose, slim.fully_connected],
@@ -168,7 +171,37 @@ DECLARED = {
                     x = slim.layer_norm(slim.batch_norm(x, scale=True, fused=False))
                     return slim.fully_connected(x, 1, normalizer_fn=None)
         """,
-        ["tf2_support.Repeat(", "training=training)", "tf2_support.avg_pool2d(x, 3, stride=1)"],
+        [
+            "tf2_support.Repeat(2, tf2_support.Conv2D, 3, 2)",
+            "[tf2_support.BatchNorm], decay=0.5):",
+            "training=training)",
+        ],
+    ),
+    "a_small_arg_scope_is_resolved": (
+        """
+        def net(x, training):
+            with slim.arg_scope([slim.fully_connected], weights_initializer=start,
+                                normalizer_fn=slim.batch_norm):
+                with slim.arg_scope([slim.batch_norm], is_training=training, decay=0.5):
+                    x = slim.fully_connected(x, 3, normalizer_params={"scale": True})
+                    return slim.fully_connected(
+                        x, 2, normalizer_params={"is_training": False, "center": False})
+        """,
+        [
+            'normalizer_params={"decay": 0.5, "scale": True})',
+            "self.dense1(x, training=training)",
+            "training=False)",
+        ],
+    ),
+    "the_mode_leaves_the_parameters_of_a_normalizer": (
+        """
+        def net(x, training):
+            norm = {"decay": 0.5, "is_training": training}
+            with slim.arg_scope([slim.fully_connected], weights_initializer=start,  # for all layers
+                                normalizer_fn=slim.batch_norm, normalizer_params=norm):
+                return slim.fully_connected(slim.fully_connected(x, 3), 1, tf.tanh)
+        """,
+        ['norm = {"decay": 0.5}', "self.dense1(x, training=training)"],
     ),
     "an_arg_scope_from_elsewhere_goes_with_the_layers": (
         """
@@ -316,6 +349,20 @@ LAZY = {
             return {"small": small}["small"](x)
         """,
         "not all calls of small()",
+    ),
+    "objects_make_variables_in_each_trace": (
+        """
+        class Scaled:
+            def __init__(self):
+                self.scale = tf.Variable(1.0)
+
+        def make(x):
+            return x * Scaled().scale
+
+        def net(x, training):
+            return [make][0](x)
+        """,
+        "not all calls of Scaled()",
     ),
     "a_class_inside_has_its_own_self": (
         """

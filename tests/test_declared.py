@@ -97,6 +97,20 @@ def test_a_shared_function_keeps_its_record_only_if_a_later_trace_would_differ(b
     assert ("@tf2_support.shared" in output) == is_shared
 
 
+def test_layer_code_that_nothing_calls_stays_as_it_is():
+    network = """
+        def spare(x):
+            with slim.arg_scope([slim.conv2d], stride=2) as scope:
+                return slim.conv2d(x, x.shape[-1].value + len(scope), 1)
+
+        def net(x, training):
+            return slim.fully_connected(x, 1)
+        """
+    output = migrate({"train.py": program(network)}).outputs["train.py"]
+    assert "tf2_support.FullyConnected(1)" in output
+    assert "with tf2_support.arg_scope([tf2_support.conv2d], stride=2) as scope:" in output
+
+
 def test_importers_follow_a_model_that_becomes_a_class():
     library = HEAD + "def build_net(x, training):\n    return tf.layers.dense(x, 2)\n"
     script = program("from nets import build_net as net")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Collection, Iterable, Mapping
 
 from transforms.editing import Editor
@@ -12,7 +13,7 @@ from transforms.refine.declared.names import RESERVED, attribute_names
 from transforms.refine.declared.reaching import Reaching
 from transforms.refine.declared.references import References
 from transforms.refine.declared.remainder import Remainder
-from transforms.refine.declared.sites import Site
+from transforms.refine.declared.sites import Site, opened_by, opening
 from transforms.refine.declared.spelling import Speller, listed
 from transforms.refine.declared.stages import scope_settings
 from transforms.refine.declared.weightless import declare_weightless
@@ -90,6 +91,12 @@ class ClassWriter:
         overrides |= self._uses_of_weightless | self._references.edit_remainder(self._editor, self._speller)
         render = Renderer(self._editor, overrides)
         code = prologue + render.block(self._function.node.body).lstrip("\n")
+        for block in self._remainder.dissolved & (
+            self._layout.init.statements | self._layout.build.statements
+        ):
+            if opened_by(self._editor.module, block) == "arg_scope":  # its comments have gone with it
+                for comment in self._editor.comments_between(*self._editor.span(opening(block))):
+                    code = re.sub(rf"(?m)^[ \t]*{re.escape(comment)}\n", "", code, count=1)
         returns = f" -> {render(self._function.node.returns)}" if self._function.node.returns else ""
         return self._method("call", self._parameters(self._layout.inputs), code, returns)
 

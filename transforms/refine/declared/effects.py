@@ -91,23 +91,7 @@ class Effects:
     @functools.cached_property
     def changed_by_steps(self) -> set[str]:
         """As `changed_by`, for every function that traced code may run."""
-        by_name: dict[str, list[Function]] = {}
-        for function in self._functions:
-            is_special = function.owner and function.name in ("__init__", "__call__")
-            name = function.owner.name if function.owner and is_special else function.name
-            by_name.setdefault(name, []).append(function)
-        reached = list(self._survey.traced)
-        for function in reached:
-            for node in function.nodes:
-                is_read = isinstance(getattr(node, "ctx", None), ast.Load) and not is_library(
-                    function.module, node
-                )
-                reached += (
-                    [f for f in by_name.pop(identifier_of(node) or "", ()) if f not in reached]
-                    if is_read
-                    else []
-                )
-        return self.changed_by(reached)
+        return self.changed_by(self._survey.may_run)
 
     def changed_by(self, functions: Iterable[Function]) -> set[str]:
         """The names of the objects and attributes that outlast these functions, and that they change."""
@@ -125,11 +109,7 @@ class Effects:
     def _aliases(self, target: ast.expr, name: str) -> set[str]:
         if isinstance(getattr(target, "ctx", None), ast.Store):  # an attribute is rebound
             return {name}
-        names = [name]
-        for known in names:
-            given = (identifier_of(value) for _, value in self._survey.flow.sources.get(known, ()))
-            names += [other for other in dict.fromkeys(given) if other and other not in names]
-        return set(names)
+        return self._survey.flow.aliases(name)
 
     def is_plain(self, function: Function, node: ast.AST) -> bool:
         """Whether it creates no state and cannot tell which scope it is in, apart from its sites."""

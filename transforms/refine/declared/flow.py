@@ -65,6 +65,14 @@ class Flow:
                 parts = (part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
                 waiting += [(module, part) for part in parts]
 
+    def aliases(self, name: str) -> set[str]:
+        """The name, and those whose values it is given as they are."""
+        names = [name]
+        for known in names:
+            given = (identifier_of(value) for _, value in self.sources.get(known, ()))
+            names += [other for other in dict.fromkeys(given) if other and other not in names]
+        return set(names)
+
     def may_be_float(self, module: Module, expr: ast.expr) -> bool:
         for _, node in self.origins(module, expr):
             match node:

@@ -308,7 +308,7 @@ def loaded_names(node: ast.AST) -> list[ast.Name]:
 
 def owner_name(owner: ast.ClassDef) -> str:
     """What an object of the class is called where it is not `self`."""
-    name = naming.identifier(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", owner.name).lower())
+    name = naming.identifier(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", owner.name).lower())
     return "owner" if name == owner.name or len(name) > 16 else name
 
 

@@ -200,8 +200,17 @@ def _statements_with(holder: Function, calls: list[ast.Call]) -> list[ast.stmt]:
         ]
         first = block[places[0]]
         if len(places) > 1 or not (isinstance(first, ast.With) and is_tape(holder, first)):
-            return block[places[0] : places[-1] + 1]
+            start = places[0] - bool(places[0] and _starts_container(block[places[0] - 1]))
+            return block[start : places[-1] + 1]
         block = first.body
+
+
+def _starts_container(statement: ast.stmt) -> bool:
+    """`outputs = []`, which belongs to the loop that fills it."""
+    match statement:
+        case ast.Assign([ast.Name()], ast.List([]) | ast.Dict([])):
+            return True
+    return False
 
 
 def _live_names(holder: Function, run: list[ast.stmt]) -> tuple[dict[str, Function], list[str]]:
@@ -234,11 +243,8 @@ def _extract(survey: Survey, editor: Editor, holder: Function, run: list[ast.stm
     inputs, outputs = _live_names(holder, run)
     parameters = _parameters_for(holder, inputs | _free_names(survey, holder, run, holder))
 
-    owner = next((outer.owner for outer in (holder.parent,) if outer and outer.owner), None)
     subject = next(iter(outputs), holder.name.removeprefix("compute_"))
-    name = first_free(
-        [*([f"{owner_name(owner)}_network"] if owner else []), "network", f"{subject}_network"], taken
-    )
+    name = first_free(["network", f"{subject}_network"], taken)
     taken.add(name)
     render = Renderer(editor, _renamed(run, parameters))
     code = render.block(run).lstrip("\n") + (

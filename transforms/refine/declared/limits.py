@@ -50,8 +50,7 @@ def _title(function: Function) -> str:
 
 def _may_be_traced(survey: Survey, function: Function) -> bool:
     """A layer needs a tensor. Plain variables may well be made once, outside every step."""
-    holders = (survey.functions.holding(module, node) for module, node in survey.functions.mentions(function))
-    return survey.has_layers(function) or any(holder in survey.traced for holder in holders)
+    return survey.has_layers(function) or function in survey.may_run
 
 
 def _check_uses(survey: Survey, function: Function) -> None:
@@ -64,11 +63,7 @@ def _check_uses(survey: Survey, function: Function) -> None:
         )
         if not (is_called and caller and (caller in survey.holders or survey.is_model(caller))):
             raise Unproven(f"not all calls of {function.name}() can be followed")
-    looks_up = any(
-        "getattr(" in m.text or "__all__" in m.text or "globals()" in m.text
-        for m in survey.project.modules.values()
-    )
-    if looks_up and function.name in survey.strings:
+    if survey.looks_up_names and function.name in survey.strings:
         raise Unproven(f"{function.name}() may be looked up by its name")
 
 

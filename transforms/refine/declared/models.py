@@ -8,7 +8,7 @@ import os
 
 from transforms import naming
 from transforms.editing import Editors
-from transforms.refine.declared import arg_scopes, lifting, limits, names, normal_forms, sharing
+from transforms.refine.declared import arg_scopes, defaults, lifting, limits, names, normal_forms, sharing
 from transforms.refine.declared.classes import ClassWriter
 from transforms.refine.declared.effects import Effects
 from transforms.refine.declared.functions import Function, Unproven
@@ -30,8 +30,8 @@ _SIMPLIFICATIONS = (
     lifting.lift_methods,
     lifting.lift_closure,
     lifting.extract_models,
-    arg_scopes.resolve_arg_scopes,
-    arg_scopes.pass_modes,
+    defaults.pass_modes,
+    defaults.resolve_arg_scopes,
 )
 _KNOWN = "every layer follows from settings and input shapes alone"
 
@@ -51,7 +51,8 @@ def declare_models(draft: Draft) -> None:
             raise
         reason = str(error) if isinstance(error, Unproven) else f"tflift failed on it with {error!r}"
         roots = dict.fromkeys(root for holder in holders for root in _roots(survey, holder))
-        unfollowed = (f for f in survey.functions if f in survey.creating and survey.has_layers(f))
+        creating = (f for f in survey.functions if f in survey.creating)
+        unfollowed = (f for f in creating if survey.has_layers(f) or f in survey.may_run)
         draft.models += [_form(root, False, reason) for root in roots or itertools.islice(unfollowed, 1)]
         return
     changed = {

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Iterable
 
 from transforms.analysis.project import Module, Project
-from transforms.refine.declared.flow import Flow, identifier_of
+from transforms.refine.declared.flow import Flow, identifier_of, is_library
 from transforms.refine.declared.functions import Function, Functions, Unproven, support_name
 from transforms.refine.declared.sites import (
     SCOPES,
@@ -22,6 +22,7 @@ from transforms.refine.declared.sites import (
 from transforms.syntax import argument_values
 
 SHARED = "tf2_support.shared"
+_LOOKING_UP = ("getattr(", "__all__", "globals()", "import_module", "eval(")
 _ONLY_MAKES_VARIABLES = (*VARIABLES, *SCOPES, "once", "device")
 
 
@@ -42,11 +43,8 @@ class Survey:
 
     @functools.cached_property
     def _built(self) -> set[Function | None]:
-        return {
-            self.functions.resolve(module, call.args[0])
-            for module, call in self.support_calls("build")
-            if call.args
-        }
+        calls = ((module, module.parents[node]) for module, node in self._mentions if node.attr == "build")
+        return {self.functions.resolve(m, call.args[0]) for m, call in calls if isinstance(call, ast.Call)}
 
     def support_calls(self, *names: str) -> list[tuple[Module, ast.Call]]:
         return [
@@ -57,6 +55,51 @@ class Survey:
 
     @functools.cached_property
     def support_mentions(self) -> list[tuple[Module, ast.Attribute]]:
+        """Except in idle functions."""
+        return [(m, node) for m, node in self._mentions if self.functions.holding(m, node) not in self._idle]
+
+    @functools.cached_property
+    def looks_up_names(self) -> bool:
+        texts = (module.text for module in self.project.modules.values())
+        return any(sign in text for text in texts for sign in _LOOKING_UP)
+
+    @functools.cached_property
+    def _idle(self) -> set[Function]:
+        """Layer code that nothing calls, and that shares none with the rest. It stays as it is."""
+        nodes = (each for each in self._mentions if each[1].attr == "arg_scope" or each[1].attr in creators())
+        layered = {self.functions.holding(*each) for each in nodes if not _needs_no_input(each[1].attr)}
+        if None in layered or self.looks_up_names:
+            return set()
+        around_holders = {holder.parent for holder in self.holders}
+        idle = {f for f in self.functions if not f.owner and f not in around_holders} - {*self.traced}
+        idle = {f for f in idle if not layered.isdisjoint(self.reached_from([f]))}
+        while used := {f for f in idle if self._touches_others(f, idle, layered)}:
+            idle -= used
+        return idle
+
+    def _touches_others(self, function: Function, idle: set[Function], layered: set[Function | None]) -> bool:
+        users = (self.functions.holding(*mention) for mention in self.functions.mentions(function))
+        helpers = (f for f in self.reached_from([function]) if f in layered)
+        return not idle.issuperset([*users, *helpers])
+
+    @functools.cached_property
+    def may_run(self) -> list[Function]:
+        """The traced functions, and all others that have a name which one of these reads."""
+        by_name: dict[str | None, list[Function]] = {}
+        for function in self.functions:
+            is_special = function.name in ("__init__", "__call__")
+            name = function.owner.name if function.owner and is_special else function.name
+            by_name.setdefault(name, []).append(function)
+        reached = list(self.traced)
+        for function in reached:
+            reads = (node for node in function.nodes if isinstance(getattr(node, "ctx", None), ast.Load))
+            spelled = {identifier_of(node) for node in reads if not is_library(function.module, node)}
+            names = sorted({alias for name in spelled if name for alias in self.flow.aliases(name)})
+            reached += [other for name in names for other in by_name.pop(name, ()) if other not in reached]
+        return reached
+
+    @functools.cached_property
+    def _mentions(self) -> list[tuple[Module, ast.Attribute]]:
         return [
             (module, node)
             for module in self.project.modules.values()

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Collection
 
 from transforms import naming
 from transforms.editing import Editor
-from transforms.refine.declared.functions import Function
+from transforms.refine.declared.functions import Function, support_name
 from transforms.refine.declared.sites import by_key
 from transforms.refine.declared.spelling import listed
 from transforms.refine.draft import dotted
 from transforms.rendering import Renderer, Rewrite, constant
+from transforms.syntax import argument_values
+
+_WEIGHTLESS = re.compile(r"keras\.layers\.(\w+Pooling\dD|Flatten)")
 
 
 def declare_weightless(
     editor: Editor, function: Function, taken: Collection[str]
 ) -> tuple[str, dict[ast.AST, Rewrite]]:
     """Lines for `__init__`, and the rewrites that use them. Layers with the same settings are one."""
-    makers = {
-        call: f"{dotted(function.module, call.func)}({listed(Renderer(editor), _settings(call))})"
-        for call in function.calls
-        if _kind(function, call) and getattr(function.module.parents[call], "func", None) is call
-    }
-    kinds = {text: _kind(function, call) for call, text in makers.items()}
+    makers = {call.func: text for call in function.calls if (text := _maker(editor, function, call))}
+    kinds = {text: "pool" if "Pooling" in text else "flatten" for text in makers.values()}
     counts, seen, names = Counter(kinds.values()), Counter[str](), {}
     for text, kind in kinds.items():
         seen[kind] += 1
@@ -33,14 +33,15 @@ def declare_weightless(
     return lines, {call: constant(f"self.{names[text]}") for call, text in makers.items()}
 
 
-def _settings(call: ast.Call) -> dict[str | int, ast.expr]:
-    """A NamedModel keeps its layers from casting."""
-    return {key: value for key, value in by_key(call).items() if key != "autocast"}
-
-
-def _kind(function: Function, call: ast.Call) -> str:
-    name = dotted(function.module, call.func)
-    parts = (node for value in (*call.args, *call.keywords) for node in ast.walk(value))
-    if not name.startswith("keras.layers.") or any(isinstance(node, ast.Name) for node in parts):
-        return ""
-    return "pool" if "Pooling" in name else "flatten" if name.endswith(".Flatten") else ""
+def _maker(editor: Editor, function: Function, call: ast.Call) -> str | None:
+    """What makes the layer that the call applies, if its settings are constants."""
+    if support_name(function.module, call.func) == "flatten" and len(call.args) == 1 and not call.keywords:
+        return "keras.layers.Flatten()"
+    if not isinstance(maker := call.func, ast.Call):
+        return None
+    name = dotted(function.module, maker.func)
+    parts = (node for value in argument_values(maker) for node in ast.walk(value))
+    if not _WEIGHTLESS.fullmatch(name) or any(isinstance(node, ast.Name) for node in parts):
+        return None
+    settings = {key: value for key, value in by_key(maker).items() if key != "autocast"}
+    return f"{name}({listed(Renderer(editor), settings)})"
