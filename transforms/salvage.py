@@ -64,7 +64,9 @@ class Salvage:
 
     def _try_each_alone(self) -> None:
         for entry in list(self.entries):
-            self._set_aside(self._refused_alone(entry) if entry in self.entries else {})
+            if entry in self.entries:
+                alone = self._screen(entry) if self._is_large else self._attempt([entry])
+                self._set_aside(self._refused_alone(entry, alone))
 
     def modules(self, entries: Sequence[Module]) -> list[Module]:
         reached = {module for entry in entries for module in self.program.closure(entry)}
@@ -101,9 +103,8 @@ class Salvage:
         self.refusals |= refusals
         self.entries = [entry for entry in self.entries if entry not in refusals]
 
-    def _refused_alone(self, entry: Module) -> dict[Module, Finding]:
+    def _refused_alone(self, entry: Module, alone: Rewritten) -> dict[Module, Finding]:
         """If the refusal comes from importing a module, it holds for all that import it."""
-        alone = self._screen(entry) if self._is_large else self._attempt([entry])
         if alone.refusal is None:
             return {}
         imported = self.program.modules.get(alone.refused_in or "")
@@ -119,7 +120,8 @@ class Salvage:
             if place and suspects == [place] and any(self._rank(place)[:2]):
                 return {place: failed.refusal}  # even if it would migrate alone, it is the one to give way
             suspect = place if place and place in suspects else suspects[0]
-            if refusals := self._refused_alone(suspect):
+            alone = self._screen(suspect) if self._is_large else Rewritten()
+            if refusals := self._refused_alone(suspect, alone if alone.refusal else self._attempt([suspect])):
                 return refusals
         # It takes several together, or nothing says where it came from: find the shortest list that fails.
         passing, failing = 0, len(self.entries)
@@ -151,6 +153,8 @@ def _rewrite(part: Project, library: Library | None, options: Options | None, en
                 refusal = Finding(path, 1, 1, Code.UNSUPPORTED_SHAPE, message, "rename it")
                 return Rewritten(refusal=refusal, refused_in=path)
     except Exception as error:
+        if options is None and not isinstance(error, TooLarge):
+            return Rewritten()  # it may come of what was not followed; a full attempt will tell
         if isinstance(error, SyntaxError) and (invalid := _never_compiled(part)):
             return Rewritten(refusal=invalid, refused_in=invalid.path)
         broken = error.filename if isinstance(error, SyntaxError) and error.filename in part.modules else None

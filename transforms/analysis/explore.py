@@ -19,12 +19,14 @@ from transforms.analysis.values import Function, Instance, Role, Value, name_of_
 def analyse(project: Project, undecided: set[ast.AST], skipped: Collection[ast.AST] | None = ()) -> Facts:
     """`undecided` grows by the conditions whose other branch would otherwise go unseen.
 
-    Of the functions that nothing calls, those in `skipped` are not followed; None stands for all.
+    Of the functions that nothing calls, those in `skipped` are not followed; None stands for all code that
+    does not run, branches included.
     """
     while True:
         facts = _explore(project, undecided, skipped)
         decided = {node for _, node in facts.decided}
-        unseen: set[ast.AST] = {node for node in decided if _hides_code(node, facts.branches[node])}
+        hiding = (node for node in decided if _hides_code(node, facts.branches[node]))
+        unseen: set[ast.AST] = set() if skipped is None else set(hiding)
         # Steps are written once for all callers, so they need every input that some caller declares.
         inputs = {(s.frame.module, s.statement) for s in facts.sites if s.is_root and _declares_input(s)}
         declaring = {outer for module, statement in inputs for outer in module.ancestors(statement)}
