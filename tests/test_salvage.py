@@ -103,3 +103,9 @@ def test_the_check_of_whole_trees_passes_a_mixed_project_and_sees_a_silent_lefto
         "tensorflow.Session" in fault for fault in whole_trees.unreported("a.py", GOOD, half_done, True)
     )
     assert list(whole_trees.unreported("a.py", GOOD, GOOD, False)) != []
+
+
+def test_the_todo_for_a_decorator_stands_above_it():
+    text = "import tensorflow as tf\nx = tf.log(1.)\n\n\n@tf.contrib.eager.defun\ndef f(x):\n    return x\n"
+    lines = migrate({"m.py": text}).outputs["m.py"].split("\n")
+    assert lines[lines.index("@tf.contrib.eager.defun") - 1].startswith("# TODO(tflift)")

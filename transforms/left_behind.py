@@ -13,7 +13,7 @@ from transforms.api import before_1_0
 from transforms.findings import Code, Finding, finding_at
 from transforms.legacy.sources import Source, bound_name
 from transforms.passes import todos
-from transforms.syntax import children_of, end_of, start_of
+from transforms.syntax import children_of, end_of, first_line, start_of
 
 _NEVER_NATIVE = re.compile(
     r"^(tf_slim|tensorflow_estimator|tensorflow\.(contrib|estimator|python|examples))\b"
@@ -56,7 +56,7 @@ def unmarked_uses(source: Source) -> Iterator[Finding]:
     lines = source.text.split("\n")
 
     def has_todo(statement: ast.stmt) -> bool:
-        line = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])
+        line = first_line(statement)
         while line not in marked and line > 1 and lines[line - 2].lstrip().startswith("#"):
             line -= 1
         return line in marked

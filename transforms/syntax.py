@@ -157,6 +157,11 @@ def start_of(node: ast.AST) -> tuple[int, int]:
     return node.lineno, node.col_offset  # type: ignore[attr-defined]
 
 
+def first_line(statement: ast.stmt) -> int:
+    """That of its first decorator, if it has any."""
+    return min(node.lineno for node in [statement, *getattr(statement, "decorator_list", ())])
+
+
 def end_of(node: ast.AST) -> tuple[int, int]:
     return node.end_lineno, node.end_col_offset  # type: ignore[attr-defined]
 

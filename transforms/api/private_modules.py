@@ -134,6 +134,7 @@ ALIASES = {
     **{f"tf.python.{module}": public for public, modules in _MODULES.items() for module in modules.split()},
     **{f"tf.python.{private}": f"tf.{public}" for private, public in _FUNCTIONS.items()},
     # The tf_slim package has these modules one level higher than contrib had them.
+    "tf.contrib.slim.ops.arg_scope": "tf.contrib.framework",
     "tf.contrib.slim.ops.variables": "tf.contrib.framework",
     "tf.contrib.slim.data": "tf.contrib.slim",
     "tf.contrib.slim.training.training": "tf.contrib.training",

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from transforms.analysis.project import Module, Project
 from transforms.editing import Editor, Editors
 from transforms.findings import Code, Finding
+from transforms.syntax import first_line
 
 _TODO = re.compile(r"^[ \t]*# TODO\(tflift\): (T\d+) (.*?); (.*)\n", re.MULTILINE)
 
@@ -28,9 +29,9 @@ def _statement_at(editor: Editor, line: int) -> ast.stmt:
     statements = [
         node
         for node in editor.module.statements
-        if node.lineno <= line <= (node.end_lineno or 0) and editor.owns_lines(node)
+        if first_line(node) <= line <= (node.end_lineno or 0) and editor.owns_lines(node)
     ]
-    return max(statements, key=lambda node: node.lineno, default=editor.module.tree.body[0])
+    return max(statements, key=first_line, default=editor.module.tree.body[0])
 
 
 def open_todos(module: Module) -> list[Finding]:
