@@ -102,8 +102,8 @@ def test_model_function_becomes_a_model_and_a_trainer_with_the_forward_pass_writ
         if isinstance(node, ast.ClassDef)
     }
     assert members == {
-        "GlyphModel": ["call"],
-        "GlyphTrainer": ["train_step", "eval_step", "predict_step", "train", "evaluate", "predict"],
+        "GlyphModel": ["__init__", "call"],
+        "GlyphTrainer": ["model", "train_step", "eval_step", "predict_step", "train", "evaluate", "predict"],
     }
     assert text.count("keras.layers.Conv2D") == 2
     assert text.count(".minimize(") == 1

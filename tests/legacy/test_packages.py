@@ -103,7 +103,7 @@ def test_a_module_without_tensorflow_gets_the_helper_and_its_import():
 
 def test_requirements_and_old_pins_are_named(tmp_path):
     files = {
-        "train.py": TRAINS + "tf.summary.FileWriter('logs').close()\n",
+        "train.py": TRAINS + "tf.summary.FileWriter('logs').close()\ntf.logging.info('done')\n",
         "requirements.txt": (
             "tensorflow-gpu==1.8\nnumpy>=1.14\nnumpy<1.19\n# tensorflow==1.4\ntensorflow-hub==0.1\n"
         ),
