@@ -73,3 +73,21 @@ def test_a_wrong_scale_is_caught_although_the_step_is_given_its_batches(project,
     report = verify("queues_original.py", "queues_migrated.py", options)
     assert (report.verdict, report.cause) == (Verdict.DIVERGED, Cause.INPUT), report.outcome
     assert report.outcome.reason.startswith("training agrees on the original's batches")
+
+
+def test_a_batch_that_only_summarizes_gradients_is_put_back(project, tf1_python):
+    (project / "summarized.py").write_text(
+        """\
+import numpy as np
+import tensorflow as tf
+
+slim = tf.contrib.slim
+rows = np.random.RandomState(0).randn(64, 3).astype("f")
+x = tf.data.Dataset.from_tensor_slices(rows).batch(4).make_one_shot_iterator().get_next()
+loss = tf.reduce_mean(tf.square(slim.fully_connected(x, 2, None) - 1))
+train = slim.learning.create_train_op(loss, tf.train.MomentumOptimizer(0.1, 0.5), summarize_gradients=True)
+slim.learning.train(train, "log", number_of_steps=4)
+"""
+    )
+    report = verify("summarized.py", options=Options(tf1_python=tf1_python, free_runs=False))
+    assert report.verdict is Verdict.EQUIVALENT, report.outcome

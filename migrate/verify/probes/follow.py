@@ -160,6 +160,8 @@ class Follower:
         kind = course.kind_at(course.position)
         if not kind:
             return False
+        if trace.differentiates and trace.gives_only_text:  # summaries of the gradients
+            return False
         if trace.differentiates:
             # Hand-written code may apply them afterwards. With TF1's names, they go to a summary or the like.
             return bool(kind["losses"]) and not any(matching.by_name for matching in course.matchings)

@@ -29,6 +29,7 @@ class Trace:
         self.differentiates = False
         self.mixes = False
         self.fetches = False
+        self.gives_only_text = False
         self.key = object()
         self.parts = {self.key}  # those of its branches and callees too, but not of its datasets' functions
         self.placed = self.has_run = False
@@ -63,6 +64,7 @@ class Trace:
         effects = [op for op in ops if is_write(op.type) or (op._is_stateful and _calls_function(op))]
         live = ancestors([*effects, *(tensor.op for tensor in outputs)])
 
+        self.gives_only_text = bool(outputs) and all(tensor.dtype == tf.string for tensor in outputs)
         self.in_xla = is_in_xla(self.graph)
         self.uses_xla = self.in_xla or any(map(calls_xla, ops))
         replaced = {}
