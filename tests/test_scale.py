@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from migrate import api
-from transforms import engine, line_map, syntax
+from transforms import engine, left_out, line_map, syntax
 from transforms.analysis import explore, summaries
 from transforms.analysis.project import Project, parse
 from transforms.editing import Editor
@@ -163,3 +163,18 @@ def test_a_module_whose_import_is_dropped_is_migrated_whole():
     outputs = migrate({"user.py": user, "new.py": new}).outputs
     assert "math_ops" not in outputs["new.py"] and "tf.math.log(x)" in outputs["new.py"]
     assert not migrate(outputs).outputs
+
+
+def test_a_large_program_leaves_its_tests_together_and_migrates_the_rest(monkeypatch):
+    tests = IMPORT + (
+        "import net\ndef test_a(x):\n    while tf.Session().run(x) and tf.layers.dense(x, 2):\n        pass\n"
+        "def test_b():\n    tf.Session().run(net.f(1.))\n"
+    )
+    sources = {"net_test.py": tests, "net.py": IMPORT + "def f(x):\n    return tf.log(x)\n"}
+    assert not any("test_b" in finding.message for finding in migrate(sources).findings)
+    monkeypatch.setattr(left_out, "_TOO_LARGE_FOR_TESTS", 0)
+    migration = migrate(sources)
+    assert any(
+        "test_b" in finding.message and "too large" in finding.message for finding in migration.findings
+    )
+    assert "tf.math.log" in migration.outputs["net.py"]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from transforms import memory
 from transforms.analysis.interpreter import TooLarge
 from transforms.analysis.project import Module, Project, parse
-from transforms.analysis.uncalled import only_defines
+from transforms.analysis.uncalled import is_test, only_defines
 from transforms.findings import Code, Finding
 from transforms.fixes.mending import rewrite_with_fixes
 from transforms.options import FAITHFUL, Options
@@ -20,7 +20,6 @@ from transforms.passes.library_nets import Library, adopt_networks
 from transforms.rewriting import Rewritten, rewrite
 
 DEBUG_VARIABLE = "TFLIFT_DEBUG"  # set, it lets a fault of tflift's own raise
-_TEST = re.compile(r"(^|/)tests?/|_test\.py$|(^|/)test_[^/]*$")
 _TRAINING = re.compile(r"\.(minimize|apply_gradients|train|train_and_evaluate)\(")
 _LARGE = 10_000  # statements followed; past this, each attempt at the whole takes many seconds
 _MANY_SCRIPTS = 8  # one of so many is nearly always refused
@@ -75,7 +74,7 @@ class Salvage:
     def _rank(self, entry: Module) -> tuple[bool, bool, bool]:
         """Where two cannot both migrate, the one that trains does."""
         trains = any(_TRAINING.search(module.text) for module in self.program.closure(entry))
-        return bool(_TEST.search(entry.path)), not trains, "train" not in entry.path
+        return is_test(entry.path), not trains, "train" not in entry.path
 
     def _size(self, entries: Sequence[Module]) -> int:
         return sum(len(module.text) for module in self.modules(entries))

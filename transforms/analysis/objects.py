@@ -53,9 +53,9 @@ def attribute(
         options = [option for option in value.options if not is_none(option)]
         if name in ("run", "eval") and all(isinstance(option, Node) for option in options):
             return machine.made(Method(value, name))  # one run, of whichever it is
-        known = {} if known is None else known
+        so_far = {} if known is None else known
         return machine.for_each_option(
-            value, lambda o: None if is_none(o) else _attribute_once(machine, o, name, expr, known)
+            value, lambda o: None if is_none(o) else _attribute_once(machine, o, name, expr, so_far)
         )
     if isinstance(value, Package):
         return _module_attribute(machine, value, name, expr)

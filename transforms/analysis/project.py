@@ -131,9 +131,9 @@ class Module:
 
 
 def per_module(work_out: Callable[[Module], _Result]) -> Callable[[Module], _Result]:
-    """Keeps a function's result with the module, so that it goes when the module does."""
+    """Keeps a function's result with the module. A cache of one's own would outlast `Module.release`."""
 
-    @functools.wraps(work_out)
+    @functools.wraps(work_out, updated=())
     def remembered(module: Module) -> _Result:
         if work_out not in module.known:
             module.known[work_out] = work_out(module)
@@ -212,8 +212,8 @@ class Project:
                 is_importer = f"{candidate}.py" == importer.path
                 if not is_importer and (self.module_at(candidate) or not _is_standard(name)):
                     return candidate
-        if is_possible and may_be_vendored(name) and (folder := self._vendor_folder(folders[0], name)):
-            return candidate if self.exists(candidate := f"{folder}/{relative}") else None
+        if is_possible and may_be_vendored(name) and (vendor := self._vendor_folder(folders[0], name)):
+            return candidate if self.exists(candidate := f"{vendor}/{relative}") else None
         # Programs often extend sys.path by hand; a name that only one file has is that file.
         if "sys.path" not in importer.text or _is_standard(name):
             return None

@@ -11,6 +11,7 @@ from transforms.analysis.project import Module, per_module
 from transforms.analysis.values import Function, name_of_scope
 from transforms.syntax import last_name, own_nodes, walk
 
+_TEST = re.compile(r"(^|/)tests?/|_test\.py$|(^|/)test_[^/]*$")
 _DECLARATION = re.compile(r"test\.main$|\bDEFINE_\w+$|\.(dis|en)able_\w+$|\bnamedtuple$|\bgetLogger$")
 
 
@@ -45,6 +46,10 @@ def outermost_first(
         if not (pending := plain or methods):
             return
         yield next((f for f, name in pending.items() if not mentioned.get(name)), next(iter(pending)))
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
 
 
 @per_module

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
-from transforms.analysis.project import Module
+from transforms.analysis.project import Module, per_module
 from transforms.lines import GAP, finished
 from transforms.refine.draft import Draft
 from transforms.refine.tidy.originals import Definition, Original, definitions
@@ -17,7 +17,7 @@ from transforms.refine.tidy.scopes import INNER_SCOPES, NamesByScope, Scope
 from transforms.syntax import blocks_of, end_of, start_of
 
 _MOST_ROUNDS = 24
-_original = functools.lru_cache(maxsize=64)(Original)
+_original = per_module(Original)
 
 
 @dataclass(frozen=True)
