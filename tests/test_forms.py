@@ -279,6 +279,11 @@ LONG = {
         + "".join(f"def f{n + 1}(x):\n    return f{n}(x) + tf.log(2.0)\n" for n in range(1000))
         + "loss_of = f1000\n"
     },
+    "chain of models": {
+        "model.py": MODEL.replace("loss_of", "f0")
+        + "".join(f"def f{n + 1}(x):\n    return f{n}(x)\n" for n in range(300))
+        + "def loss_of(x):\n    return f300(x)\n"
+    },
     "import cycle": {
         "model.py": "import m0\ndef loss_of(x):\n    return m0.loss_of(x)\n",
         **{f"m{n}.py": f"import m{n + 1}\n" for n in range(1, 150)},

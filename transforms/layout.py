@@ -17,6 +17,8 @@ _ARITHMETIC = ("if", "or", "and", "+", "-", "*", "/")
 # What each choice costs, in lines.
 _ALIGNED, _AT_OPERATOR, _NESTED, _BEFORE_THE_LAST_BRACKET = 0.8, 0.5, 0.3, 0.1
 _INSIDE_AN_OPERAND, _SUBSCRIPT = 1.4, 2.0
+# The search grows fast with a statement's size. Past these it breaks only at operators, and then not at all.
+_MOST_BRACKETS, _MOST_TRIES = 8, 20_000
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Layout:
     def __init__(self, limit: int, unit: str) -> None:
         """`unit` is what a continued line is indented by."""
         self.limit, self.unit = limit, unit
+        self._tries_left = _MOST_TRIES
         self.best = functools.cache(self._best)
 
     def rank(self, text: Text, tail: int = 0) -> tuple[int, float]:
@@ -48,13 +51,15 @@ class Layout:
         """`indent` is that of the line on which the run starts; `tail` is the width of what follows it."""
         plain = Text("", column).then(flat(run))
         has_table = any(piece.holds_table for piece in run)
-        if plain.end + tail <= self.limit and not has_table:
+        self._tries_left -= 1
+        if (plain.end + tail <= self.limit or self._tries_left < 0) and not has_table:
             return plain
         options = [] if has_table else [plain]
         if is_enclosed:
             options += self._at_operators(run, column, indent, tail)
+        is_crowded = sum(bool(piece.inside) for piece in run) > _MOST_BRACKETS
         for index, piece in enumerate(run):
-            if piece.inside:
+            if piece.holds_table or (piece.inside and not is_crowded):
                 options += self._at_bracket(run, index, column, indent, tail, is_enclosed)
             if piece.holds_table:
                 break

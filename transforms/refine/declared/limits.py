@@ -50,7 +50,7 @@ def _title(function: Function) -> str:
 
 def _may_be_traced(survey: Survey, function: Function) -> bool:
     """A layer needs a tensor. Plain variables may well be made once, outside every step."""
-    return survey.has_layers(function) or function in survey.may_run
+    return function in survey.layered or function in survey.may_run
 
 
 def _check_uses(survey: Survey, function: Function) -> None:

@@ -52,7 +52,7 @@ def declare_models(draft: Draft) -> None:
         reason = str(error) if isinstance(error, Unproven) else f"tflift failed on it with {error!r}"
         roots = dict.fromkeys(root for holder in holders for root in _roots(survey, holder))
         creating = (f for f in survey.functions if f in survey.creating)
-        unfollowed = (f for f in creating if survey.has_layers(f) or f in survey.may_run)
+        unfollowed = (f for f in creating if f in survey.layered or f in survey.may_run)
         draft.models += [_form(root, False, reason) for root in roots or itertools.islice(unfollowed, 1)]
         return
     changed = {

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import ast
 import functools
-from collections.abc import Iterable
+import graphlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from transforms.analysis.project import Module, Project
 from transforms.refine.declared.flow import Flow, identifier_of, is_library
@@ -20,6 +23,8 @@ from transforms.refine.declared.sites import (
     site_of,
 )
 from transforms.syntax import argument_values
+
+_Item = TypeVar("_Item")
 
 SHARED = "tf2_support.shared"
 _LOOKING_UP = ("getattr(", "__all__", "globals()", "import_module", "eval(")
@@ -70,33 +75,33 @@ class Survey:
         layered = {self.functions.holding(*each) for each in nodes if not _needs_no_input(each[1].attr)}
         if None in layered or self.looks_up_names:
             return set()
-        around_holders = {holder.parent for holder in self.holders}
-        idle = {f for f in self.functions if not f.owner and f not in around_holders} - {*self.traced}
-        idle = {f for f in idle if not layered.isdisjoint(self.reached_from([f]))}
-        while used := {f for f in idle if self._touches_others(f, idle, layered)}:
-            idle -= used
-        return idle
-
-    def _touches_others(self, function: Function, idle: set[Function], layered: set[Function | None]) -> bool:
-        users = (self.functions.holding(*mention) for mention in self.functions.mentions(function))
-        helpers = (f for f in self.reached_from([function]) if f in layered)
-        return not idle.issuperset([*users, *helpers])
+        involved = self._reaching(filter(None, layered))
+        busy = {holder.parent for holder in self.holders} | self.traced.keys() | {None}
+        linked: dict[Function | None, list[Function | None]] = defaultdict(list)
+        for function in involved:
+            linked[function] += self._callers[function]
+            for mention in self.functions.mentions(function):
+                user = self.functions.holding(*mention)
+                linked[user if user in involved else None].append(function)
+        starts = [None, *(function for function in involved if function.owner or function in busy)]
+        return involved.keys() - _closure(starts, linked.__getitem__).keys()
 
     @functools.cached_property
-    def may_run(self) -> list[Function]:
+    def may_run(self) -> dict[Function, None]:
         """The traced functions, and all others that have a name which one of these reads."""
         by_name: dict[str | None, list[Function]] = {}
         for function in self.functions:
             is_special = function.name in ("__init__", "__call__")
             name = function.owner.name if function.owner and is_special else function.name
             by_name.setdefault(name, []).append(function)
-        reached = list(self.traced)
-        for function in reached:
+
+        def named_in(function: Function) -> list[Function]:
             reads = (node for node in function.nodes if isinstance(getattr(node, "ctx", None), ast.Load))
             spelled = {identifier_of(node) for node in reads if not is_library(function.module, node)}
             names = sorted({alias for name in spelled if name for alias in self.flow.aliases(name)})
-            reached += [other for name in names for other in by_name.pop(name, ()) if other not in reached]
-        return reached
+            return [other for name in names for other in by_name.pop(name, ())]
+
+        return _closure(self.traced, named_in)
 
     @functools.cached_property
     def _mentions(self) -> list[tuple[Module, ast.Attribute]]:
@@ -120,10 +125,18 @@ class Survey:
     def callees(self, function: Function) -> list[Function]:
         return [callee for call in function.calls if (callee := self.callee(function, call))]
 
-    def reached_from(self, starts: Iterable[Function]) -> list[Function]:
-        found = list(dict.fromkeys(starts))
-        for function in found:
-            found += [callee for callee in dict.fromkeys(self.callees(function)) if callee not in found]
+    def reached_from(self, starts: Iterable[Function]) -> dict[Function, None]:
+        return _closure(starts, self.callees)
+
+    def _reaching(self, ends: Iterable[Function]) -> dict[Function, None]:
+        return _closure(ends, self._callers.__getitem__)
+
+    @functools.cached_property
+    def _callers(self) -> dict[Function, list[Function]]:
+        found = defaultdict(list)
+        for function in self.functions:
+            for callee in self.callees(function):
+                found[callee].append(function)
         return found
 
     @functools.cached_property
@@ -136,46 +149,35 @@ class Survey:
             if isinstance(call := module.parents[node], ast.Call) and is_layer_state(module, call)
             if (function := self.functions.holding(module, node))
         }
-        while True:
-            passing_on = found.difference(self.holders)
-            more = {
-                f for f in self.functions if f not in found and not passing_on.isdisjoint(self.callees(f))
-            }
-            if not more:
-                return found
-            found |= more
+        return set(_closure(found, lambda f: () if f in self.holders else self._callers[f]))
 
     @functools.cached_property
     def models(self) -> list[Function]:
         """Callees first. A function that nothing calls counts if it would break, or change, otherwise."""
-        order: list[Function] = []
-
-        def visit(function: Function, callers: tuple[Function, ...]) -> None:
-            if function in callers:
-                raise Unproven(f"{function.name}() calls itself")
-            if function not in order and self.is_model(function):
-                for callee in self.callees(function):
-                    visit(callee, (*callers, function))
-                order.append(function)
-
-        for function in self.functions:
-            visit(function, ())
-        return order
+        models = [function for function in self.functions if self.is_model(function)]
+        calls = {
+            model: [callee for callee in self.callees(model) if self.is_model(callee)] for model in models
+        }
+        try:
+            return list(graphlib.TopologicalSorter(calls).static_order())
+        except graphlib.CycleError as cycle:
+            raise Unproven(f"{cycle.args[1][0].name}() calls itself") from None
 
     @functools.cached_property
-    def _unused(self) -> list[Function]:
+    def _unused(self) -> dict[Function, None]:
         found = (f for f in self.functions if f in self.creating and f not in self.traced and not f.owner)
-        return self.reached_from(f for f in found if not self.functions.mentions(f) and self.has_layers(f))
+        return self.reached_from(f for f in found if not self.functions.mentions(f) and f in self.layered)
 
-    def has_layers(self, function: Function) -> bool:
-        """Whether it reaches something other than a plain variable, or a function that a step calls."""
-        return any(
-            (is_layer_state(f.module, call) and not _needs_no_input(support_name(f.module, call.func)))
-            or (f in self.traced and f in self.creating and not self.is_factory(f))
-            for f in self.reached_from([function])
-            if f not in self.holders
-            for call in f.calls
-        )
+    @functools.cached_property
+    def layered(self) -> dict[Function, None]:
+        """The functions that reach more than a plain variable, or a model that a step calls."""
+
+        def has_layer(function: Function) -> bool:
+            made = (call for call in function.calls if is_layer_state(function.module, call))
+            needs_input = any(not _needs_no_input(support_name(function.module, call.func)) for call in made)
+            return needs_input or (function in self.traced and not self.is_factory(function))
+
+        return self._reaching(f for f in self.creating if f not in self.holders and has_layer(f))
 
     def is_model(self, function: Function) -> bool:
         is_followed = function in self.traced or function in self._unused
@@ -235,6 +237,18 @@ class Survey:
         if self.is_factory(callee):
             return Site(call, Role.VARIABLE, settings=dict(enumerate(argument_values(call))))
         return Site(call, Role.MODEL, callee=callee)
+
+
+def _closure(starts: Iterable[_Item], following: Callable[[_Item], Iterable[_Item]]) -> dict[_Item, None]:
+    """The items, and all that follow from them, as an ordered set."""
+    found = dict.fromkeys(starts)
+    waiting = list(found)
+    for item in waiting:
+        for other in following(item):
+            if other not in found:
+                found[other] = None
+                waiting.append(other)
+    return found
 
 
 def _needs_no_input(name: str) -> bool:
