@@ -52,6 +52,13 @@ def comments(sources: Mapping[str, str]) -> set[str]:
     }
 
 
+def idle_statements(source: str) -> list[str]:
+    """Values that are computed and dropped, as when the bundler cuts only the target of an assignment."""
+    purposeful = ast.Call | ast.Constant | ast.Yield | ast.YieldFrom
+    statements = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Expr))
+    return [ast.unparse(node) for node in statements if not isinstance(node.value, purposeful)]
+
+
 def assert_native(sources: Mapping[str, str], trains: bool = True) -> None:
     """Nothing of TF1 is left, and the steps are in the user's own files."""
     names = {path: imported_names(text) for path, text in sources.items()}
@@ -63,6 +70,8 @@ def assert_native(sources: Mapping[str, str], trains: bool = True) -> None:
         if name.partition(".")[0] not in own_packages and TF1_NAME.search(name)
     )
     assert not left, f"not native: {left}"
+    for path in filter(is_support, sources):
+        assert not (idle := idle_statements(sources[path])), f"left in {path} to no effect: {idle}"
     own_names = {name for path in names if not is_support(path) for name in names[path]}
     for needed in ("tensorflow.function", "tensorflow.GradientTape") if trains else ():
         assert needed in own_names, f"no {needed} in the user's own files"

@@ -151,8 +151,8 @@ class BatchNormalization(keras.layers.Layer):
         for name, wanted, initializer, regularizer, constraint in self._wanted:
             if not wanted:
                 continue
-            replicas = current_store().replicas if name.startswith("moving") else None
-            with replicas.averaging_on_read() if replicas else contextlib.nullcontext():
+            replicas, learns = current_store().replicas, not name.startswith("moving")
+            with replicas.averaging_on_read() if replicas and not learns else contextlib.nullcontext():
                 weight = self.add_weight(
                     name=name,
                     shape=shape if len(axes) > 1 else [shape[axes[0]]],
@@ -160,7 +160,7 @@ class BatchNormalization(keras.layers.Layer):
                     initializer=keras.initializers.get(initializer),
                     regularizer=keras.regularizers.get(regularizer),
                     constraint=constraint,
-                    trainable=not name.startswith("moving"),
+                    trainable=learns,
                 )
             setattr(self, name, weight)
 

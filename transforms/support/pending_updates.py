@@ -30,13 +30,13 @@ def _debias_variables(average: tf.Variable) -> tuple[tf.Variable, tf.Variable]:
 
 
 def _move_average(average: tf.Variable, value: Any, rate: tf.Tensor, debias: Any) -> None:
-    """`debias` is None, or what `_debias_variables` gave."""
     replicas = current_store().replicas
-    average, *correction = (replicas.own_copy(v) if replicas else v for v in (average, *(debias or ())))
-    if not correction:
+    if replicas:
+        average = replicas.own_copy(average)
+    if debias is None:
         average.assign_sub((average - value) * rate)
         return
-    biased, count = correction
+    biased, count = map(replicas.own_copy, debias) if replicas else debias
     biased.assign_sub((biased - value) * rate)
     updates = count.assign_add(after(tf.ones_like(rate), rate))
     average.assign(biased / (1 - tf.pow(1.0 - rate, updates)))
@@ -82,7 +82,6 @@ class PendingUpdate(TraceValue):
 def apply_updates(*things: Any) -> Any:
     """Applies the pending updates found anywhere in `things`, each at most once in a step."""
     store = current_store()
-    done = [_trace_notes(trace).setdefault("applied updates", set()) for trace in _open_traces()]
     for thing in things:
         if isinstance(thing, dict):
             apply_updates(*thing.values())
@@ -93,6 +92,7 @@ def apply_updates(*things: Any) -> Any:
         elif update := getattr(thing, "metric_update", None):
             update.apply()
         elif isinstance(thing, PendingUpdate) and not (store.replicas and thing.replica != store.replica):
+            done = [_trace_notes(trace).setdefault("applied updates", set()) for trace in _open_traces()]
             if any(thing.origin in origins for origins in done) if done else thing.applied:
                 continue
             thing.apply()
