@@ -153,7 +153,7 @@ DECLARED = {
                 print("RESULT", tf.get_variable_scope().name)
             return x
         """,
-        ['with tf2_support.variable_scope("head"):', "self.dense2(x)"],
+        ['with tf2_support.variable_scope("head"):', "self.head_dense(x)"],
     ),
     "a_large_arg_scope_goes_with_the_layers_without_the_mode": (
         """

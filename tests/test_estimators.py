@@ -106,7 +106,7 @@ def test_model_function_becomes_a_model_and_a_trainer_with_the_forward_pass_writ
         "GlyphTrainer": ["model", "train_step", "eval_step", "predict_step", "train", "evaluate", "predict"],
     }
     assert text.count("keras.layers.Conv2D") == 2
-    assert text.count(".minimize(") == 1
+    assert text.count(".apply_gradients(") == 1
     assert 'GlyphTrainer(model_dir="glyph_model")' in text
 
 

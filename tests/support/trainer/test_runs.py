@@ -169,7 +169,7 @@ def test_early_stopping_reads_the_latest_result_of_each_step(name, limit, min_st
     for step, loss in [(0, 3.0), (10, 0.0), (20, 2.0), (10, 1.0)]:
         support._write_evaluation(trainer.eval_dir(), {"loss": loss, "global_step": step}, None)
     hook, context = getattr(api, name)(trainer, "loss", limit, min_steps=min_steps), support.HookContext()
-    with support.LayerStore():
+    with support.VariableStore():
         support.create_global_step()
         hook.begin()
         hook.after_run(context, None)
@@ -217,7 +217,7 @@ def test_a_model_lists_the_variables_of_the_current_store():
 
     model = Line()
     for _ in range(2):
-        with support.LayerStore():
+        with support.VariableStore():
             assert model(np.float64(3), training=False).dtype == tf.float64
             assert [v.name for v in model.trainable_variables + model.non_trainable_weights] == [
                 "w:0",
