@@ -3,6 +3,7 @@
 import ast
 import io
 import json
+import re
 import subprocess
 import sys
 import tokenize
@@ -12,7 +13,7 @@ import pytest
 
 from migrate import api
 from transforms import engine, left_out, line_map, syntax
-from transforms.analysis import explore, summaries
+from transforms.analysis import explore, interpreter, summaries
 from transforms.analysis.project import Project, parse
 from transforms.editing import Editor
 from transforms.engine import migrate
@@ -178,3 +179,49 @@ def test_a_large_program_leaves_its_tests_together_and_migrates_the_rest(monkeyp
         "test_b" in finding.message and "too large" in finding.message for finding in migration.findings
     )
     assert "tf.math.log" in migration.outputs["net.py"]
+
+
+HELD_UP = "    while tf.Session().run(x) and tf.layers.dense(x, 2):\n        pass\n"
+PLAIN = "def plain(x):\n    return tf.log(x)\n"
+
+
+def left_in(migration):
+    found = (re.match(r"nothing here calls (\w+)", finding.message) for finding in migration.findings)
+    return sorted(match[1] for match in found if match)
+
+
+def test_a_costly_refusal_takes_its_callers_with_it_at_once(monkeypatch, analyses):
+    chain = "".join(f"def f{n}(x):\n    f{n + 1}(x)\n" for n in range(8))
+    sources = {"m.py": IMPORT + PLAIN + chain + "def f8(x):\n" + HELD_UP}
+    one_by_one = migrate(sources)
+    assert len(analyses) > 8 and left_in(one_by_one) == [f"f{n}" for n in range(9)]
+    analyses.clear()
+    monkeypatch.setattr(left_out, "_SPENT_FOR_HASTE", 0)
+    assert migrate(sources) == one_by_one and len(analyses) < 4
+
+
+@pytest.mark.parametrize(
+    ("limit", "left"), [("_SPENT_FOR_RUNNERS", ["bad", "show"]), ("_SPENT_FOR_ALL", ["bad", "plain", "show"])]
+)
+def test_past_its_budget_a_program_leaves_more_of_what_nothing_calls(monkeypatch, limit, left):
+    library = IMPORT + PLAIN + "def bad(x):\n" + HELD_UP
+    library += "def show():\n    print(tf.Session().run(tf.log(2.)))\ndef f(x):\n    return tf.rsqrt(x)\n"
+    sources = {"net.py": library, "train.py": SCRIPT.format(module="net", function="f")}
+    assert left_in(migrate(sources)) == ["bad"]
+    monkeypatch.setattr(left_out, limit, 0)
+    migration = migrate(sources)
+    assert left_in(migration) == left and "tf.math.rsqrt" in migration.outputs["net.py"]
+    assert [entry.runs for entry in migration.entry_points] == [True]
+    assert not migrate(sources | migration.outputs).outputs
+
+
+def test_a_script_migrates_though_its_library_is_too_large_to_follow(monkeypatch, analyses):
+    library = IMPORT + "def f(x):\n    return tf.rsqrt(x)\ndef long(x):\n" + "    x = tf.log(x)\n" * 200
+    tests = {f"test_{n}.py": "import net\ndef test():\n    net.long(1.)\n" for n in range(16)}
+    sources = {"net.py": library, "train.py": SCRIPT.format(module="net", function="f"), **tests}
+    monkeypatch.setattr(interpreter, "_MAX_SITES_IN_ALL", 150)
+    migration = migrate(sources)
+    assert left_in(migration) == ["long"] and "tf.math.rsqrt" in migration.outputs["net.py"]
+    assert {finding.path for finding in migration.findings if "too many" in finding.message} == tests.keys()
+    assert [entry.path for entry in migration.entry_points if entry.runs] == ["train.py"]
+    assert len(analyses) < 6

@@ -1,61 +1,104 @@
-"""Functions that nothing calls are left as they are, if they would hold up their program."""
+"""Functions that nothing calls are left as they are, if they would hold up their program.
+
+Each one that goes costs another analysis. So the more that has been spent, the more go at once.
+"""
 
 from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from transforms.analysis.explore import Analyser
-from transforms.analysis.facts import Facts, Site
+from transforms.analysis.explore import Analyser, full_name
+from transforms.analysis.facts import Facts, Frame, Site
+from transforms.analysis.project import Module, Project
 from transforms.analysis.uncalled import is_test
-from transforms.analysis.values import name_of_scope
-from transforms.findings import Finding
+from transforms.findings import Code, Finding
 from transforms.passes.context import Context
 from transforms.plan.decisions import REFUSALS_ONE_BY_ONE, Refusal
 
-_TOO_LARGE_FOR_TESTS = 30_000  # statements followed; each refused test would cost half a minute
+# In statements followed: by one analysis, and then by all those that ended in a refusal.
+_TOO_LARGE_FOR_TESTS = 30_000  # each refused test would cost half a minute
+_SPENT_FOR_HASTE = 30_000  # from here on, a refusal takes all that lead to it
+_SPENT_FOR_RUNNERS = 200_000  # then all that run or train a graph, from which nearly all refusals come
+_SPENT_FOR_ALL = 500_000
+_TOO_LARGE = "its program is too large to try such functions one by one"
 
 
 class LeftOut:
     def __init__(self, analyse: Analyser) -> None:
         self._analyse = analyse
-        self._reasons: dict[str, Finding] = {}
+        self._reasons: dict[tuple[str, str], tuple[Code, str]] = {}
         self._repeats: Counter[Finding] = Counter()
+        self._spent = 0
 
     def take(self, facts: Facts, refusal: Refusal) -> bool:
         """Returns whether the refusal came from such a function, which the next analysis then skips."""
-        skipped: set[ast.AST] = set(self._analyse.skipped_in(facts.project))
         first = facts.uncalled_root(refusal.site)
-        if first is None or first.node in skipped:
+        if first is None or first.node in self._analyse.skipped_in(facts.project):
             return False
         self._repeats[refusal.finding] += 1
-        for site, finding in self._refused(facts, refusal):
-            if (root := facts.uncalled_root(site)) and root.node not in skipped:
-                self._analyse.skip(root)
-                skipped.add(root.node)
-                self._reasons[name_of_scope(root.node)] = finding
+        self._spent += len(facts.sites)
+        for frame, finding in self._refused(facts, refusal):
+            self._skip(frame.module, frame.node, finding.code, finding.message)
+        if self._spent > _SPENT_FOR_ALL:
+            self.take_all(facts.project)
+        elif self._spent > _SPENT_FOR_RUNNERS:
+            for frame in _leading_to(facts, filter(_runs_or_trains, facts.sites)):
+                self._skip(frame.module, frame.node, Code.UNSUPPORTED_SHAPE, _TOO_LARGE)
         return True
 
-    def _refused(self, facts: Facts, refusal: Refusal) -> Iterator[tuple[Site, Finding]]:
+    def take_all(self, project: Project) -> None:
+        for module in filter(project.uses_tensorflow, project.modules.values()):
+            for function in module.nodes_of(ast.FunctionDef):
+                self._skip(module, function, Code.UNSUPPORTED_SHAPE, _TOO_LARGE)
+
+    def _skip(self, module: Module, function: ast.AST, code: Code, reason: str) -> None:
+        self._analyse.skip(module, function)
+        self._reasons.setdefault(full_name(module, function), (code, reason))
+
+    def _refused(self, facts: Facts, refusal: Refusal) -> Iterator[tuple[Frame, Finding]]:
         """A file of tests must not cost an analysis for each test."""
-        yield refusal.site, refusal.finding
-        if self._repeats.total() > REFUSALS_ONE_BY_ONE:
-            yield from ((other.site, other.finding) for other in refusal.others)
-        if self._repeats[refusal.finding] >= REFUSALS_ONE_BY_ONE:  # a helper that holds up whoever calls it
-            alike = (site for site in facts.sites if site.statement is refusal.site.statement)
-            yield from ((site, refusal.finding) for site in alike)
+        is_hasty = self._spent > _SPENT_FOR_HASTE
+        has_repeated = self._repeats[refusal.finding] >= REFUSALS_ONE_BY_ONE  # it holds up whoever calls it
+        others = refusal.others if is_hasty or self._repeats.total() > REFUSALS_ONE_BY_ONE else []
+        for each in (refusal, *others):
+            sites = [each.site]
+            if is_hasty or (has_repeated and each is refusal):
+                sites += (site for site in facts.sites if site.statement is each.site.statement)
+            frames = _leading_to(facts, sites) if is_hasty else filter(None, map(facts.uncalled_root, sites))
+            yield from ((frame, each.finding) for frame in frames)
         if len(facts.sites) > _TOO_LARGE_FOR_TESTS and _is_in_test(facts, refusal.site):
             reason = replace(refusal.finding, message="its program is too large to try its tests one by one")
-            yield from ((site, reason) for site in facts.sites if site.is_root and _is_in_test(facts, site))
+            tests = (site for site in facts.sites if site.is_root and _is_in_test(facts, site))
+            yield from ((root, reason) for root in map(facts.uncalled_root, tests) if root)
 
     def report(self, context: Context) -> None:
-        for function, module in self._analyse.skipped_in(context.facts.project).items():
-            reason = self._reasons[function.name]
-            message = f"nothing here calls {function.name}(), and it is still TF1: {reason.message}"
-            advice = "migrate it together with its callers, or delete it"
-            context.report(module, function, reason.code, message, advice)
+        """One that was skipped is still migrated if something else calls it."""
+        skipped = self._analyse.skipped_in(context.facts.project)
+        left = skipped.keys() - {frame.node for frame in context.facts.frames} if skipped else set()
+        for function, module in skipped.items():
+            if function in left and left.isdisjoint(module.ancestors(function)):
+                code, reason = self._reasons[full_name(module, function)]
+                message = f"nothing here calls {function.name}(), and it is still TF1: {reason}"
+                advice = "migrate it together with its callers, or delete it"
+                context.report(module, function, code, message, advice)
+
+
+def _leading_to(facts: Facts, sites: Iterable[Site]) -> list[Frame]:
+    """The calls on the way to these sites, in code that nothing calls. Each would be tried in its turn."""
+    found: dict[Frame, None] = {}
+    for site in sites:
+        for frame in (outer.frame for outer in site.stack()):
+            if frame in found or frame.start < facts.called_until:
+                break
+            found[frame] = None
+    return [frame for frame in found if isinstance(frame.node, ast.FunctionDef)]
+
+
+def _runs_or_trains(site: Site) -> bool:
+    return site.is_root or any(node.takes_gradients for node in site.nodes)
 
 
 def _is_in_test(facts: Facts, site: Site) -> bool:

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from transforms import line_map, memory
 from transforms.analysis.explore import Analyser
 from transforms.analysis.facts import Facts
+from transforms.analysis.interpreter import TooLarge
 from transforms.analysis.project import Project
+from transforms.analysis.uncalled import only_defines
 from transforms.findings import Finding
 from transforms.fixes.metrics import checkpoint_metrics
 from transforms.left_out import LeftOut
@@ -102,11 +104,23 @@ class Rewritten:
     size: int = 0  # statements that an analysis follows
     refusal: Finding | None = None  # if there is one, there are no texts
     refused_in: str | None = None  # the module whose top level led to the refusal
+    has_too_much_uncalled: bool = False
 
 
 def rewrite(original: Project, options: Options = FAITHFUL, *, only_called: bool = False) -> Rewritten:
     """`only_called` is a quicker way to a refusal. Its texts are of no use."""
-    analyse = Analyser(only_called=only_called)
+    try:
+        analyse = Analyser(only_called=only_called)
+        return _rewrite(original, options, analyse, LeftOut(analyse))
+    except TooLarge as error:
+        if not error.is_uncalled or any(map(only_defines, original.entry_modules())):
+            raise
+    left_out = LeftOut(analyse := Analyser())  # scripts that use a small part of a large library
+    left_out.take_all(original)
+    return _rewrite(original, options, analyse, left_out)
+
+
+def _rewrite(original: Project, options: Options, analyse: Analyser, left_out: LeftOut) -> Rewritten:
     context = Context(analyse(original), options)
     result = Rewritten(findings=mistakes.find_mistakes(context.facts))
     result.findings += estimator_mistakes.find_mistakes(context.facts)
@@ -114,7 +128,7 @@ def rewrite(original: Project, options: Options = FAITHFUL, *, only_called: bool
     result.size = len(context.facts.sites)
     result.styles = {module.path: styles for module, styles in context.facts.styles.items()}
     try:
-        plan = _rewrite_what_is_called(context, analyse)
+        plan = _rewrite_what_is_called(context, analyse, left_out)
     except Refusal as refusal:
         result.refusal = in_original(refusal.finding, original, context.facts.project)
         result.refused_in = refusal.site.frame.callers()[-1].module.path
@@ -130,9 +144,8 @@ def rewrite(original: Project, options: Options = FAITHFUL, *, only_called: bool
     return result
 
 
-def _rewrite_what_is_called(context: Context, analyse: Analyser) -> Plan:
+def _rewrite_what_is_called(context: Context, analyse: Analyser, left_out: LeftOut) -> Plan:
     """A function that nothing calls is left as it is, if it would hold up the program."""
-    left_out = LeftOut(analyse)
     while True:
         try:
             plan, found_schedules = _prepare_and_plan(context, analyse)

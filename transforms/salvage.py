@@ -6,7 +6,7 @@ import ast
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from transforms import memory
 from transforms.analysis.interpreter import TooLarge
@@ -113,6 +113,8 @@ class Salvage:
 
     def _blame(self, failed: Rewritten) -> dict[Module, Finding]:
         assert failed.refusal
+        if failed.has_too_much_uncalled and (libraries := list(filter(only_defines, self.entries))):
+            return {entry: replace(failed.refusal, path=entry.path) for entry in libraries}
         place = self.program.modules.get(failed.refused_in or failed.refusal.path)
         suspects = [entry for entry in self.entries if place in self.program.closure(entry)]
         if failed.refused_in and suspects:
@@ -160,7 +162,9 @@ def _rewrite(part: Project, library: Library | None, options: Options | None, en
         if isinstance(error, TooLarge) and error.entry:
             entry, broken = part.modules[error.entry], error.entry
         size = _LARGE if isinstance(error, TooLarge) else 0
-        return Rewritten(size=size, refusal=failure(entry, error), refused_in=broken)
+        failed = Rewritten(size=size, refusal=failure(entry, error), refused_in=broken)
+        failed.has_too_much_uncalled = isinstance(error, TooLarge) and error.is_uncalled
+        return failed
     if result.refusal is None:
         adopted = {p: m.text for p, m in with_networks.modules.items() if m is not part.modules.get(p)}
         result.texts = adopted | result.texts

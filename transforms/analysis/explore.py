@@ -8,7 +8,7 @@ from collections.abc import Collection, Hashable
 
 from transforms import memory, naming
 from transforms.analysis import estimators, hooks, objects
-from transforms.analysis.facts import Facts, Frame, Site, Style
+from transforms.analysis.facts import Facts, Site, Style
 from transforms.analysis.interpreter import Interpreter
 from transforms.analysis.machine import Arguments
 from transforms.analysis.project import Module, Project, per_module
@@ -46,9 +46,9 @@ class Analyser:
         self._undecided: set[Hashable] = set()
         self._skipped: set[tuple[str, str]] = set()
 
-    def skip(self, frame: Frame) -> None:
-        """Leaves out a function that nothing calls."""
-        self._skipped.add((frame.module.path, _full_name(frame.module, frame.node)))
+    def skip(self, module: Module, function: ast.AST) -> None:
+        """Leaves a function out, unless something calls it."""
+        self._skipped.add(full_name(module, function))
 
     def skipped_in(self, project: Project) -> dict[ast.FunctionDef, Module]:
         modules = (project.modules[path] for path in sorted({path for path, _ in self._skipped}))
@@ -56,7 +56,7 @@ class Analyser:
             node: module
             for module in modules
             for node in module.nodes_of(ast.FunctionDef)
-            if (module.path, _full_name(module, node)) in self._skipped
+            if full_name(module, node) in self._skipped
         }
 
     def __call__(self, project: Project, also: Collection[ast.AST] = ()) -> Facts:
@@ -71,8 +71,9 @@ class Analyser:
         return facts
 
 
-def _full_name(module: Module, function: ast.AST) -> str:
-    return ".".join(filter(None, map(name_of_scope, (function, *module.ancestors(function)))))
+def full_name(module: Module, function: ast.AST) -> tuple[str, str]:
+    """It outlasts edits of the module."""
+    return module.path, ".".join(filter(None, map(name_of_scope, (function, *module.ancestors(function)))))
 
 
 @per_module

@@ -35,8 +35,9 @@ _PLAIN_DECORATORS = ("property", "staticmethod", "classmethod", "add_arg_scope")
 class TooLarge(Exception):
     """The program has more paths than the analysis will follow."""
 
-    def __init__(self, entry: str | None = None) -> None:
+    def __init__(self, entry: str | None, is_uncalled: bool) -> None:
         self.entry = entry  # the path of the entry module that is too large by itself
+        self.is_uncalled = is_uncalled  # only with the functions that nothing calls
 
 
 class Interpreter(Machine):
@@ -98,7 +99,8 @@ class Interpreter(Machine):
             frame.sites.append(site)
             self._sites += self.facts.called_until == END
             if self._sites > _MAX_SITES or len(self.facts.sites) > _MAX_SITES_IN_ALL:
-                raise TooLarge(self._entry if self._sites > _MAX_SITES else None)
+                entry = self._entry if self._sites > _MAX_SITES else None
+                raise TooLarge(entry, is_uncalled=self.facts.called_until != END)
             falls_through, site.end = self.execute(statement), tick()
             if not falls_through:
                 return False
