@@ -14,11 +14,12 @@ from migrate.files import Project
 from migrate.journal import Change
 from migrate.source import Source
 from migrate.writing import why_unwritable
-from transforms import bundle
+from transforms import bundle, workers
 from transforms.findings import Code, Finding
 from transforms.legacy.broken import merge_marker_line
 from transforms.result import EntryPoint, Migration
 
+_MIGRATING_OVER_CHECKING = 20  # in time, for one text
 _REPORT_IT = "the file was left as it is; please report this as a bug in tflift"
 
 
@@ -26,7 +27,10 @@ def checked(
     project: Project, migration: Migration, *, in_place: bool
 ) -> tuple[tuple[Change, ...], Migration]:
     """What can be written, and the migration as it then is. Read-only files are no obstacle to a copy."""
-    outcomes = {path: _change(project, path, text) for path, text in sorted(migration.outputs.items())}
+    texts = sorted(migration.outputs.items())
+    sizes = [len(text) // _MIGRATING_OVER_CHECKING for _, text in texts]
+    done = dict(workers.spread(lambda number: _change(project, *texts[number]), sizes))
+    outcomes = {path: done[number] for number, (path, _) in enumerate(texts)}
     changes = {p: c for p, c in outcomes.items() if isinstance(c, Change) and c.before != c.after}
     obstacles = {path: outcome for path, outcome in outcomes.items() if isinstance(outcome, Finding)}
     obstacles |= _disagreeing_links(project, changes)

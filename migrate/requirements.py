@@ -34,11 +34,11 @@ class Pin:
 
 _TENSORFLOW = Requirement("tensorflow", ">=2.18", "the migrated code is TensorFlow 2")
 _BY_USE = {
-    r'^[\s"]*(import|from) keras\b': Requirement(
+    r'\n[ \t"]*(import|from) keras\b': Requirement(
         "keras", ">=3", "layers or optimizers; comes with TensorFlow"
     ),
-    r'^[\s"]*(import|from) absl\b': Requirement("absl-py", "", "flags or logging; comes with TensorFlow"),
-    r"\btf\.summary\.\w+\(": Requirement(
+    r'\n[ \t"]*(import|from) absl\b': Requirement("absl-py", "", "flags or logging; comes with TensorFlow"),
+    r"tf(?<!\wtf)\.summary\.\w+\(": Requirement(
         "tensorboard", ">=2.18", "summaries are written; install it yourself"
     ),
 }
@@ -61,14 +61,14 @@ _ENTRY = re.compile(
 
 def needed(changes: Sequence[Change]) -> list[Requirement]:
     before, after = (
-        b"\n".join(text or b"" for text in texts).decode(errors="replace")
+        b"".join(b"\n" + (text or b"") for text in texts).decode(errors="replace")
         for texts in ([c.before for c in changes], [c.after for c in changes])
     )
     if not changes:
         return []
-    found = [_TENSORFLOW, *(wanted for use, wanted in _BY_USE.items() if re.search(use, after, re.MULTILINE))]
+    found = [_TENSORFLOW, *(wanted for use, wanted in _BY_USE.items() if re.search(use, after))]
     for name in _UNBUNDLED:
-        was, now = (re.search(rf"^\s*(import|from) {name}\b", text, re.MULTILINE) for text in (before, after))
+        was, now = (re.search(rf"\n[ \t]*(import|from) {name}\b", text) for text in (before, after))
         if now and not was:
             found.append(Requirement(name, "", "no longer part of scikit-learn"))
     return found

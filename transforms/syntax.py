@@ -159,7 +159,8 @@ def start_of(node: ast.AST) -> tuple[int, int]:
 
 def first_line(statement: ast.stmt) -> int:
     """That of its first decorator, if it has any."""
-    return min(node.lineno for node in [statement, *getattr(statement, "decorator_list", ())])
+    decorators: list[ast.expr] | None = getattr(statement, "decorator_list", None)
+    return (decorators[0] if decorators else statement).lineno
 
 
 def end_of(node: ast.AST) -> tuple[int, int]:

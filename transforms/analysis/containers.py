@@ -184,7 +184,10 @@ def change_in_place(machine: Machine, node: Node, added: list[Value], expr: ast.
         machine.inspect(node, *added)
         return part_of(machine, node, [node], expr)
     result = machine.op(expr, [node, *added], "change")
-    node.inputs += [new for new in nodes_in(*added) if node not in upstream([new])]
+    new_nodes = nodes_in(*added)
+    if node in upstream(new_nodes):  # one search for all, as it seldom is
+        new_nodes = [new for new in new_nodes if node not in upstream([new])]
+    node.inputs += new_nodes
     node.certain_effects |= result.certain_effects
     return result
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from transforms import api
 from transforms.analysis import versions
-from transforms.analysis.facts import Read, Write
+from transforms.analysis.facts import Frame, Read, Write
 from transforms.analysis.project import Module
 from transforms.analysis.values import External, Method, Role, Value, has_role
 from transforms.api.builders import expression, spell
@@ -155,8 +155,16 @@ class ApiPass:
             for write in writes
         )
 
+    @functools.cached_property
+    def _module_frames(self) -> dict[Module, list[Frame]]:
+        found = defaultdict(list)
+        for frame in self.context.facts.frames:
+            if isinstance(frame.node, ast.Module):
+                found[frame.module].append(frame)
+        return found
+
     def _module_writes(self, module: Module, name: str) -> set[Write]:
-        frames = (frame for frame in self.context.facts.frames if frame.node is module.tree)
+        frames = self._module_frames.get(module, ())
         return {
             write for frame in frames if name in frame.attributes for write in frame.attributes[name].writes
         }

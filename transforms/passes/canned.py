@@ -34,7 +34,7 @@ _LEARN_EXPORTS = ("export", "export_savedmodel")
 
 
 def rewrite_canned(context: Context) -> None:
-    for module in context.modules:
+    for module in filter(_may_name_constructor, context.modules):
         mentions = _mentions(context, module)
         taken = naming.identifiers(module.tree)
         for is_learn, name, write in (
@@ -50,6 +50,10 @@ def rewrite_canned(context: Context) -> None:
                 _rewrite_mention(context, module, expr, symbol, trainer)
     _rewrite_metric_functions(context)
     _refuse_learn_exports(context)
+
+
+def _may_name_constructor(module: Module) -> bool:
+    return any(symbol.rpartition(".")[2] in module.text for symbol in CONSTRUCTORS)
 
 
 def _mentions(context: Context, module: Module) -> dict[ast.expr, str]:

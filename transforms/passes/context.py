@@ -115,10 +115,13 @@ class Context:
         return name if name.startswith("tf.") else None
 
     def is_always(self, expr: ast.AST, *roles: Role) -> bool:
-        values = self.facts.values_of(expr)
-        return any(has_role(value, *roles) for value in values) and all(
-            has_role(value, *roles) or is_none(value) for value in values
-        )
+        is_ever = False
+        for _, value in self.facts.values.get(expr, ()):
+            if has_role(value, *roles):
+                is_ever = True
+            elif not is_none(value):
+                return False
+        return is_ever
 
     def method_calls(self) -> Iterator[tuple[Module, ast.Call, ast.Attribute, list[Value]]]:
         """Every call of a method that is not the project's own, with the objects that it was called on."""

@@ -20,6 +20,7 @@ from transforms.analysis.values import (
 from transforms.passes.context import Context
 from transforms.rendering import Renderer
 
+COMPARING = (ast.Compare, ast.Call, ast.Set, ast.SetComp, ast.Dict, ast.DictComp)
 _DICTS = {"dict": "TensorDict", "OrderedDict": "OrderedTensorDict"}
 
 

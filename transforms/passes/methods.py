@@ -14,7 +14,7 @@ from transforms.passes.api_calls import drop_session_arguments
 from transforms.passes.context import Context
 from transforms.passes.control_flow import rewrite_control_flow
 from transforms.passes.dimensions import Dimensions
-from transforms.passes.identities import Identities
+from transforms.passes.identities import COMPARING, Identities
 from transforms.rendering import Renderer, call_as, filled
 
 _SPEC_FIELDS = {"output_types": "dtype", "output_shapes": "shape"}
@@ -30,7 +30,7 @@ def rewrite_methods(context: Context) -> None:
     identities = Identities(context)
     for module in context.modules:
         dimensions = Dimensions(context, module)
-        for node in module.nodes:
+        for node in module.nodes_of(ast.Attribute, *COMPARING):
             if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
                 dimensions.rewrite(node)
                 _attribute(context, module, node)

@@ -53,8 +53,9 @@ def rewrite_sessions(context: Context, plan: Plan) -> None:
         if call not in context.handled:
             _method(context, module, call, method, receivers)
     for module in context.modules:
-        for node in module.nodes:
-            _mention(context, context.editors[module], node)
+        editor = context.editors[module]
+        for node in module.nodes_of(ast.withitem, ast.Assign, ast.Expr, ast.Attribute, ast.Name):
+            _mention(context, editor, node)
     for (call, style), route in plan.routes.items():
         editor = context.editor(route.invocations[0].request.run.site)
         if style == "summaries":

@@ -29,7 +29,7 @@ def _statement_at(editor: Editor, line: int) -> ast.stmt:
     statements = [
         node
         for node in editor.module.statements
-        if first_line(node) <= line <= (node.end_lineno or 0) and editor.owns_lines(node)
+        if line <= (node.end_lineno or 0) and first_line(node) <= line and editor.owns_lines(node)
     ]
     return max(statements, key=first_line, default=editor.module.tree.body[0])
 

@@ -14,6 +14,7 @@ from transforms.refine.tidy.temporaries import is_private
 from transforms.syntax import end_of, start_of
 
 NUMBERED = re.compile(r"\b([A-Za-z]\w*)_[2-9]\d?\b")
+_NUMBER = re.compile("_[2-9]")  # much quicker to search for
 _Range = tuple[tuple[int, int], tuple[int, int]]
 
 
@@ -45,7 +46,8 @@ def drop_numbers(round_: Round, sheet: Sheet, scope: Scope) -> None:
 
 @functools.lru_cache(maxsize=1)  # each scope of a module asks
 def _numbered_words(text: str) -> set[str]:
-    return {found.group() for found in NUMBERED.finditer(text)}
+    lines = (line for line in text.split("\n") if _NUMBER.search(line))
+    return {found.group() for line in lines for found in NUMBERED.finditer(line)}
 
 
 def _is_inside(sheet: Sheet, name: str, use: ast.AST, scope: Scope) -> bool:

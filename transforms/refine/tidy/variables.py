@@ -55,16 +55,12 @@ def _is_reshaped(sheet: Sheet, scope: Scope, text: str) -> bool:
     before = "\n".join(map(sheet.original.text_of, sheet.versions(scope)))
     if text.startswith(before):
         return False
+    if "**" in text or text.count("_,") < before.count("_,") or text.count(", _") < before.count(", _"):
+        return True
     old_lines, new_lines = Counter(before.split("\n")), Counter(text.split("\n"))
     old, new = (
         variable_counts("\n".join(lines.elements()))
         for lines in (old_lines - new_lines, new_lines - old_lines)
     )
     assigned = variable_counts(" ".join(name for found in _ASSIGNED.findall(text) for name in found))
-    return (
-        text.count("_,") < before.count("_,")
-        or text.count(", _") < before.count(", _")
-        or any(old[name] != new[name] for name in assigned)
-        or "**" in text
-        or bool(spellings.CLUMSY.search(text))
-    )
+    return any(old[name] != new[name] for name in assigned) or bool(spellings.CLUMSY.search(text))
