@@ -1,6 +1,8 @@
 """Migrates random TF1 programs, and compares the losses of each with those under real TF 1.15.
 
 Run it from the root of the repository, as `python -m benchmarks.random_programs`. A refusal is a failure.
+A program whose results TF 1.15 cannot hold to the tolerance itself has no reference, and the next seed takes
+its place.
 """
 
 import argparse
@@ -28,13 +30,26 @@ import tensorflow as tf
 tf.enable_resource_variables()
 runpy.run_path("train.py", run_name="__main__")
 """
+WITH_NUDGED_DRAWS = """\
+import runpy
+import numpy as np
+
+
+class Nudged(np.random.RandomState):
+    def randn(self, *shape):
+        return super().randn(*shape) * (1 + 2 ** -23)  # one unit in the last place of a float32
+
+
+np.random.RandomState = Nudged
+runpy.run_path("train.py", run_name="__main__")
+"""
 
 
 @dataclass(frozen=True)
 class Outcome:
     """`invalid` is the generator's fault: TF1 fails, or gives other results with resource variables."""
 
-    verdict: str  # same, migrated, refused, crashed, different or invalid
+    verdict: str  # same, migrated, refused, crashed, different, invalid or unstable
     detail: str = ""
     migrated: Mapping[str, str] = field(default_factory=dict)
 
@@ -79,13 +94,19 @@ class Reference:
     def races(self, sources: Mapping[str, str]) -> bool:
         """Whether a program prints something else with resource variables."""
         changed = {path: text.replace("tf.disable_v2_behavior()", "") for path, text in sources.items()}
-        again = {**changed, "again.py": WITH_RESOURCE_VARIABLES}
+        return self._differs(sources, {**changed, "again.py": WITH_RESOURCE_VARIABLES})
+
+    def is_unstable(self, sources: Mapping[str, str]) -> bool:
+        """Whether rounding alone changes what it prints, as when Adam gets a gradient of pure noise."""
+        return self._differs(sources, {**sources, "again.py": WITH_NUDGED_DRAWS})
+
+    def _differs(self, sources: Mapping[str, str], again: Mapping[str, str]) -> bool:
         printed = None
         try:
             printed = results_of(again, self.python, "again.py")
             assert_same_results(printed, self.results(sources))
         except AssertionError:
-            return printed is not None  # not every program can run with them
+            return printed is not None  # not every program can run that way
         return False
 
 
@@ -107,6 +128,8 @@ def try_program(dice: Dice, reference: Reference | None) -> Outcome:
     except AssertionError as error:
         if reference and verdict == "different" and reference.races(sources):
             return Outcome("invalid", f"TF1 races with itself; {error}", migrated)
+        if reference and verdict == "different" and reference.is_unstable(sources):
+            return Outcome("unstable", f"TF1 differs from itself after a nudge; {error}", migrated)
         return Outcome(verdict, str(error), migrated)
     except Exception as error:  # tflift's own, which TFLIFT_DEBUG lets through
         if verdict != "refused":
@@ -161,7 +184,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_arguments()
-    seeds = options.seeds or range(options.first, options.first + options.count)
+    seeds = options.seeds or list(range(options.first, options.first + options.count))
     pinned = dict(pin.partition("=")[::2] for pin in options.pin)
     reference = None if options.migrate_only else Reference(reference_python(), options.references)
     verdicts: Counter[str] = Counter()
@@ -171,14 +194,17 @@ def main() -> int:
         outcome = try_program(dice, reference)
         verdicts[outcome.verdict] += 1
         passed += outcome.passed
+        if outcome.verdict == "unstable" and not options.seeds and len(seeds) < 2 * options.count:
+            seeds.append(seeds[-1] + 1)
         if not outcome.passed and options.simplify:
             dice, outcome = simplified(dice, outcome, None if outcome.verdict == "refused" else reference)
             print(f"{seed:4} needs     {choices(dice)}")
         print(f"{seed:4} {outcome.verdict:9} {outcome.summary[:240]}".rstrip(), flush=True)
         if options.keep and not outcome.passed:
             keep(options.keep / f"seed_{seed}", dice, outcome)
-    print(f"{passed} of {len(seeds)} pass:", ", ".join(f"{n} {name}" for name, n in verdicts.most_common()))
-    return int(passed < len(seeds))
+    wanted = len(options.seeds or ()) or options.count
+    print(f"{passed} of {wanted} pass:", ", ".join(f"{n} {name}" for name, n in verdicts.most_common()))
+    return int(passed < wanted)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,13 @@ def test_random_program_migrates_to_the_same_losses(seed, driver, tf1_python):
     assert outcome.verdict == "same", outcome.detail
 
 
+@pytest.mark.parametrize(("divisor", "is_unstable"), [("1.0", False), ("1e-7", True)])
+def test_only_a_program_that_magnifies_rounding_is_unstable(divisor, is_unstable, tf1_python):
+    text = "import numpy as np\nx = np.random.RandomState(0).randn(1)[0]\n"
+    text += f"print('RESULT', (x - 1.764052) / {divisor})\n"
+    assert Reference(tf1_python).is_unstable({"train.py": text}) == is_unstable
+
+
 def test_each_seed_gives_one_valid_program_of_its_own():
     programs = [generate(Dice(seed)) for seed in range(50)]
     assert programs == [generate(Dice(seed)) for seed in range(50)]
