@@ -20,7 +20,7 @@ from transforms.plan.decisions import REFUSALS_ONE_BY_ONE, Refusal
 
 # In statements followed: by one analysis, and then by all those that ended in a refusal.
 _TOO_LARGE_FOR_TESTS = 30_000  # each refused test would cost half a minute
-_SPENT_FOR_HASTE = 30_000  # from here on, a refusal takes all that lead to it
+_SPENT_FOR_HASTE = 30_000  # from here on, a refusal takes all its callers, and those of the later ones
 _SPENT_FOR_RUNNERS = 200_000  # then all that run or train a graph, from which nearly all refusals come
 _SPENT_FOR_ALL = 500_000
 _TOO_LARGE = "its program is too large to try such functions one by one"
@@ -67,7 +67,9 @@ class LeftOut:
             sites = [each.site]
             if is_hasty or (has_repeated and each is refusal):
                 sites += (site for site in facts.sites if site.statement is each.site.statement)
-            frames = _leading_to(facts, sites) if is_hasty else filter(None, map(facts.uncalled_root, sites))
+            # A helper on the way may be fine by itself, unless the refusal has come back without its callers.
+            is_back = is_hasty and self._repeats[each.finding] > 1
+            frames = _leading_to(facts, sites) if is_back else filter(None, map(facts.uncalled_root, sites))
             yield from ((frame, each.finding) for frame in frames)
         if len(facts.sites) > _TOO_LARGE_FOR_TESTS and _is_in_test(facts, refusal.site):
             reason = replace(refusal.finding, message="its program is too large to try its tests one by one")
