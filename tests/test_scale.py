@@ -79,6 +79,13 @@ assert seen[-1] == (3, 3)
 parent = os.getpid()
 killed = workers.spread(lambda job: job if os.getpid() == parent else os.kill(os.getpid(), 9), [1, 1, 1])
 assert sorted(killed) == [(0, 0), (1, 1), (2, 2)]
+for is_spent, processes in ((lambda: False, 2), (lambda: True, 5)):
+    assert len({pid for _, pid in workers.spread(lambda _: os.getpid(), [1] * 5, is_spent)}) == processes
+try:
+    list(workers.spread(lambda job: 1 / job, [1, 1]))
+    sys.exit("a job's error was lost")
+except ZeroDivisionError:
+    pass
 """
     names = ("session_gan", "session_lstm", "estimator_cnn")
     sources = {

@@ -92,6 +92,7 @@ def _migrate_each(
     progress: Progress | None,
 ) -> list[_Outcome]:
     def work(number: int) -> _Outcome:
+        memory.collect_if_worthwhile()
         program = programs[number]
         try:
             return _migrate_program(program, parsed, library, options)
@@ -100,7 +101,6 @@ def _migrate_each(
         finally:
             for module in program.modules.values() if len(programs) > 1 else ():
                 module.release()
-            memory.collect_if_worthwhile()
 
     sizes = [sum(len(module.text) for module in program.modules.values()) for program in programs]
     # Workers must not each build a TF1 environment, and the library must know if that failed.
@@ -109,7 +109,7 @@ def _migrate_each(
     outcomes = {}
     if progress and len(programs) == 1:
         progress(0, 1)
-    for number, outcome in workers.spread(work, sizes):
+    for number, outcome in workers.spread(work, sizes, memory.is_half_full):
         outcomes[number] = outcome
         if progress:
             progress(len(outcomes), len(programs))

@@ -50,6 +50,11 @@ def keeping_what_exists() -> Iterator[None]:
         gc.unfreeze()
 
 
+def is_half_full() -> bool:
+    """A worker should then end: the system frees its garbage far sooner than the collector finds it."""
+    return 2 * gc.get_count()[0] * workers.sharing > _OBJECTS_BETWEEN_COLLECTIONS
+
+
 def collect_if_worthwhile() -> None:
     """To be called when an analysis has just been dropped."""
     young, collections, _ = gc.get_count()

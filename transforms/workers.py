@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 import threading
@@ -11,18 +12,20 @@ from typing import Any, TypeVar
 _Result = TypeVar("_Result")
 _MAX_WORKERS = 8
 _SIZE_FOR_A_WORKER = 60_000  # characters of source; less is done before a process has paid for itself
-_work: Callable[[int], Any]  # set in workers only
 sharing = 1  # how many processes are at work, this one included
 
 
-def spread(work: Callable[[int], _Result], sizes: Sequence[int]) -> Iterator[tuple[int, _Result]]:
+def spread(
+    work: Callable[[int], _Result], sizes: Sequence[int], is_spent: Callable[[], bool] = lambda: False
+) -> Iterator[tuple[int, _Result]]:
     """Each number below `len(sizes)` with its result, as they get done. Results must pickle.
 
-    Workers are forks, so `work` may be a closure. What it changes stays in the worker.
+    Workers are forks, so `work` may be a closure. What it changes stays in the worker. One for which
+    `is_spent` holds after a job gives way to a new one.
     """
     waiting = dict.fromkeys(range(len(sizes)))
     if (count := _worker_count(sizes)) > 1:
-        for number, result in _in_forks(work, sorted(waiting, key=lambda job: -sizes[job]), count):
+        for number, result in _in_forks(work, sorted(waiting, key=lambda job: -sizes[job]), count, is_spent):
             del waiting[number]
             yield number, result
     for number in waiting:
@@ -39,32 +42,60 @@ def _worker_count(sizes: Sequence[int]) -> int:
     return min(cores, _MAX_WORKERS, len(sizes), 1 + beside_largest // _SIZE_FOR_A_WORKER)
 
 
-def _in_forks(work: Callable[[int], _Result], jobs: list[int], count: int) -> Iterator[tuple[int, _Result]]:
-    """Stops early if processes cannot be had, or one is killed, as for want of memory."""
+def _in_forks(
+    work: Callable[[int], _Result], jobs: list[int], count: int, is_spent: Callable[[], bool]
+) -> Iterator[tuple[int, _Result]]:
+    """Stops early if processes cannot be had, or one fails or is killed, as for want of memory."""
     import multiprocessing
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+    from multiprocessing.connection import wait
 
     if multiprocessing.current_process().daemon:
         return
+    waiting = jobs[::-1]
+    workers: dict[Any, multiprocessing.process.BaseProcess] = {}  # by our end of the pipe to each
     try:
-        pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _start_worker, (work, count))
-    except (OSError, NotImplementedError):
-        return
-    try:
-        futures = {pool.submit(_do, job): job for job in jobs}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    except (BrokenExecutor, OSError):
+        while waiting or workers:
+            while waiting and len(workers) < count:
+                ours, theirs = multiprocessing.Pipe()
+                arguments = (work, waiting.pop(), theirs, count, is_spent)
+                worker = multiprocessing.get_context("fork").Process(
+                    target=_serve, args=arguments, daemon=True
+                )
+                with theirs:
+                    worker.start()
+                workers[ours] = worker
+            pipe: Any
+            for pipe in wait(workers):
+                job, result, takes_more = pipe.recv()
+                if waiting and takes_more:
+                    pipe.send(waiting.pop())
+                else:
+                    _end(workers.pop(pipe), pipe)
+                yield job, result
+    except (EOFError, OSError):
         return
     finally:
-        pool.shutdown(cancel_futures=True)
+        for pipe, process in workers.items():
+            _end(process, pipe)
 
 
-def _start_worker(work: Callable[[int], object], count: int) -> None:
-    global _work, sharing
-    _work, sharing = work, count
+def _end(worker: Any, pipe: Any) -> None:
+    worker.kill()
+    worker.join()
+    pipe.close()
+
+
+def _serve(
+    work: Callable[[int], object], job: int, pipe: Any, count: int, is_spent: Callable[[], bool]
+) -> None:
+    global sharing
+    sharing = count
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the parent reports it
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    with contextlib.suppress(Exception):  # the parent does the job again, and so meets the error itself
+        while True:
+            pipe.send((job, work(job), not is_spent()))
+            job = pipe.recv()
 
 
 def _end_with_parent() -> None:
@@ -73,7 +104,3 @@ def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
-
-
-def _do(job: int) -> Any:
-    return _work(job)
