@@ -20,7 +20,7 @@ from transforms.plan.decisions import REFUSALS_ONE_BY_ONE, Refusal
 
 # In statements followed: by one analysis, and then by all those that ended in a refusal.
 _TOO_LARGE_FOR_TESTS = 30_000  # each refused test would cost half a minute
-_SPENT_FOR_HASTE = 30_000  # from here on, a refusal takes all its callers, and those of the later ones
+_SPENT_FOR_HASTE = 30_000  # from here on, all that reach a refused statement go together
 _SPENT_FOR_RUNNERS = 200_000  # then all that run or train a graph, from which nearly all refusals come
 _SPENT_FOR_ALL = 500_000
 _TOO_LARGE = "its program is too large to try such functions one by one"
