@@ -209,7 +209,9 @@ def test_a_costly_refusal_takes_its_callers_with_it_at_once(monkeypatch, analyse
 
 def test_a_helper_that_only_its_test_holds_up_is_migrated(monkeypatch):
     helper = "def count(make):\n    while make() and tf.layers.dense(tf.ones([1, 2]), 2):\n        pass\n"
+    helper += "def other():\n    count(lambda: False)\n"
     test = "import net\ndef test():\n    net.count(lambda: tf.Session().run(tf.random_normal([])))\n"
+    test += "    assert net.other\n"  # so that the test is followed first
     sources = {"net.py": IMPORT + helper, "net_test.py": IMPORT + test}
     monkeypatch.setattr(left_out, "_SPENT_FOR_HASTE", 0)
     assert left_in(migrate(sources)) == ["test"]

@@ -70,7 +70,8 @@ class LeftOut:
             # A helper on the way may be fine by itself, unless the refusal has come back without its callers.
             is_back = is_hasty and self._repeats[each.finding] > 1
             frames = _leading_to(facts, sites) if is_back else filter(None, map(facts.uncalled_root, sites))
-            yield from ((frame, each.finding) for frame in frames)
+            spares_library = is_hasty and _is_in_test(facts, each.site)  # scripts may need it
+            yield from ((f, each.finding) for f in frames if not spares_library or is_test(f.module.path))
         if len(facts.sites) > _TOO_LARGE_FOR_TESTS and _is_in_test(facts, refusal.site):
             reason = replace(refusal.finding, message="its program is too large to try its tests one by one")
             tests = (site for site in facts.sites if site.is_root and _is_in_test(facts, site))
