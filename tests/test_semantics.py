@@ -18,6 +18,24 @@ data = rng.randn(6, 2).astype(np.float32)
 """
 
 PROGRAMS = {
+    "plain_monitored_sessions_restore_but_save_only_by_their_hooks": """
+        import tempfile
+
+        folder = tempfile.mkdtemp()
+        saving = tf.train.CheckpointSaverHook(folder, save_steps=1)
+        w = tf.get_variable("w", initializer=data[0])
+        loss = tf.reduce_sum(tf.square(w))
+        train = tf.train.MomentumOptimizer(0.1, 0.5).minimize(loss, tf.train.create_global_step())
+        with tf.train.MonitoredSession(hooks=[saving, tf.train.StopAtStepHook(2)]) as sess:
+            while not sess.should_stop():
+                sess.run(train)
+        for _ in range(2):
+            hooks = [tf.train.StopAtStepHook(3)]
+            with tf.train.SingularMonitoredSession(hooks, checkpoint_dir=folder) as sess:
+                while not sess.should_stop():
+                    print("RESULT", sess.run(loss))
+                    sess.run(train)
+        """,
     "helpers_draw_and_print_once": """
         def layer(x):
             print("RESULT building", x.get_shape()[1].value)
@@ -315,3 +333,10 @@ def test_a_choice_between_fed_placeholders_is_refused():
         """
     (finding,) = migrate({"train.py": START + dedent(source)}).findings
     assert "one of several placeholders" in finding.message
+
+
+def test_a_monitored_session_with_a_creator_is_refused():
+    source = "with tf.train.MonitoredSession(make_creator()) as sess:\n    sess.run(tf.constant(1))\n"
+    assert any(
+        "session_creator" in finding.advice for finding in migrate({"train.py": START + source}).findings
+    )

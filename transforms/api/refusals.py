@@ -35,8 +35,8 @@ _EXECUTION = [
     ),
     *refused("xla", "delete it, and give the step jit_compile=True", PYTHON),
     *refused(
-        """train.ChiefSessionCreator train.MonitoredSession train.SessionCreator train.SessionManager
-        train.SingularMonitoredSession train.WorkerSessionCreator train.basic_train_loop""",
+        """train.ChiefSessionCreator train.SessionCreator train.SessionManager
+        train.WorkerSessionCreator train.basic_train_loop""",
         "use tf.train.MonitoredTrainingSession, and migrate again",
         PYTHON,
     ),

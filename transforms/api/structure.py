@@ -10,6 +10,12 @@ CREATE_TRAIN_OP = "tf.contrib.slim.learning.create_train_op"
 CONTRIB_CREATE_TRAIN_OP = "tf.contrib.training.create_train_op"
 WITH_DEPENDENCIES = "tf.python.ops.control_flow_ops.with_dependencies"
 MONITORED_SESSION = "tf.train.MonitoredTrainingSession"
+PLAIN_MONITORS = {
+    "tf.train.MonitoredSession": "session_creator hooks stop_grace_period_secs",
+    "tf.train.SingularMonitoredSession": """hooks scaffold master config checkpoint_dir stop_grace_period_secs
+        checkpoint_filename_with_path""",
+}
+_PLAIN_MONITOR_ADVICE = "write its arguments out, with no session_creator or checkpoint_filename_with_path"
 
 SESSIONS = ("tf.Session", "tf.InteractiveSession")
 SESSION_CONFIGS = ("tf.ConfigProto", "tf.GPUOptions", "tf.RunOptions", "tf.RunMetadata", "tf.GraphOptions")
@@ -98,6 +104,10 @@ ROWS = [
         MONITORED_SESSION,
         "master is_chief checkpoint_dir scaffold hooks chief_only_hooks save_checkpoint_secs",
         "tf2_support.Monitor",
+    ),
+    *(
+        Row(name, Kind.PYTHON, params=tuple(params.split()), advice=_PLAIN_MONITOR_ADVICE)
+        for name, params in PLAIN_MONITORS.items()
     ),
     _row("tf.train.Supervisor", "graph ready_op ready_for_local_init_op is_chief", "tf2_support.Supervision"),
     _row("tf.train.SessionRunArgs", "fetches feed_dict options", "tf2_support.HookRequest"),
