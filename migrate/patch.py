@@ -6,27 +6,32 @@ The headers are plain ones. With git's own, `git apply` in a subfolder of a repo
 from __future__ import annotations
 
 import difflib
-import functools
 import io
 import os
 import re
+import weakref
 from collections.abc import Iterable, Sequence
 
 from migrate.journal import Change
+from transforms import workers
 
 _NEEDS_QUOTES = re.compile('[\x00-\x1f\x7f"\\\\\ud800-\udfff]')
+_MIGRATING_OVER_COMPARING = 20  # in time, for one text
+# The patch and the summary both ask.
+_known_hunks: weakref.WeakKeyDictionary[Change, tuple[bytes, ...]] = weakref.WeakKeyDictionary()
 
 
 def unified_diff(changes: Iterable[Change], prefix: str = "") -> bytes:
     """`prefix` goes in front of every path."""
     # An empty file has only a header, which would swallow the header of a file after it.
     ordered = sorted(changes, key=lambda change: (not change.after, change.path))
-    return b"".join(_header(change, prefix) + b"".join(_hunks(change)) for change in ordered)
+    pairs = zip(ordered, _hunks_of(ordered), strict=True)
+    return b"".join(_header(change, prefix) + b"".join(hunks) for change, hunks in pairs)
 
 
 def count_lines(changes: Sequence[Change]) -> tuple[int, int]:
     """How many lines are added, and how many removed."""
-    signs = b"".join(line[:1] for change in changes for line in _hunks(change))
+    signs = b"".join(line[:1] for hunks in _hunks_of(changes) for line in hunks)
     return signs.count(b"+"), signs.count(b"-")
 
 
@@ -45,10 +50,20 @@ def _name(path: str) -> bytes:
     return b'"%s"' % re.sub(rb'[^ -~]|["\\]', lambda odd: b"\\%03o" % ord(odd[0]), raw)
 
 
-@functools.lru_cache(maxsize=4096)  # the patch and the summary both ask
+def _hunks_of(changes: Sequence[Change]) -> list[tuple[bytes, ...]]:
+    new = [change for change in changes if change not in _known_hunks]
+    sizes = [len(change.before or b"") // _MIGRATING_OVER_COMPARING for change in new]
+    for number, hunks in workers.spread(lambda number: _hunks(new[number]), sizes):
+        _known_hunks[new[number]] = hunks
+    return [_known_hunks[change] for change in changes]
+
+
 def _hunks(change: Change) -> tuple[bytes, ...]:
     old, new = (io.BytesIO(content).readlines() for content in (change.before or b"", change.after))
-    lines = list(difflib.diff_bytes(difflib.unified_diff, old, new))[2:]
+    if new and not old:
+        lines = [b"@@ -0,0 +1%s @@\n" % (b",%d" % len(new) * (len(new) > 1)), *(b"+" + line for line in new)]
+    else:
+        lines = list(difflib.diff_bytes(difflib.unified_diff, old, new))[2:]
     return tuple(
         line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections import Counter
 
 import click
@@ -100,8 +101,9 @@ def print_entry_points(plan: Plan) -> None:
 
 
 def print_findings(plan: Plan) -> None:
+    name_of = functools.cache(lambda path: shown(plan.root / path))
     for finding in map(plan.project.placed, plan.findings):
-        place = click.style(f"{shown(plan.root / finding.path)}:{finding.line}:{finding.column}:", bold=True)
+        place = click.style(f"{name_of(finding.path)}:{finding.line}:{finding.column}:", bold=True)
         code = click.style(finding.code.value, fg=_COLOURS[finding.code.severity])
         words = " ".join(f"{finding.message}; {finding.advice}".split("\n"))
         click.echo(f"{place} {code} {printable(words)}", err=True)

@@ -9,10 +9,11 @@ from migrate.line_length import with_line_length
 from tests.harness import PROGRAMS, read_sources
 from tests.pyflakes import new_findings
 from tests.trees import write_tree
+from transforms.analysis.project import parse
 from transforms.engine import as_python3, migrate
 from transforms.habits import line_length
 from transforms.options import FAITHFUL, Options
-from transforms.passes.imports import finish_imports
+from transforms.passes.finishing import finished_text
 from transforms.passes.long_lines import wrap_long_lines
 
 LAYOUTS = {
@@ -41,29 +42,35 @@ LAYOUTS = {
         "y = f(first_one, second_one, third_one,\n            fourth)",
         "y = f(first_one, second_one, third_one,\n      fourth)",
     ),
+    "numbers and strings that hold operators": (
+        "y = f(1e-05, 0x1e + 1, 'a, (b', r'\\'', last_one)",
+        "y = f(1e-05, 0x1e + 1, 'a, (b', r'\\'',\n      last_one)",
+    ),
     "a remark": ("y = f(a)  # a remark may run over the margin", None),
     "a comment inside": ("y = f(first_one, second_one, third_one, d,  # why\n      e)", None),
     "a string of several lines": ("y = f(first_one, second_one, third_one, '''a\n b''')", None),
 }
 
 
+def laid_out(text, original, limit):
+    return "".join(wrap_long_lines(parse("a.py", text), original, limit))
+
+
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_layout(name):
     before, after = LAYOUTS[name]
-    assert wrap_long_lines("a.py", before + "\n", "", 40) == (after or before) + "\n"
+    assert laid_out(before + "\n", "", 40) == (after or before) + "\n"
 
 
 def test_the_users_own_long_lines_stay():
     text = "y = f(first_one, second_one, third_one, fourth)\n"
-    assert wrap_long_lines("a.py", text, text, 40) == text
+    assert laid_out(text, text, 40) == text
 
 
 def test_layout_keeps_the_meaning_of_every_test_program():
     for path, text in read_sources(PROGRAMS).items():
         for source in as_python3({path: text}).values() if "print " in text else [text]:
-            assert ast.dump(ast.parse(wrap_long_lines(path, source, "", 60))) == ast.dump(
-                ast.parse(source)
-            ), path
+            assert ast.dump(ast.parse(laid_out(source, "", 60))) == ast.dump(ast.parse(source)), path
 
 
 @pytest.mark.parametrize(
@@ -98,7 +105,7 @@ def test_line_length_comes_from_the_projects_settings(files, limit, tmp_path):
 def test_imports_go_beside_their_like():
     header = "import os\n\nimport numpy as np\nimport tensorflow as tf\n\n"
     code = "absl.flags.DEFINE_string('a', '', '')\nf(keras.a, types.b, tf2_support.c)\n"
-    assert finish_imports("a.py", ast.parse(header), header + code).split("\n")[:10] == [
+    assert finished_text(parse("a.py", header + code), parse("a.py", header)).split("\n")[:10] == [
         *("import os", "import types", ""),
         *("from absl import flags", "import keras", "import numpy as np", "import tensorflow as tf"),
         *("import tf2_support", "", "flags.DEFINE_string('a', '', '')"),

@@ -567,6 +567,26 @@ def test_an_uncalled_function_does_not_hold_up_the_training():
     assert ["nothing here calls show_other()" in finding.message for finding in migration.findings] == [True]
 
 
+def test_an_uncalled_function_that_is_left_keeps_its_own_statements():
+    left = """
+        def batches(extras):
+            value = tf.random_uniform([2])
+            extras.noise = tf.get_variable("noise", [2]) * value
+            batch = tf.train.batch([value * 2], 4)
+            return batch, tf.train.batch([extras.noise], 4)
+        """
+    script = """
+        loss = tf.Variable(1.0) ** 2
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(loss)
+        with tf.Session() as sess:
+            sess.run(train)
+        """
+    migration = migrate({"train.py": START + dedent(left) + dedent(script)})
+    assert any("nothing here calls batches()" in finding.message for finding in migration.findings)
+    assert "GradientTape" in migration.outputs["train.py"]
+    assert "    batch = tf.train.batch([value * 2], 4)\n" in migration.outputs["train.py"]
+
+
 WARNED = {
     "W216": """
         loss = tf.Variable(1.0) ** 2

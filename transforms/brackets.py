@@ -4,11 +4,18 @@ from __future__ import annotations
 
 import functools
 import keyword
-import tokenize
+import re
 from dataclasses import dataclass, field
 
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
-_WHITE_SPACE = (tokenize.INDENT, tokenize.DEDENT, tokenize.NL)
+# Enough for code that is known to parse, and several times as fast as tokenize.
+_TOKEN = re.compile(
+    r"""([ \t\f]*)("""
+    r"""[A-Za-z]{0,2}(?:\"\"\"(?:\\.|[^\\])*?\"\"\"|'''(?:\\.|[^\\])*?'''"""
+    r"""|"(?!"")(?:\\.|[^\\"])*"|'(?!'')(?:\\.|[^\\'])*')"""
+    r"""|0[xX]\w+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE][-+]?\d[\d_]*)?\w*|[\w\x80-\U0010ffff]+"""
+    r"""|\#.*|\.\.\.|->|(?:\*\*|//|<<|>>|[-+*/%@&|^<>=!:])=?|\S)"""
+)
 
 
 @dataclass(eq=False)
@@ -59,11 +66,12 @@ class Piece:
 
     @functools.cached_property
     def holds_table(self) -> bool:
-        return self.is_table or any(piece.holds_table for piece in self.inside)
+        return self.is_table or any(piece.holds_table for piece in self.inside if piece.inside)
 
 
 def flat(pieces: list[Piece] | tuple[Piece, ...]) -> str:
-    return "".join(piece.gap * bool(index) + piece.flat for index, piece in enumerate(pieces))
+    spaced = "".join([piece.gap + (piece.flat if piece.closer else piece.text) for piece in pieces])
+    return spaced[len(pieces[0].gap) :] if pieces else ""
 
 
 @dataclass
@@ -75,34 +83,32 @@ class LogicalLine:
 
 def read_line(lines: list[str], first: int) -> LogicalLine | None:
     """The logical line that starts at this index. None if a comment or a string decides where it breaks."""
-    rest = (f"{lines[index]}\n" for index in range(first, len(lines)))
     open_brackets = [Piece("")]
-    previous, end = "", (0, 0)
-    remark, string_start, string_depth = "", (0, 0), 0
-    for kind, text, start, stop, line in tokenize.generate_tokens(lambda: next(rest, "")):
-        if kind == tokenize.NEWLINE:
-            return LogicalLine(open_brackets[0].inside, start[0], remark)
-        name = tokenize.tok_name[kind]
-        if name.endswith("STRING_START"):  # since Python 3.12, an f-string is several tokens
-            string_start, string_depth = string_start if string_depth else start, string_depth + 1
-        elif name.endswith("STRING_END"):
-            start, text, string_depth = string_start, line[string_start[1] : stop[1]], string_depth - 1
-        if string_depth or kind in _WHITE_SPACE:
-            continue
-        if remark or start[0] != stop[0]:
-            return None
-        if kind == tokenize.COMMENT:
-            remark = line[end[1] :].rstrip("\n")
-            continue
-        piece = Piece(text, line[end[1] : start[1]], start[1])
-        if start[0] != end[0]:
-            is_tight = previous in (*_OPENERS, ".") or text in (*_CLOSERS, ".", ",")
-            is_keyword_value = previous == "=" and len(open_brackets) > 1
-            piece.gap, piece.indent = "" if is_tight or is_keyword_value else " ", line[: start[1]]
-        if text in _CLOSERS:
-            open_brackets.pop().closer = piece
-        else:
-            open_brackets[-1].inside.append(piece)
-            open_brackets += [piece] * (text in _OPENERS)
-        previous, end = text, stop
+    previous = ""
+    for index in range(first, len(lines)):
+        line, column, is_continued = lines[index], 0, False
+        for gap, text in _TOKEN.findall(line):
+            if text[0] == "#":
+                is_last = len(open_brackets) == 1
+                return (
+                    LogicalLine(open_brackets[0].inside, index - first + 1, gap + text) if is_last else None
+                )
+            if text in ("'", '"'):  # a string that goes on in the next line
+                return None
+            if is_continued := text == "\\":
+                break
+            piece = Piece(text, gap, column + len(gap))
+            if not column:
+                is_tight = previous in (*_OPENERS, ".") or text in (*_CLOSERS, ".", ",")
+                is_keyword_value = previous == "=" and len(open_brackets) > 1
+                piece.gap, piece.indent = "" if is_tight or is_keyword_value else " ", gap
+            if text in _CLOSERS:
+                open_brackets.pop().closer = piece
+            else:
+                open_brackets[-1].inside.append(piece)
+                if text in _OPENERS:
+                    open_brackets.append(piece)
+            previous, column = text, piece.column + len(text)
+        if len(open_brackets) == 1 and not is_continued:
+            return LogicalLine(open_brackets[0].inside, index - first + 1, "")
     return None

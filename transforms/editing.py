@@ -10,22 +10,11 @@ import re
 from collections import defaultdict
 
 from transforms.analysis.project import Module
-from transforms.lines import STRING_NEWLINE, dedent, finished, indent, split_lines
+from transforms.lines import COMMENT_OR_STRING, STRING_NEWLINE, dedent, finished, indent, split_lines
 from transforms.rendering import Renderer, Rewrite, constant
 from transforms.syntax import blocks_of, end_of, start_of
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-# Enough for text that is known to parse, and twenty times as fast as tokenize.
-_COMMENT_OR_STRING = re.compile(
-    "|".join(
-        [
-            r"#[^\n]*",
-            *(rf"{q * 3}[^{q}\\]*(?:(?:\\.|{q}(?!{q * 2}))[^{q}\\]*)*{q * 3}" for q in "'\""),
-            *(rf"{q}[^{q}\\\n]*(?:\\.[^{q}\\\n]*)*{q}" for q in "'\""),
-        ]
-    ),
-    re.DOTALL,
-)
 
 
 @functools.lru_cache(maxsize=256)
@@ -41,7 +30,7 @@ def _scanned(source: str) -> tuple[list[str], list[int], list[tuple[int, str]], 
             comments.append((match.start(), match[0]))
         return match[0].replace("\n", STRING_NEWLINE)
 
-    return lines, starts, comments, _COMMENT_OR_STRING.sub(marked, text)
+    return lines, starts, comments, COMMENT_OR_STRING.sub(marked, text)
 
 
 class Editor:

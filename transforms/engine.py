@@ -27,9 +27,9 @@ from transforms.legacy.sources import Sources
 from transforms.legacy.upgrade import package_breakages, upgrade_packages, upgrade_python
 from transforms.options import FAITHFUL, Options
 from transforms.passes import todos
-from transforms.passes.imports import SUPPORT, finish_imports, support_names
+from transforms.passes.finishing import finished_text
+from transforms.passes.imports import SUPPORT, support_names
 from transforms.passes.library_nets import SOURCE_FOLDER, Library, imports_networks
-from transforms.passes.long_lines import wrap_long_lines
 from transforms.refine.draft import Draft
 from transforms.refine.pipeline import refine
 from transforms.result import EntryPoint, Migration, ModelForm
@@ -37,7 +37,8 @@ from transforms.salvage import Salvage, failure, syntax_error
 
 Progress = Callable[[int, int], None]
 
-_COST_OF_A_BUNDLE = 20_000  # in characters of source that take as long to migrate
+# In characters of source that take as long to migrate.
+_COST_OF_A_BUNDLE, _COST_OF_NETWORKS = 20_000, 50_000
 
 
 @dataclass
@@ -102,7 +103,7 @@ def _migrate_each(
             for module in program.modules.values() if len(programs) > 1 else ():
                 module.release()
 
-    sizes = [sum(len(module.text) for module in program.modules.values()) for program in programs]
+    sizes = [sum(map(_cost, program.modules.values())) for program in programs]
     # Workers must not each build a TF1 environment, and the library must know if that failed.
     if library and any(map(imports_networks, (m for program in programs for m in program.modules.values()))):
         library(f"{SOURCE_FOLDER}/__init__.py")
@@ -114,6 +115,10 @@ def _migrate_each(
         if progress:
             progress(len(outcomes), len(programs))
     return [outcomes[number] for number in range(len(programs))]
+
+
+def _cost(module: Module) -> int:
+    return len(module.text) + _COST_OF_NETWORKS * imports_networks(module)
 
 
 def as_python3(sources: Mapping[str, str]) -> dict[str, str]:
@@ -231,24 +236,28 @@ def _migrate_readable(
         project.with_texts(salvage.result.texts), project, {*salvage.result.texts}, options, is_complete
     )
     refine(draft)
-    texts = {module.path: module.text for module in draft.modules} | upgrade_packages(draft.project, migrated)
-    finished = project.with_texts(
-        {path: _finished(project, path, text, options) for path, text in texts.items()}
-    )
-    sources = Sources(finished)
-    strays = [finding for path in migrated for finding in left_behind.unmarked_uses(sources.by_path[path])]
+    draft.update(upgrade_packages(draft.project, migrated))
+    refined, sources = draft.project, Sources(draft.project).by_path
+    strays = [
+        finding
+        for path in migrated
+        for finding in left_behind.unmarked_uses(sources[path], is_draft=path in draft.changed)
+    ]
     placed, unplaced = _refusals(salvage, migrated)
     editors = Editors()
-    todos.mark(editors, finished, [*strays, *(_moved(finding, project, finished) for finding in placed)])
+    todos.mark(editors, refined, [*strays, *(_moved(finding, project, refined) for finding in placed)])
 
     left = [
         *salvage.result.findings,
         *draft.findings,
-        *(_moved(finding, finished, project) for finding in strays),
+        *(_moved(finding, refined, project) for finding in strays),
     ]
     outcome = _Outcome(styles=salvage.styles, models=draft.models)
     outcome.folders = {folder for entry in salvage.entries for folder in _import_roots(project, entry)}
-    outcome.texts = {path: module.text for path, module in finished.modules.items()} | editors.results()
+    outcome.texts = {
+        path: _finished(module, project.modules.get(path), options) if path in draft.changed else module.text
+        for path, module in refined.with_texts(editors.results()).modules.items()
+    }
     outcome.findings = [*map(upgrade.in_original, [*left, *placed, *unplaced]), *upgrade.findings]
     outcome.findings += package_breakages(upgrade)
     scripts = (entry for entry in salvage.entries if entry.has_main_guard or salvage.styles.get(entry.path))
@@ -297,13 +306,11 @@ def _avoids(project: Project, entry: Module, findings: list[Finding]) -> bool:
     return left_behind.avoids(modules, blocking)
 
 
-def _finished(project: Project, path: str, text: str, options: Options) -> str:
-    original = project.modules.get(path) or parse(path, "")
-    if todos.without_todos(text) == original.text:
-        return text
-    return wrap_long_lines(
-        path, finish_imports(path, original.tree, text), original.text, options.line_length
-    )
+def _finished(module: Module, original: Module | None, options: Options) -> str:
+    original = original or parse(module.path, "")
+    if todos.without_todos(module.text) == original.text:
+        return module.text
+    return finished_text(module, original, options.line_length)
 
 
 def _support_files(outcomes: list[_Outcome], outputs: Mapping[str, str]) -> dict[str, str]:

@@ -5,11 +5,8 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-# A comment is matched too, so that the quotes in it open nothing.
-_COMMENT_OR_STRING = re.compile(
-    r"""\#.*|'''(?s:\\.|[^\\])*?'''|\"\"\"(?s:\\.|[^\\])*?\"\"\""""
-    r"""|'(?:\\(?s:.)|[^\\'\n])*'|"(?:\\(?s:.)|[^\\"\n])*\""""
-)
+from transforms.lines import COMMENT_OR_STRING
+
 _PLAIN_WORD = re.compile(r"""(['"])[\w./:-]*\1""")
 _NARROW_LIMITS, _WIDE_LIMITS = (79, 80), (88, 100, 120)
 _NEAR_THE_MARGIN = 72
@@ -24,7 +21,8 @@ def width(line: str) -> int:
 
 def line_length(text: str) -> int:
     """The narrowest usual limit that the file keeps, a few lines aside. Short lines alone show no limit."""
-    widths = sorted((width(line) for line in text.split("\n") if line and "://" not in line), reverse=True)
+    lines = text.expandtabs(TAB_WIDTH).split("\n")
+    widths = sorted((len(line) for line in lines if line and "://" not in line), reverse=True)
     kept = widths[len(widths) // _LINES_PER_OUTLIER :] or [0]
     shows_margin = sum(each >= _NEAR_THE_MARGIN for each in kept) >= _LINES_THAT_SHOW_A_MARGIN
     limits = (*_NARROW_LIMITS, *_WIDE_LIMITS) if shows_margin else _WIDE_LIMITS
@@ -33,7 +31,7 @@ def line_length(text: str) -> int:
 
 def with_quotes_of(original: str, text: str) -> str:
     """The text, with the strings that are new in it in the quotes that the original mostly has."""
-    literals = _COMMENT_OR_STRING.findall(original)
+    literals = COMMENT_OR_STRING.findall(original)
     counts = Counter(each[0] for each in literals if not each.startswith(("#", '"""', "'''")))
     if counts["'"] == counts['"']:
         return text
@@ -44,4 +42,4 @@ def with_quotes_of(original: str, text: str) -> str:
         is_new = literal[0] != quote and literal not in known and _PLAIN_WORD.fullmatch(literal)
         return f"{quote}{literal[1:-1]}{quote}" if is_new else literal
 
-    return _COMMENT_OR_STRING.sub(requoted, text)
+    return COMMENT_OR_STRING.sub(requoted, text)

@@ -21,7 +21,7 @@ _INSIDE_AN_OPERAND, _SUBSCRIPT = 1.4, 2.0
 _MOST_BRACKETS, _MOST_TRIES = 8, 20_000
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Text:
     """Code that has been laid out from some column."""
 
@@ -50,7 +50,7 @@ class Layout:
     def _best(self, run: Run, column: int, indent: str, tail: int, is_enclosed: bool) -> Text:
         """`indent` is that of the line on which the run starts; `tail` is the width of what follows it."""
         plain = Text("", column).then(flat(run))
-        has_table = any(piece.holds_table for piece in run)
+        has_table = any(piece.holds_table for piece in run if piece.inside)
         self._tries_left -= 1
         if (plain.end + tail <= self.limit or self._tries_left < 0) and not has_table:
             return plain

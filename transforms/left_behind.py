@@ -23,18 +23,23 @@ _MAIN_TEST = "__name__ == '__main__'"
 _COMPAT = re.compile(r"\.compat\.v1\b")
 
 
-def tf1_uses(source: Source, *, with_compat: bool = True) -> list[tuple[ast.AST, str]]:
-    """Each import or mention of something that TF2 lacks, in source order."""
-    if not any(other.module.imports_tensorflow for other in source.visible):
+def tf1_uses(
+    source: Source, *, with_compat: bool = True, is_draft: bool = False
+) -> list[tuple[ast.AST, str]]:
+    """Each import or mention of something that TF2 lacks, in source order. A draft need not import `tf`."""
+    if not is_draft and not any(other.module.imports_tensorflow for other in source.visible):
         return []
     named: list[tuple[ast.AST, str]] = [(alias, source.imported(alias)) for alias in source.nodes(ast.alias)]
     aliases = ((other, alias) for other in source.visible for alias in other.nodes(ast.alias))
     roots = {bound_name(alias) for other, alias in aliases if api.is_tensorflow(other.imported(alias))}
-    for start in (name for name in source.nodes(ast.Name) if name.id in roots):
+    for start in (name for name in source.nodes(ast.Name) if name.id in roots or name.id == "tf"):
         chain: ast.AST = start
-        while isinstance(source.parent(chain), ast.Attribute):
-            chain = source.parent(chain)
-        named.append((chain, source.name_of(chain) if chain is not start else ""))
+        members = ""
+        while isinstance(outer := source.parent(chain), ast.Attribute):
+            chain, members = outer, f"{members}.{outer.attr}"
+        if members:
+            is_implied = is_draft and start.id == "tf" and source.is_free("tf", start)
+            named.append((chain, ("tensorflow" if is_implied else source.name_of(start)) + members))
     found = [
         (node, name)
         for node, name in named
@@ -50,7 +55,7 @@ def _is_gone(name: str) -> bool:
     return bool(_NEVER_NATIVE.match(name)) or not prefixes.isdisjoint(_GONE)
 
 
-def unmarked_uses(source: Source) -> Iterator[Finding]:
+def unmarked_uses(source: Source, *, is_draft: bool = False) -> Iterator[Finding]:
     """In a module that has been migrated: those with no TODO above their statement or one around it."""
     marked = {finding.line for finding in todos.open_todos(source.module)}
     lines = source.text.split("\n")
@@ -61,7 +66,7 @@ def unmarked_uses(source: Source) -> Iterator[Finding]:
             line -= 1
         return line in marked
 
-    for node, name in tf1_uses(source):
+    for node, name in tf1_uses(source, is_draft=is_draft):
         statements = [outer for outer in source.module.ancestors(node) if isinstance(outer, ast.stmt)]
         if not any(map(has_todo, statements)) and not source.is_guarded(node):
             message = f"{api.spelled(name)} is TF1, and tflift did not see how it is used here"

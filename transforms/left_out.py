@@ -14,9 +14,11 @@ from transforms.analysis.explore import Analyser, full_name
 from transforms.analysis.facts import Facts, Frame, Site
 from transforms.analysis.project import Module, Project
 from transforms.analysis.uncalled import is_test
+from transforms.editing import Editor, Editors
 from transforms.findings import Code, Finding
 from transforms.passes.context import Context
 from transforms.plan.decisions import REFUSALS_ONE_BY_ONE, Refusal
+from transforms.rendering import Renderer
 
 # In statements followed: by one analysis, and then by all those that ended in a refusal.
 _TOO_LARGE_FOR_TESTS = 30_000  # each refused test would cost half a minute
@@ -76,6 +78,25 @@ class LeftOut:
             reason = replace(refusal.finding, message="its program is too large to try its tests one by one")
             tests = (site for site in facts.sites if site.is_root and _is_in_test(facts, site))
             yield from ((root, reason) for root in map(facts.uncalled_root, tests) if root)
+
+    def put_back(self, facts: Facts, original: Project) -> Project:
+        """The program, less what preparations have done to the skipped functions that nothing calls."""
+        called = {
+            frame.node
+            for frame in facts.frames
+            if frame.sites and facts.uncalled_root(frame.sites[0]) is not frame
+        }
+        skipped, editors = self._analyse.skipped_in(facts.project), Editors()
+        for function, module in skipped.items():
+            before = original.modules[module.path]
+            if function in called or module.text == before.text:
+                continue
+            versions = [f for f in before.nodes_of(ast.FunctionDef) if f.name == function.name]
+            versions = [f for f in versions if full_name(before, f) == full_name(module, function)]
+            old = Editor(before)
+            if len(versions) == 1 and old.source(versions[0]) != editors[module].source(function):
+                editors[module].replace(function, Renderer(old).statement(versions[0], with_comments=False))
+        return facts.project.with_texts(editors.results())
 
     def report(self, context: Context) -> None:
         """One that was skipped is still migrated if something else calls it."""

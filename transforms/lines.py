@@ -10,6 +10,17 @@ STRING_NEWLINE = "\0"
 # Lines that stand for vertical space until the file is complete.
 GAP = "\x01\n"  # a statement was here: keep the blank lines of one side only
 SPACE = "\x02\n"  # next to a new definition
+# Enough for text that is known to parse, and twenty times as fast as tokenize.
+COMMENT_OR_STRING = re.compile(
+    "|".join(
+        [
+            r"#[^\n]*",
+            *(rf"{q * 3}[^{q}\\]*(?:(?:\\.|{q}(?!{q * 2}))[^{q}\\]*)*{q * 3}" for q in "'\""),
+            *(rf"{q}[^{q}\\\n]*(?:\\.[^{q}\\\n]*)*{q}" for q in "'\""),
+        ]
+    ),
+    re.DOTALL,
+)
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _MARKED_BLANKS = re.compile(r"(?:^[ \t]*[\x01\x02]?\n)+", re.MULTILINE)
 

@@ -67,6 +67,7 @@ from transforms.passes.helper_inputs import HelperInputs
 from transforms.plan.decisions import Refusal
 from transforms.plan.planner import Plan, make_general_plan, make_plan
 from transforms.plan.trainers import plan_trainers
+from transforms.syntax import walk
 
 # Rewrites within TF1. Each gets a fresh analysis, and they are repeated until none has anything to do.
 _PREPARATIONS = (
@@ -130,36 +131,46 @@ def _rewrite(original: Project, options: Options, analyse: Analyser, left_out: L
     result.size = len(context.facts.sites)
     result.styles = {module.path: styles for module, styles in context.facts.styles.items()}
     try:
-        plan = _rewrite_what_is_called(context, analyse, left_out)
+        plan, edited = _rewrite_what_is_called(original, context, analyse, left_out)
     except Refusal as refusal:
         result.refusal = in_original(refusal.finding, original, context.facts.project)
         result.refused_in = refusal.site.frame.callers()[-1].module.path
         return result
     facts = context.facts
-    found = list(dict.fromkeys([*context.findings, *plan.layout.decisions.refused_runs.values()]))
-    todos.mark(context.editors, facts.project, found)
-    prepared = {path: module.text for path, module in facts.project.modules.items()}
-    texts = prepared | context.editors.results()
+    texts = {path: module.text for path, module in facts.project.modules.items()} | edited
     result.texts = {path: text for path, text in texts.items() if text != original.modules[path].text}
-    found += plan.layout.decisions.warnings.values()
+    found = [*_left_for_a_person(context, plan), *plan.layout.decisions.warnings.values()]
     result.findings += [in_original(finding, original, facts.project) for finding in found]
     return result
 
 
-def _rewrite_what_is_called(context: Context, analyse: Analyser, left_out: LeftOut) -> Plan:
+def _rewrite_what_is_called(
+    original: Project, context: Context, analyse: Analyser, left_out: LeftOut
+) -> tuple[Plan, dict[str, str]]:
     """A function that nothing calls is left as it is, if it would hold up the program."""
     while True:
         try:
             plan, found_schedules = _prepare_and_plan(context, analyse)
             _apply_passes(context, plan, found_schedules)
-            context.editors.results()  # rendering is what finds the arguments that cannot be translated
-            break
+            left_out.report(context)
+            return plan, _with_todos(context, plan)
         except Refusal as refusal:
             if not left_out.take(context.facts, refusal):
                 raise
-        _analyse_again(context, analyse, context.facts.project)
-    left_out.report(context)
-    return plan
+        _analyse_again(context, analyse, left_out.put_back(context.facts, original))
+
+
+def _left_for_a_person(context: Context, plan: Plan) -> list[Finding]:
+    return list(dict.fromkeys([*context.findings, *plan.layout.decisions.refused_runs.values()]))
+
+
+def _with_todos(context: Context, plan: Plan) -> dict[str, str]:
+    """Rendering finds the arguments that cannot be translated, and is done again if it found any."""
+    marked = None
+    while marked != (found := _left_for_a_person(context, plan)):
+        todos.mark(context.editors, context.facts.project, marked := found)
+        texts = context.editors.results()
+    return texts
 
 
 def _prepare(context: Context, analyse: Analyser) -> bool:
@@ -193,7 +204,7 @@ def _prepare_and_plan(context: Context, analyse: Analyser) -> tuple[Plan, list[s
         found_schedules = schedules.find_schedules(context.layout)
         dissolved = control_dependencies.dissolved_expressions(context) | estimator.unread_train_ops(context)
         dissolved.update(
-            node for schedule in found_schedules for rate in schedule.rates for node in ast.walk(rate)
+            node for schedule in found_schedules for rate in schedule.rates for node in walk(rate)
         )
         try:
             return make_plan(context.facts, dissolved, context.decisions), found_schedules

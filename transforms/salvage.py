@@ -147,8 +147,8 @@ def _rewrite(part: Project, library: Library | None, options: Options | None, en
             return rewrite(with_networks, only_called=True)
         result = rewrite_with_fixes(with_networks, options)
         for path, text in result.texts.items():
-            compile(text, path, "exec", dont_inherit=True)
             module = parse(path, text)
+            compile(module.tree, path, "exec", dont_inherit=True)
             if name := _binds_reserved(module) and name_clash(with_networks.modules[path].tree, module.tree):
                 message = f"the variable {name} would hide a module that the migrated code needs"
                 refusal = Finding(path, 1, 1, Code.UNSUPPORTED_SHAPE, message, "rename it")

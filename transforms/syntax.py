@@ -17,14 +17,16 @@ class _ChildFields(dict[type[ast.AST], tuple[str, ...]]):
     """For each kind of node, the fields that may hold syntax. `Load` and `Store` do not count."""
 
     def __missing__(self, kind: type[ast.AST]) -> tuple[str, ...]:
-        fields = () if kind is ast.Constant else kind._fields
+        fields = () if kind in _HOLDING_ONLY_NAMES else kind._fields
         self[kind] = tuple(name for name in fields if name not in _PLAIN_FIELDS)
         return self[kind]
 
 
-_PLAIN_FIELDS = ("ctx", "id", "attr", "arg", "type_comment")
+_PLAIN_FIELDS = ("ctx", "id", "attr", "arg", "type_comment", "kwd_attrs")
+_HOLDING_ONLY_NAMES = (ast.Constant, ast.Global, ast.Nonlocal, ast.alias)
 _BLOCK_FIELDS = ("body", "handlers", "cases", "orelse", "finalbody")
 _SIMPLE_STATEMENTS = frozenset({ast.Assign, ast.Expr, ast.Return})
+_WITH_ONE_BLOCK = frozenset({ast.FunctionDef, ast.ClassDef, ast.With})
 _OWN_SCOPES = frozenset({ast.FunctionDef, ast.Lambda, ast.ClassDef})
 _CHILD_FIELDS = _ChildFields()
 # The parser uses the same three objects everywhere.
@@ -49,34 +51,33 @@ def parents_below(root: ast.AST) -> dict[ast.AST, ast.AST]:
     parents = {}
     nodes = [root]
     for node in nodes:
-        for name in _CHILD_FIELDS[type(node)]:
-            held = getattr(node, name, None)
-            for child in held if type(held) is list else (held,):
-                if isinstance(child, ast.AST):
-                    nodes.append(child)
-                    parents[child] = node
-    return parents | dict.fromkeys(_CONTEXTS, root)  # for those who meet them in `ast.walk`
+        if _CHILD_FIELDS[type(node)]:
+            nodes += (children := children_of(node))
+            for child in children:
+                parents[child] = node
+    parents |= dict.fromkeys(_CONTEXTS, root)  # for those who meet them in `ast.walk`
+    return parents
 
 
 def walk(root: ast.AST) -> list[ast.AST]:
     """As `ast.walk`, without `Load` and `Store`, in a quarter of the time. Modules keep theirs: `nodes`."""
     nodes = [root]
     for node in nodes:
-        for name in _CHILD_FIELDS[type(node)]:
-            held = getattr(node, name, None)
-            if type(held) is list:
-                nodes += [child for child in held if isinstance(child, ast.AST)]
-            elif isinstance(held, ast.AST):
-                nodes.append(held)
+        if _CHILD_FIELDS[type(node)]:
+            nodes += children_of(node)
     return nodes
 
 
 def children_of(node: ast.AST) -> list[ast.AST]:
+    if type(node) is ast.Attribute:
+        return [node.value]
+    if type(node) is ast.Call:
+        return [node.func, *node.args, *node.keywords]
     found: list[ast.AST] = []
     for name in _CHILD_FIELDS[type(node)]:
         held = getattr(node, name, None)
         if type(held) is list:
-            found += [child for child in held if isinstance(child, ast.AST)]
+            found += filter(None, held)
         elif isinstance(held, ast.AST):
             found.append(held)
     return found
@@ -87,13 +88,16 @@ def statements_below(root: ast.AST) -> list[ast.stmt]:
     found = [root]
     for node in found:
         if type(node) not in _SIMPLE_STATEMENTS:
-            found += [inner for name in _BLOCK_FIELDS for inner in getattr(node, name, ())]
+            for name in _BLOCK_FIELDS:
+                found += getattr(node, name, ())
     return [node for node in found[1:] if isinstance(node, ast.stmt)]
 
 
 def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
     if type(statement) in _SIMPLE_STATEMENTS:
         return []
+    if type(statement) in _WITH_ONE_BLOCK:
+        return [body] if (body := statement.body) else []  # type: ignore[attr-defined]
     owners = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
     found = (getattr(owner, name, None) for owner in owners for name in ("body", "orelse", "finalbody"))
     return [block for block in found if isinstance(block, list) and block]
@@ -134,23 +138,17 @@ def surely_assigned(block: list[ast.stmt]) -> set[str]:
 
 def placed_children(node: ast.AST) -> list[ast.AST]:
     """The nearest descendants that have a place in the text, in source order."""
-
-    if type(node) in (ast.Name, ast.Constant):
-        return []
-
-    def placed(parent: ast.AST) -> Iterator[ast.AST]:
-        for child in children_of(parent):
-            if isinstance(parent, ast.JoinedStr) and isinstance(child, ast.Constant):
-                continue
-            is_format = isinstance(child, ast.FormattedValue) or (
-                isinstance(parent, ast.FormattedValue) and child is parent.format_spec
-            )
-            if hasattr(child, "lineno") and not is_format:
-                yield child
-            else:
-                yield from placed(child)
-
-    return sorted(placed(node), key=start_of)
+    children = children_of(node)
+    if type(node) is ast.JoinedStr:
+        fields = [child for child in children if isinstance(child, ast.FormattedValue)]
+        formats = (
+            inner for each in fields if each.format_spec for inner in placed_children(each.format_spec)
+        )
+        children = [*(each.value for each in fields), *formats]
+    found = []
+    for child in children:
+        found += [child] if hasattr(child, "lineno") else placed_children(child)
+    return sorted(found, key=start_of) if len(found) > 1 else found
 
 
 def start_of(node: ast.AST) -> tuple[int, int]:

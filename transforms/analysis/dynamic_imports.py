@@ -8,13 +8,14 @@ import re
 from collections.abc import Mapping
 
 from transforms import naming
+from transforms.syntax import walk
 
 _LOADERS = ("import_module", "__import__")
 _ANY_NAME = r"[\w.]*"
 
 
 def loading_calls(tree: ast.Module) -> list[ast.Call]:
-    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call) and node.args)
+    calls = (node for node in walk(tree) if isinstance(node, ast.Call) and node.args)
     return [call for call in calls if ast.unparse(call.func).rpartition(".")[2] in _LOADERS]
 
 
@@ -32,7 +33,7 @@ def loadable(path: str, call: ast.Call, trees: Mapping[str, ast.Module]) -> list
         and used <= _defined(trees[other])
     ]
     # A default such as "models.resnet" shows the folder that the choices are in.
-    texts = {n.value for n in ast.walk(tree) if isinstance(n, ast.Constant) and isinstance(n.value, str)}
+    texts = {n.value for n in walk(tree) if isinstance(n, ast.Constant) and isinstance(n.value, str)}
     named = (other for other in found if any(f".{_dotted(other)}".endswith(f".{text}") for text in texts))
     folders = {posixpath.dirname(other) for other in named}
     return sorted(other for other in found if not folders or posixpath.dirname(other) in folders)
@@ -57,10 +58,10 @@ def _pattern(name: ast.expr) -> str:
 
 def _attributes_used(tree: ast.Module, call: ast.Call) -> set[str]:
     holders = {ast.unparse(call)}
-    for node in ast.walk(tree):
+    for node in walk(tree):
         if isinstance(node, ast.Assign) and node.value is call:
             holders.update(map(ast.unparse, node.targets))
-    reads = (n for n in ast.walk(tree) if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Load))
+    reads = (n for n in walk(tree) if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Load))
     return {node.attr for node in reads if ast.unparse(node.value) in holders and node.attr[:2] != "__"}
 
 

@@ -26,6 +26,7 @@ from transforms.analysis.values import (
 from transforms.api import estimator as api
 from transforms.api.estimator import EVAL, MODEL_PARAMETERS, MODES, PREDICT, TRAIN
 from transforms.api.rows import Row
+from transforms.syntax import walk
 
 _METHODS = {
     "train": (TRAIN, ("input_fn", "hooks", "steps", "max_steps", "saving_listeners")),
@@ -86,7 +87,7 @@ def is_model_function(function: Function) -> bool:
     names = [parameter.arg for parameter in function.node.args.args]
     if not {"features", "mode"} <= set(names) <= set(MODEL_PARAMETERS):
         return False
-    calls = (node for node in ast.walk(function.node) if isinstance(node, ast.Call))
+    calls = (node for node in walk(function.node) if isinstance(node, ast.Call))
     return any(ast.unparse(call.func).lower().endswith("spec") for call in calls)
 
 

@@ -6,8 +6,9 @@ import ast
 from collections import Counter
 from collections.abc import Collection, Hashable
 
-from transforms import memory, naming
+from transforms import memory
 from transforms.analysis import estimators, hooks, objects
+from transforms.analysis.expressions import hides_code
 from transforms.analysis.facts import Facts, Site, Style
 from transforms.analysis.interpreter import Interpreter
 from transforms.analysis.machine import Arguments
@@ -25,7 +26,7 @@ def analyse(project: Project, undecided: set[ast.AST], skipped: Collection[ast.A
     while True:
         facts = _explore(project, undecided, skipped)
         decided = {node for _, node in facts.decided}
-        hiding = (node for node in decided if _hides_code(node, facts.branches[node]))
+        hiding = (node for node in decided if hides_code(node, facts.branches[node]))
         unseen: set[ast.AST] = set() if skipped is None else set(hiding)
         # Steps are written once for all callers, so they need every input that some caller declares.
         inputs = {(s.frame.module, s.statement) for s in facts.sites if s.is_root and _declares_input(s)}
@@ -80,26 +81,25 @@ def full_name(module: Module, function: ast.AST) -> tuple[str, str]:
 def _conditions(module: Module) -> dict[ast.AST, Hashable]:
     """Each condition with a key that outlasts edits elsewhere in the module."""
     counts: Counter[str] = Counter()
+    lines = module.text.encode().split(b"\n")
     found: list[tuple[ast.AST, str, int]] = []
     for node in module.nodes_of(ast.If, ast.IfExp):
         assert isinstance(node, ast.If | ast.IfExp)
-        test = ast.dump(node.test)
+        test = _text_of(lines, node.test)
         counts[test] += 1
         found.append((node, test, counts[test]))
     # If such a test comes or goes, none of its like is recognised again.
     return {node: (module.path, test, position, counts[test]) for node, test, position in found}
 
 
+def _text_of(lines: list[bytes], expr: ast.expr) -> str:
+    if expr.lineno != expr.end_lineno:
+        return ast.dump(expr)  # its indentation may change
+    return lines[expr.lineno - 1][expr.col_offset : expr.end_col_offset].decode()
+
+
 def _declares_input(site: Site) -> bool:
     return any(node.role is Role.INPUT for node in site.nodes)
-
-
-def _hides_code(node: ast.If | ast.IfExp, taken: set[bool]) -> bool:
-    if len(taken) == 2 or "__name__" in naming.identifiers(node.test):
-        return False
-    skipped = node.orelse if True in taken else node.body
-    statements = skipped if isinstance(skipped, list) else [skipped]
-    return any(not isinstance(statement, ast.Raise | ast.Pass | ast.Constant) for statement in statements)
 
 
 def _explore(project: Project, undecided: set[ast.AST], skipped: Collection[ast.AST] | None) -> Facts:

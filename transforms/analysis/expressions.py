@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from transforms import api
+from transforms import api, naming
 from transforms.analysis import (
     containers,
     estimators,
@@ -47,10 +47,11 @@ from transforms.analysis.values import (
     text_in,
     tick,
 )
-from transforms.syntax import last_name
+from transforms.syntax import children_of, last_name
 
 _MAX_UNROLLED = 24
 _MAX_UNROLLED_CONSTANTS = 4
+_BUILTINS = {name: f"builtins.{name}" for name in (*dir(builtins), "xrange")}
 _FOLDED: dict[type[ast.operator], Callable[[Any, Any], object]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -70,8 +71,6 @@ def evaluate(machine: Machine, expr: ast.expr) -> Value:
             return _conditional(machine, expr)
         case ast.BoolOp():
             return _boolean(machine, expr)
-        case ast.Compare():
-            return _compare(machine, expr)
         case ast.BinOp(left, op, right):
             return binary(machine, op, machine.evaluate(left), machine.evaluate(right), expr)
         case ast.UnaryOp(op, operand):
@@ -88,7 +87,7 @@ def evaluate(machine: Machine, expr: ast.expr) -> Value:
             bounds = [machine.evaluate(b) if b else Const(None) for b in (expr.lower, expr.upper, expr.step)]
             known = [b.value for b in bounds if isinstance(b, Const) and isinstance(b.value, int | None)]
             return machine.const(slice(*known)) if len(known) == 3 else machine.opaque(nodes_in(*bounds))
-    machine.inspect(*(machine.evaluate(c) for c in ast.iter_child_nodes(expr) if isinstance(c, ast.expr)))
+    machine.inspect(*(machine.evaluate(c) for c in children_of(expr) if isinstance(c, ast.expr)))
     return machine.opaque()
 
 
@@ -106,7 +105,7 @@ def _look_up(machine: Machine, expr: ast.Name) -> Value:
             site.reads.append(Read(site, expr, binding.value, (frame, name), binding.writes))
             return binding.value
         frame = frame.parent
-    return External(f"builtins.{name}") if hasattr(builtins, name) or name == "xrange" else machine.opaque()
+    return External(_BUILTINS[name]) if name in _BUILTINS else machine.opaque()
 
 
 def _attribute(machine: Machine, expr: ast.Attribute) -> Value:
@@ -134,9 +133,9 @@ def make_function(machine: Machine, node: ast.FunctionDef | ast.Lambda) -> Funct
 
 
 def _arguments(machine: Machine, call: ast.Call) -> Arguments:
-    arguments = Arguments()
+    arguments = Arguments([], {}, [])
     for argument in call.args:
-        if isinstance(argument, ast.Starred):
+        if type(argument) is ast.Starred:
             value = machine.evaluate(argument.value)
             known = containers.elements(machine, value)
             if known is None:
@@ -316,10 +315,22 @@ def decide(machine: Machine, node: ast.If | ast.IfExp) -> bool | None:
     is_planned = machine.frame.traced and machine.frame.call is None and not machine.detached
     if (node in machine.undecided or is_planned) and not is_of_mode(condition):
         taken = None
+    # Left to `analyse`, a branch that only unknown callers take would cost a second exploration.
+    is_new_in_uncalled = machine.site.time > machine.facts.called_until and node not in machine.facts.branches
+    if taken is not None and is_new_in_uncalled and not is_of_mode(condition) and hides_code(node, {taken}):
+        taken = None
     machine.facts.branches[node] |= {True, False} if taken is None else {taken}
     if taken is not None:
         machine.facts.decided.append((machine.site, node))
     return taken
+
+
+def hides_code(node: ast.If | ast.IfExp, taken: set[bool]) -> bool:
+    if len(taken) == 2 or "__name__" in naming.identifiers(node.test):
+        return False
+    skipped = node.orelse if True in taken else node.body
+    statements = skipped if isinstance(skipped, list) else [skipped]
+    return any(not isinstance(statement, ast.Raise | ast.Pass | ast.Constant) for statement in statements)
 
 
 def _conditional(machine: Machine, expr: ast.IfExp) -> Value:
@@ -433,5 +444,6 @@ EVALUATORS: dict[type, Callable[[Machine, Any], Value]] = {
     ast.Attribute: _attribute,
     ast.Subscript: _subscript,
     ast.Call: _call,
+    ast.Compare: _compare,
     **dict.fromkeys((ast.List, ast.Tuple, ast.Set), _sequence),
 }

@@ -7,7 +7,6 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from transforms.analysis.project import Module, Project
 from transforms.analysis.values import END, Creates, Function, Guard, Node, Value, name_of_scope, tick
@@ -101,7 +100,8 @@ class Write:
     time: int = field(default_factory=tick)
 
 
-class Binding(NamedTuple):
+@dataclass(eq=False, repr=False, slots=True)
+class Binding:
     value: Value
     writes: frozenset[Write] = frozenset()
 

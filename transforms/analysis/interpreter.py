@@ -29,6 +29,7 @@ from transforms.syntax import children_of, per_node, statements_below, walk
 
 _MAX_SITES = 100_000  # of what one entry module calls
 _MAX_SITES_IN_ALL = 250_000  # about 1.2 GB
+_EVALUATORS = dict.fromkeys(ast.expr.__subclasses__(), expressions.evaluate) | expressions.EVALUATORS
 _PLAIN_DECORATORS = ("property", "staticmethod", "classmethod", "add_arg_scope")
 
 
@@ -46,11 +47,12 @@ class Interpreter(Machine):
         self.modules: dict[Module, Frame] = {}
         self.functions: list[Function] = []
         self._entry, self._sites = "", 0
+        self._values = facts.values
 
     def evaluate(self, expr: ast.expr) -> Value:
         site = self.site
-        value = expressions.EVALUATORS.get(type(expr), expressions.evaluate)(self, expr)
-        self.facts.values[expr].append((site, value))
+        value = _EVALUATORS[type(expr)](self, expr)
+        self._values[expr].append((site, value))
         return value
 
     def call(self, callee: Value, arguments: Arguments, expr: ast.AST, direct: bool = False) -> Value:
@@ -93,14 +95,14 @@ class Interpreter(Machine):
 
     def block(self, frame: Frame, statements: list[ast.stmt]) -> bool:
         """Returns whether control may reach the end of the block."""
+        sites, is_called = self.facts.sites, self.facts.called_until == END
         for statement in statements:
             site = self.site = Site(frame, statement, self.guards, self.loops)
-            self.facts.sites.append(site)
+            sites.append(site)
             frame.sites.append(site)
-            self._sites += self.facts.called_until == END
-            if self._sites > _MAX_SITES or len(self.facts.sites) > _MAX_SITES_IN_ALL:
-                entry = self._entry if self._sites > _MAX_SITES else None
-                raise TooLarge(entry, is_uncalled=self.facts.called_until != END)
+            self._sites += is_called
+            if self._sites > _MAX_SITES or len(sites) > _MAX_SITES_IN_ALL:
+                raise TooLarge(self._entry if self._sites > _MAX_SITES else None, is_uncalled=not is_called)
             falls_through, site.end = self.execute(statement), tick()
             if not falls_through:
                 return False

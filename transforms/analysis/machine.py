@@ -23,8 +23,8 @@ from transforms.analysis.values import (
     Role,
     Value,
     certain_effects,
+    has_role,
     nodes_in,
-    options_of,
     tick,
 )
 
@@ -177,20 +177,25 @@ class Machine(abc.ABC):
 
     def choice_by(self, selector: int, cases: dict[int, Value], since: int) -> Value:
         values = list(dict.fromkeys(cases.values()))
-        if len(values) == 1:
-            return values[0]
-        constants = [value.value for value in values if isinstance(value, Const)]
-        if len(constants) == len(values) and all(constant is constants[0] for constant in constants):
-            return self.const(constants[0]) if values else self.opaque()
-        options = list(dict.fromkeys(option for value in values for option in options_of(value)))
-        if len(options) > MAX_OPTIONS:
+        if len(values) <= 1:
+            return values[0] if values else self.opaque()
+        first = values[0]
+        if type(first) is Const and all(type(v) is Const and v.value is first.value for v in values):
+            return self.const(first.value)
+        options: list[Value] = []
+        earliest = since
+        for value in values:
+            if type(value) is Choice:
+                options += value.options
+                earliest = min(earliest, value.since)
+            else:
+                options.append(value)
+        if len(options := list(dict.fromkeys(options))) > MAX_OPTIONS:
             return self.opaque(options)
-        if any(isinstance(option, Node) and option.role is Role.TENSOR for option in options):
-            for option in options:
-                if isinstance(option, Node) and option.role is Role.INPUT and option.time > since:
-                    option.may_be_computed = True
-        earliest = min([since, *(value.since for value in values if isinstance(value, Choice))])
-        return self.made(Choice(options, earliest, selector=selector, cases=cases))
+        for option in options:
+            if type(option) is Node and option.role is Role.INPUT and option.time > since:
+                option.may_be_computed |= any(has_role(other, Role.TENSOR) for other in options)
+        return Choice(options, earliest, selector=selector, cases=cases, site=self.site)
 
     def node(self, role: Role, expr: ast.AST, operands: Iterable[Value] = (), name: str = "") -> Node:
         """A new vertex of the graph, with an edge from each operand."""
@@ -241,10 +246,10 @@ class Machine(abc.ABC):
         self.site.inspected += values
 
     def store(self, owner: Owner, key: str, value: Value, target: ast.AST) -> None:
-        old = owner.attributes.get(key)
-        write = Write(self.site, target, (owner, key), value, old)
-        self.site.writes.append(write)
-        (owner if isinstance(owner, Frame) else self.site.frame).writes.append(write)
+        old, site = owner.attributes.get(key), self.site
+        write = Write(site, target, (owner, key), value, old)
+        site.writes.append(write)
+        (owner if type(owner) is Frame else site.frame).writes.append(write)
         self._trail.append((owner, key, old))
         owner.attributes[key] = Binding(value, frozenset([write]))
 
@@ -252,12 +257,13 @@ class Machine(abc.ABC):
         self._trail.append((owner, key, owner.attributes.get(key)))
         _set(owner, key, binding)
 
-    @contextlib.contextmanager
-    def running(self, frame: Frame) -> Iterator[None]:
+    def run_call(self, frame: Frame, bind_parameters: Callable[[], None]) -> Value:
         """The branches around a call need not undo or merge its variables, which no other branch has."""
         mark = len(self._trail)
-        yield
+        bind_parameters()
+        result = self.run_body(frame)
         self._trail[mark:] = [change for change in self._trail[mark:] if change[0] is not frame]
+        return result
 
     def load(self, owner: Owner, key: object, binding: Binding, expr: ast.AST) -> Value:
         if isinstance(expr, _REFERENCES):
@@ -286,18 +292,20 @@ class Machine(abc.ABC):
 
     def fork(self, branches: Sequence[Callable[[], bool]]) -> bool:
         """Runs each branch from the present state, then merges. A branch returns whether it falls through."""
-        since, site, mark = tick(), self.site, len(self._trail)
+        since, site, guards, mark, any_falls = tick(), self.site, self.guards, len(self._trail), False
+        slots: dict[tuple[Owner, str], object] = {}
         outcomes: list[tuple[bool, dict[tuple[Owner, str], Binding | None]]] = []
         for index, branch in enumerate(branches):
-            with self.guarded(Guard(since, index == 0) if len(branches) == 2 else Guard(tick(), True)):
-                falls_through = branch()
+            self.guards = (*guards, Guard(since, index == 0) if len(branches) == 2 else Guard(tick(), True))
+            falls_through = branch()
+            any_falls |= falls_through
             changed = {(owner, key): owner.attributes.get(key) for owner, key, _ in self._trail[mark:]}
             outcomes.append((falls_through, changed))
+            slots |= changed
             while len(self._trail) > mark:
                 _set(*self._trail.pop())
-        self.site = site
-        any_falls = any(falls for falls, _ in outcomes)
-        for owner, key in dict.fromkeys(slot for _, changed in outcomes for slot in changed):
+        self.site, self.guards = site, guards
+        for owner, key in slots:
             # A branch that returned leaves its mark on objects, but not on this frame's variables.
             bindings = {
                 way: binding

@@ -220,9 +220,7 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
     machine.facts.sites.append(machine.site)
     frame.sites.append(machine.site)
     try:
-        with machine.running(frame):
-            _bind_parameters(machine, function, arguments)
-            result = machine.run_body(frame)
+        result = machine.run_call(frame, lambda: _bind_parameters(machine, function, arguments))
     finally:
         machine.site, machine.temporaries = caller, temporaries
     summaries.note_call(machine, frame, result)

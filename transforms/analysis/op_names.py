@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from transforms.analysis.facts import Facts, Graph, Site
 from transforms.analysis.graphs import UNKNOWN_SCOPE
@@ -54,8 +55,7 @@ _SEVERAL_RESULTS = re.compile(r"top_k|split|unstack|unique|moments|while_loop|co
 _NUMBER = re.compile(r"_\d+$")
 
 
-@dataclass(frozen=True)
-class _Label:
+class _Label(NamedTuple):
     claimed: str  # in the scope around it; TF1 numbers it if it is taken
     inside: str = ""  # the op within that, if it is a layer's scope
 

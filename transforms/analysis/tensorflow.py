@@ -52,7 +52,9 @@ _HARMLESS_EFFECTS = re.compile(r"assert_(type|integer|rank)")
 def call(machine: Machine, callee: External, arguments: Arguments, expr: ast.AST) -> Value:
     row = callee.row or Row(callee.canonical, Kind.OP if nodes_in(*arguments.all()) else Kind.PYTHON)
     name = row.name
-    given = scopes.defaults_for(machine, callee) | arguments.named(row.params)
+    given = arguments.named(row.params)
+    if defaults := scopes.defaults_for(machine, callee):
+        given = defaults | given
     for value in arguments.all():
         if isinstance(value, Node) and value.role is Role.GRAPH and value.graph is not machine.graph:
             machine.facts.switched.add(expr)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from transforms.analysis.project import Module, per_module
 from transforms.analysis.values import Function, name_of_scope
-from transforms.syntax import last_name, own_nodes, walk
+from transforms.syntax import end_of, first_line, own_nodes
 
 _TEST = re.compile(r"(^|/)tests?/|_test\.py$|(^|/)test_[^/]*$")
 _DECLARATION = re.compile(r"test\.main$|\bDEFINE_\w+$|\.(dis|en)able_\w+$|\bnamedtuple$|\bgetLogger$")
@@ -63,8 +63,13 @@ def only_defines(module: Module) -> bool:
 
 @per_module
 def _mentions(module: Module) -> dict[ast.AST, set[str]]:
+    """The names and attributes in each function."""
+    by_line: dict[int, set[str]] = defaultdict(set)
+    for name in module.nodes_of(ast.Name):
+        by_line[name.lineno].add(name.id)
+    for attribute in module.nodes_of(ast.Attribute):
+        by_line[attribute.lineno].add(attribute.attr)
+    lines = {each: range(first_line(each), end_of(each)[0] + 1) for each in module.nodes_of(ast.FunctionDef)}
     return {
-        function: {last_name(node) for node in walk(function)}
-        for function in module.statements
-        if isinstance(function, ast.FunctionDef)
+        each: set().union(*(by_line[n] for n in numbers if n in by_line)) for each, numbers in lines.items()
     }

@@ -298,10 +298,15 @@ def text_in(value: Value | None) -> str | None:
 
 def has_role(value: Value, *roles: Role) -> bool:
     """Whether the value is a node of one of these roles, if it is not None."""
-    if not isinstance(value, Choice):
-        return isinstance(value, Node) and value.role in roles
-    options = [option for option in value.options if not is_none(option)]
-    return bool(options) and all(isinstance(option, Node) and option.role in roles for option in options)
+    if type(value) is not Choice:
+        return type(value) is Node and value.role in roles
+    is_ever = False
+    for option in value.options:
+        if type(option) is Node and option.role in roles:
+            is_ever = True
+        elif not is_none(option):
+            return False
+    return is_ever
 
 
 def is_none(value: Value | None) -> bool:
@@ -360,6 +365,8 @@ def _gather(values: Iterable[Value], time: int, found: dict[Value, None]) -> Non
 
 
 def nodes_in(*values: Value, time: int = FOREVER) -> list[Node]:
+    if len(values) == 1 and type(only := values[0]) not in _HOLDERS:
+        return [only] if type(only) is Node else []
     found: dict[Value, None] = {}
     _gather(values, time, found)
     return [value for value in found if type(value) is Node]

@@ -10,6 +10,7 @@ from typing import Any
 
 from transforms import api
 from transforms.analysis.project import Module
+from transforms.syntax import walk
 
 RELEASE = "1.15.5"
 
@@ -137,7 +138,7 @@ def _assigned_once(tree: ast.Module) -> dict[str, tuple[ast.expr, int | None]]:
     """The names that the module binds in one place only, with their value, or their place in it."""
     found: dict[str, tuple[ast.expr, int | None]] = {}
     bound: list[str] = []
-    for node in ast.walk(tree):
+    for node in walk(tree):
         if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)):
             bound.append(node.arg if isinstance(node, ast.arg) else node.id)
         match node:

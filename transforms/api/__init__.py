@@ -6,7 +6,6 @@ import functools
 import importlib
 import pkgutil
 import re
-from dataclasses import replace
 
 from transforms.api import before_1_0, namesakes, raw_ops, since_1_15
 from transforms.api.rows import Kind, Row
@@ -77,8 +76,8 @@ def find(name: str) -> Row | None:
     parent = rows[prefix]
     target = parent.target and parent.target + name.removeprefix(prefix)
     kind = parent.kind if parent.kind in (Kind.OP, Kind.DATASET) else Kind.PYTHON
-    return replace(
-        parent, name=name, kind=kind, target=target, params=(), renames={}, rewrite=None, stand_in=None
+    return parent._replace(
+        name=name, kind=kind, target=target, params=(), renames={}, rewrite=None, stand_in=None
     )
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import string
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 from transforms.api.rows import Call, Kind, Row, Unsupported
 
@@ -92,7 +91,7 @@ def spelled_out(names: str, params: str, template: str, kind: Kind = Kind.OP) ->
     stand_in = f"(lambda {parameters}: {template.format(**{field: field for field in fields})})"
     is_valid = fields == set(params.split()[: len(fields)])  # those with a default come last
     rows = rewritten(names, params, rewrite, kind)
-    return [replace(row, stand_in=stand_in) for row in rows] if is_valid else rows
+    return [row._replace(stand_in=stand_in) for row in rows] if is_valid else rows
 
 
 def spell(target: str, call: Call, in_order: int = 99, renames: Mapping[str, str] | None = None) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
-
 from transforms.api.builders import literal, spell
 from transforms.api.contrib_rows import supported
 from transforms.api.rows import Call, Kind, Row, Unsupported
@@ -100,7 +98,7 @@ ROWS: list[Row] = [
     *supported(_SEQ2SEQ, Kind.OP, _SEQ2SEQ_OPS),
     *supported(f"{_SEQ2SEQ}.python.ops.attention_wrapper", Kind.LAYER, _ATTENTION_PARTS),
     *(
-        dataclasses.replace(row, rewrite=_beam_search)
+        row._replace(rewrite=_beam_search)
         for row in supported(_SEQ2SEQ, Kind.LAYER, {"BeamSearchDecoder": _BEAM_SEARCH})
     ),
     *supported(_CRF, Kind.OP, _CRF_OPS),

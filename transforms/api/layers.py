@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from transforms.api.builders import literal, require, spell
 from transforms.api.rows import Call, Kind, Row, Unsupported
@@ -73,7 +72,7 @@ def _class(name: str, layer: str, params: str, leading: int, adds_to: tuple[str,
     advice = "call the class directly, or subclass tf2_support.ScopedLayer"
     row = Row(f"tf.layers.{name}", Kind.CELL, None, names, rewrite=rewrite, adds_to=adds_to, advice=advice)
     made = f"functools.partial(tf2_support.KeptLayer, {layer})"
-    return replace(row, stand_in=f'tf2_support.with_parameters({made}, "{" ".join(names)}")')
+    return row._replace(stand_in=f'tf2_support.with_parameters({made}, "{" ".join(names)}")')
 
 
 def _weighted(function: str, class_name: str, params: str, leading: int) -> Iterator[Row]:

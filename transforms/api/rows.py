@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import NamedTuple
 
 
 class Kind(enum.Enum):
@@ -56,8 +58,7 @@ class Call:
     extra: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     """One TF1 symbol.
 
     `name` is canonical: `tf.log`, `tf.contrib.layers.conv2d`. Generated text may use the modules
@@ -74,7 +75,7 @@ class Row:
     kind: Kind
     target: str | None = None
     params: tuple[str, ...] = ()  # TF1's parameter names, in order
-    renames: dict[str, str] = field(default_factory=dict)  # keyword in TF1 -> keyword in `target`
+    renames: Mapping[str, str] = MappingProxyType({})  # keyword in TF1 -> keyword in `target`
     rewrite: Callable[[Call], str] | None = None
     adds_to: tuple[str, ...] = ()  # collections of tensors, by key: "losses", "update_ops", "summaries"
     reads: tuple[str, ...] = ()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 
 from transforms.api.builders import literal, spell
@@ -44,7 +43,7 @@ def _unprinted(row: Row, call: Call) -> str:
 )
 
 _FUNCTIONS = [
-    dataclasses.replace(_BATCH_NORM, rewrite=_batch_norm, adds_to=("update_ops",)),
+    _BATCH_NORM._replace(rewrite=_batch_norm, adds_to=("update_ops",)),
     *_rows(
         "fully_connected elu=slim_elu linear=slim_linear relu=slim_relu relu6=slim_relu6",
         f"inputs num_outputs {_NORMALIZED} {_REGULARIZED}",
@@ -119,7 +118,7 @@ _SUMMARIES = [
     *_rows("summarize_tensors", "tensors summarizer"),
     *_rows("add_image_summaries add_zero_fraction_summaries", "tensors prefix", module=_SLIM_SUMMARIES),
     *(
-        dataclasses.replace(row, rewrite=functools.partial(_unprinted, row))
+        row._replace(rewrite=functools.partial(_unprinted, row))
         for row in (
             *_rows("add_scalar_summaries", "tensors prefix print_summary", module=_SLIM_SUMMARIES),
             *_rows("add_zero_fraction_summary", "tensor name prefix print_summary", module=_SLIM_SUMMARIES),
@@ -138,7 +137,7 @@ ROWS: list[Row] = [
     *_rows("channel_dimension", "shape data_format min_rank", Kind.PYTHON, _UTILS),
     *_rows("get_variable_collections", "variables_collections name", Kind.PYTHON, _UTILS),
     *_rows("n_positive_integers", "n value", Kind.PYTHON, _UTILS),
-    *(dataclasses.replace(row, adds_to=("summaries",)) for row in _SUMMARIES),
+    *(row._replace(adds_to=("summaries",)) for row in _SUMMARIES),
     *_rows("two_element_tuple", "int_or_tuple", Kind.PYTHON, _UTILS),
 ]
 

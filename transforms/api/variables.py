@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from transforms.api.builders import literal, operand, refused, require, rewritten, spell, spelled_out
 from transforms.api.rows import Call, Kind, Row, Unsupported
@@ -49,7 +48,7 @@ def _partitioner(name: str, params: str) -> Row:
             raise Unsupported("a variable in several shards has no exact translation", _NO_SHARDS)
         return spell(f"tf2_support.{name}_partitioner", call)
 
-    return replace(row, rewrite=rewrite)
+    return row._replace(rewrite=rewrite)
 
 
 _CREATION = [

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from transforms.bundle import assembly
 from transforms.bundle.parts import Parts
+from transforms.syntax import walk
 
 _TITLE = '"""TensorFlow 1 behaviour that stock TensorFlow 2 and Keras do not have.\n'
 _HEADER = f'''{_TITLE}
@@ -107,6 +108,6 @@ def bundled_names(text: str) -> set[str]:
         if isinstance(statement, ast.FunctionDef | ast.ClassDef):
             defined.add(statement.name)
         elif isinstance(statement, ast.Assign | ast.AnnAssign):
-            names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+            names = (node for node in walk(statement) if isinstance(node, ast.Name))
             defined.update(node.id for node in names if isinstance(node.ctx, ast.Store))
     return defined & public_names()

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 
 from transforms.bundle.parts import Definition, Import, Parts
+from transforms.syntax import walk
 
 _ANY = [Import("typing", "Any")]  # stands in annotations for a class that was left out
 
@@ -67,7 +68,7 @@ def conflicts(parts: Parts) -> list[str]:
 
 def _renamed(text: str, old: str, new: str) -> str:
     lines = text.encode().split(b"\n")  # columns count bytes
-    uses = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name) and node.id == old)
+    uses = (node for node in walk(ast.parse(text)) if isinstance(node, ast.Name) and node.id == old)
     for number, column in sorted(((node.lineno - 1, node.col_offset) for node in uses), reverse=True):
         lines[number] = lines[number][:column] + new.encode() + lines[number][column + len(old) :]
     return b"\n".join(lines).decode()

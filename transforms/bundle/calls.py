@@ -12,6 +12,7 @@ from transforms.bundle.facts import FALSE, NONE, Fact, Known, Read, Reference, U
 from transforms.bundle.syntax import dotted, rebuilt
 from transforms.bundle.units import Class, Summary, Unit
 from transforms.bundle.usage import ANY_CALL, Shape
+from transforms.syntax import walk
 
 if TYPE_CHECKING:
     from transforms.bundle.reach import Reach
@@ -145,7 +146,7 @@ class Calls(Expressions):
             return None
         self.take_facts_since(mark)
         if isinstance(called, ast.Lambda) and not syntax.parameters(called.args):
-            if any(isinstance(inner, ast.NamedExpr) for inner in ast.walk(called)):
+            if any(isinstance(inner, ast.NamedExpr) for inner in walk(called)):
                 return self.fold(ast.Call(called, [], []))
             return self.fold(called.body)
         return self.fold(ast.Call(called, [], []))
@@ -314,4 +315,4 @@ def _is_none(node: ast.expr) -> bool:
 
 @functools.cache
 def _identifiers_in(node: ast.AST) -> list[str]:
-    return [text for text in map(syntax.string, ast.walk(node)) if text and text.isidentifier()]
+    return [text for text in map(syntax.string, walk(node)) if text and text.isidentifier()]

@@ -14,6 +14,7 @@ from transforms.bundle.statements import Statements, Variable
 from transforms.bundle.syntax import Piece, dotted, rebuilt
 from transforms.bundle.units import Summary, Unit
 from transforms.bundle.usage import ANY_CALL
+from transforms.syntax import walk
 
 if TYPE_CHECKING:
     from transforms.bundle.reach import Reach
@@ -82,9 +83,7 @@ class _Folder(Statements):
     def _own_function(self, node: ast.FunctionDef) -> tuple[Piece, Summary]:
         unit = self.unit
         if "nonlocal" in unit.definition.text_of(node):
-            self.volatile = {
-                n for each in ast.walk(node) if isinstance(each, ast.Nonlocal) for n in each.names
-            }
+            self.volatile = {n for each in walk(node) if isinstance(each, ast.Nonlocal) for n in each.names}
         self.in_class_body = False
         with self._scope_of(node):
             for name, value in unit.values.items():

@@ -9,6 +9,7 @@ import symtable
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 _DOCSTRING = re.compile(r'""".*?"""\n', re.DOTALL)
 # The parts are formatted: a statement goes on in lines that are blank, indented or start with a bracket.
@@ -19,8 +20,7 @@ _SIBLING_IMPORT = re.compile(r"from \.(\w+) import (\([^)]*\)|.*)\n\n?")
 _INNER_SIBLING_IMPORT = re.compile(rf"(?<=\n) +{_SIBLING_IMPORT.pattern}")
 
 
-@dataclass(frozen=True)
-class Import:
+class Import(NamedTuple):
     """`from module import name as alias`, or `import name as alias` when `module` is empty."""
 
     module: str

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from transforms.bundle.parts import Definition
+from transforms.syntax import children_of, walk
 
 Statement = ast.stmt | ast.ExceptHandler
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -29,10 +30,9 @@ class Piece:
 def rebuilt(node: _Node, **fields: Any) -> _Node:
     """`node` with these fields. If they differ it is a new node, which has no position in the source."""
     old = vars(node)
-    for name in fields:
-        if fields[name] != old.get(name):  # nodes compare by identity
-            return type(node)(**{name: old.get(name) for name in node._fields} | fields)
-    return node
+    if fields.items() <= old.items():  # nodes compare by identity
+        return node
+    return type(node)(**{name: old.get(name) for name in node._fields} | fields)
 
 
 def dotted(node: ast.expr) -> str:
@@ -108,14 +108,14 @@ def target_names(target: ast.expr | None) -> list[str]:
 def names_in(node: ast.AST) -> tuple[str, ...]:
     if isinstance(node, ast.Name):
         return (node.id,)
-    return tuple(name for child in ast.iter_child_nodes(node) for name in names_in(child))
+    return tuple(name for child in children_of(node) for name in names_in(child))
 
 
 def _in_scope(node: ast.AST) -> Iterator[ast.AST]:
     """The nodes below `node`, but not those in the functions and classes below it."""
     pending = [node]
     while pending:
-        for child in ast.iter_child_nodes(pending.pop()):
+        for child in children_of(pending.pop()):
             yield child
             if not isinstance(child, _SCOPES):
                 pending.append(child)
@@ -123,7 +123,7 @@ def _in_scope(node: ast.AST) -> Iterator[ast.AST]:
 
 @functools.cache
 def nodes_in(node: ast.AST) -> list[ast.AST]:
-    return list(ast.walk(node))
+    return list(walk(node))
 
 
 @functools.cache

@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from transforms.syntax import children_of, walk
+
 _SUPPORT = "tf2_support"
 _LIBRARIES = frozenset({"tensorflow", "keras", "numpy", "absl", "os", "sys", "math", "time"})
 _BY_NAME = frozenset({"getattr", "hasattr", "setattr", "delattr"})
@@ -86,7 +88,7 @@ class _Reader:
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 self._import(node)
             elif not isinstance(node, ast.Constant):
-                pending += ast.iter_child_nodes(node)
+                pending += children_of(node)
 
     def finished(self) -> Usage:
         """Adds the calls that reach a constructor through the program's subclasses."""
@@ -159,7 +161,7 @@ class _Reader:
             if isinstance(statement, ast.FunctionDef) and not statement.decorator_list:
                 self._usage.methods.add(statement.name)
                 continue
-            for inner in ast.walk(statement):  # a property or a class attribute may hide one of ours
+            for inner in walk(statement):  # a property or a class attribute may hide one of ours
                 if isinstance(inner, ast.FunctionDef):
                     self._usage.attributes[inner.name].add(ANY_CALL)
                 elif isinstance(inner, ast.Name) and isinstance(inner.ctx, ast.Store):

@@ -11,6 +11,7 @@ from transforms.legacy.flows import last_name
 from transforms.legacy.numbers import Number, Numbers
 from transforms.legacy.sources import Source
 from transforms.legacy.splices import Fix, Splice
+from transforms.syntax import walk
 
 Division = ast.BinOp | ast.AugAssign
 
@@ -98,7 +99,7 @@ def needs_integer(source: Source, node: ast.AST) -> bool:
 def _is_truncated(source: Source, node: Division) -> bool:
     """`int(a / b)` is the same in both, unless the quotient is negative."""
     parent = source.parent(node)
-    may_be_negative = any(isinstance(inner, ast.Sub | ast.USub) for inner in ast.walk(node))
+    may_be_negative = any(isinstance(inner, ast.Sub | ast.USub) for inner in walk(node))
     return (
         isinstance(parent, ast.Call) and source.name_of(parent.func) == "builtins.int" and not may_be_negative
     )

@@ -7,6 +7,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from transforms.legacy.sources import Source, Sources, argument, constant_of
+from transforms.syntax import walk
 
 _ADDING = ("append", "extend", "insert", "add")
 
@@ -49,7 +50,7 @@ class Flows:
             return [
                 Flow(owner, node.value)
                 for owner, function in self._functions.get(last_name(expr.func), ())
-                for node in ast.walk(function)
+                for node in walk(function)
                 if isinstance(node, ast.Return | ast.Yield)
                 and owner.scope_of(node) is function
                 and node.value

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from transforms.legacy.flows import last_name
 from transforms.legacy.sources import Source
 from transforms.legacy.splices import Fix
-from transforms.syntax import receiver_of
+from transforms.syntax import receiver_of, walk
 
 _FUNCTIONS = ("builtins.map", "builtins.filter", "builtins.zip", "builtins.range")
 _VIEWS = ("keys", "values", "items")
@@ -115,7 +115,7 @@ def _is_changed_in(loop: ast.For, call: ast.Call) -> bool:
     viewed = receiver_of(call)
     held = {ast.unparse(expr) for expr in ([viewed] if viewed else call.args)}
     key = ast.unparse(loop.target.elts[0] if isinstance(loop.target, ast.Tuple) else loop.target)
-    for node in (inner for statement in loop.body for inner in ast.walk(statement)):
+    for node in (inner for statement in loop.body for inner in walk(statement)):
         if isinstance(node, ast.Subscript) and ast.unparse(node.value) in held:
             is_same_key = viewed and isinstance(node.ctx, ast.Store) and ast.unparse(node.slice) == key
             if not isinstance(node.ctx, ast.Load) and not is_same_key:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from transforms.findings import Code, Finding, finding_at
 from transforms.legacy.sources import Source, argument, constant_of
+from transforms.syntax import walk
 
 _TEXT_ENCODINGS = ("utf", "ascii", "latin", "gb")
 _LOST_METHODS = {
@@ -56,7 +57,7 @@ def _names(source: Source) -> Iterator[tuple[ast.AST, str, str]]:
         if function.name in _LOST_METHODS:
             yield function, f"Python 3 never calls {function.name}", _LOST_METHODS[function.name]
     for comprehension in source.nodes(ast.ListComp):
-        targets = (node for loop in comprehension.generators for node in ast.walk(loop.target))
+        targets = (node for loop in comprehension.generators for node in walk(loop.target))
         for target in (node for node in targets if isinstance(node, ast.Name)):
             if use := _leaked_use(source, comprehension, target):
                 message = f"Python 2 let the comprehension of line {target.lineno} overwrite {target.id}"
@@ -72,7 +73,7 @@ def _leaked_use(source: Source, comprehension: ast.ListComp, target: ast.Name) -
             loops = (
                 loop for outer in source.module.ancestors(use) for loop in getattr(outer, "generators", ())
             )
-            is_own = any(getattr(n, "id", "") == use.id for loop in loops for n in ast.walk(loop.target))
+            is_own = any(getattr(n, "id", "") == use.id for loop in loops for n in walk(loop.target))
             if not is_own and source.scope_of(use) is source.scope_of(target):
                 return use
     return None

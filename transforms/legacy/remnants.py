@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from transforms.legacy.flows import last_name
 from transforms.legacy.sources import Source, argument, constant_of
 from transforms.legacy.splices import Fix
+from transforms.syntax import walk
 
 _DICT_METHODS = {f"{kind}{part}": part for kind in ("iter", "view") for part in ("keys", "values", "items")}
 _SPECIAL_METHODS = {"next": "__next__", "__nonzero__": "__bool__", "__div__": "__truediv__"}
@@ -160,7 +161,7 @@ def _is_iterator(source: Source, expr: ast.expr) -> bool:
     if source.name_of(expr.func).startswith(("builtins.iter", "builtins.open", "itertools.", "csv.")):
         return True
     functions = source.lookup(expr.func.id, expr)[1] if isinstance(expr.func, ast.Name) else []
-    return any(isinstance(node, ast.Yield) for function in functions for node in ast.walk(function))
+    return any(isinstance(node, ast.Yield) for function in functions for node in walk(function))
 
 
 def _special_methods(source: Source) -> Iterator[Fix]:
@@ -219,9 +220,8 @@ def _openings(source: Source, file: ast.expr | None) -> list[ast.Call]:
 
 def _loose_continuations(source: Source) -> Iterator[Fix]:
     """A backslash before a blank line would join its statement to whatever is written there."""
-    if source.module.imports_tensorflow and (
-        marks := list(re.finditer(r"[ \t]*\\(?=\n[ \t]*\n)", source.text))
-    ):
+    if source.module.imports_tensorflow and re.search(r"\\\n[ \t]*\n", source.text):
+        marks = re.finditer(r"[ \t]*\\(?=\n[ \t]*\n)", source.text)
         ends = {source.span(node)[1] for node in source.module.parents if isinstance(node, ast.stmt)}
         yield from (Fix([(*mark.span(), "")]) for mark in marks if mark.start() in ends)
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import bisect
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 Splice = tuple[int, int, str]  # the offsets of the old text, and the new
 
 
-@dataclass(frozen=True)
-class Fix:
+class Fix(NamedTuple):
     """Splices that are made together or not at all."""
 
     splices: Sequence[Splice]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -74,8 +73,7 @@ class Upgrade:
         """Those of an earlier run; they come back if they still apply."""
         texts = {}
         for path, module in self.project.modules.items():
-            marks = re.finditer(r"(?m)^[ \t]*# TODO\(tflift\): .*\n", module.text)
-            if splices := [(*mark.span(), "") for mark in marks if not todos.without_todos(mark[0])]:
+            if splices := [(*mark.span(), "") for mark in todos.marks_in(module.text)]:
                 texts[path] = self.splice(module, splices)
         self.set_texts(texts)
 

@@ -23,6 +23,7 @@ from transforms.rendering import Renderer
 from transforms.syntax import Import, argument_values, children_of, import_of_only
 
 _CHAIN = (ast.Name, ast.Attribute)
+_LEAVES = (ast.Name, ast.Constant)
 _CALLED_BY_NAME = (Kind.STRUCTURE, Kind.ESTIMATOR)
 _TYPE_TESTS = ("isinstance", "issubclass")
 
@@ -75,34 +76,35 @@ class ApiPass:
         for site in context.facts.sites:
             for read in site.reads:
                 self._reads[read.expr].append(read)
-        # Targets of assignments that some use of the name may or may not have come from.
-        sources = (
-            {write.target for read in reads for write in read.writes} for reads in self._reads.values()
-        )
-        self._merged = {target for targets in sources if len(targets) > 1 for target in targets}
-        self._imported = {
-            write.target: write.value.name
+        imports = [
+            (write, write.value.name)
             for site in context.facts.sites
             for write in site.writes
             if isinstance(write.value, External) and api.is_tensorflow(write.value.name)
-        }
+        ]
+        self._imported = {write.target: name for write, name in imports}
+        self._imported_names = {write.slot[1] for write, _ in imports}
+
+    @functools.cached_property
+    def _merged(self) -> set[ast.AST]:
+        """Targets of assignments that some use of the name may or may not have come from."""
+        sources = (
+            {write.target for read in reads for write in read.writes} for reads in self._reads.values()
+        )
+        return {target for targets in sources if len(targets) > 1 for target in targets}
 
     def run(self) -> None:
         for module in self.context.modules:
             self._visit(module, module.tree)
 
     def _visit(self, module: Module, node: ast.AST) -> None:
-        if isinstance(node, Import):
-            self._import(module, node)
-        elif isinstance(node, ast.Assign) and all(self._is_dropped_alias(module, t) for t in node.targets):
-            self.context.editors[module].delete(node)
-        elif (
-            isinstance(node, _CHAIN)
-            and isinstance(node.ctx, ast.Load)
-            and (found := self._resolve(module, node))
-        ):
+        if isinstance(node, _CHAIN) and type(node.ctx) is ast.Load and (found := self._resolve(module, node)):
             self._symbol(module, node, *found)
-        else:
+        elif type(node) is ast.Assign and all(self._is_dropped_alias(module, t) for t in node.targets):
+            self.context.editors[module].delete(node)
+        elif type(node) is ast.Import or type(node) is ast.ImportFrom:
+            self._import(module, node)
+        elif type(node) not in _LEAVES:
             for child in children_of(node):
                 self._visit(module, child)
 
@@ -123,6 +125,8 @@ class ApiPass:
 
     def _resolve(self, module: Module, expr: ast.expr) -> tuple[str, str | None] | None:
         """The import path that a chain spells, and the path of the surviving alias that it starts from."""
+        if isinstance(expr, ast.Name) and expr.id not in self._imported_names:
+            return None
         writes = {write for read in self._reads.get(expr, ()) for write in read.writes}
         if not writes and isinstance(expr, ast.Name) and expr not in self.context.facts.values:
             writes = self._module_writes(module, expr.id)  # code that no path reaches
@@ -221,7 +225,7 @@ class ApiPass:
             editor.rewrites[call] = functools.partial(self._rewrite, editor.module, call, row)
             return
         for keyword in call.keywords:
-            if keyword.arg in row.renames:
+            if keyword.arg and keyword.arg in row.renames:
                 editor.rewrites[keyword] = functools.partial(_renamed, keyword, row.renames[keyword.arg])
 
     def _rewrite(self, module: Module, call: ast.Call, row: Row, render: Renderer) -> str:
@@ -246,7 +250,10 @@ class ApiPass:
     def _refuse(self, module: Module, expr: ast.expr, name: str, row: Row | None) -> None:
         spelled = api.spelled(name)
         self.context.editors[module].replace(expr, spelled)
-        if row and (row.rewrite or row.kind is Kind.STRUCTURE):
+        if row and row.kind in (Kind.STRUCTURE, Kind.QUEUE) and expr not in self.context.facts.values:
+            message = f"{spelled} is in code that tflift did not follow"
+            advice = "run tflift again once the code around it can be migrated"
+        elif row and (row.rewrite or row.kind is Kind.STRUCTURE):
             message = f"{spelled} is used in a way that tflift cannot follow"
             advice = "call it directly, by this name"
         else:

@@ -8,6 +8,7 @@ import functools
 from transforms import naming
 from transforms.passes.queue_edits import Round
 from transforms.rendering import Renderer, filled
+from transforms.syntax import walk
 
 
 def rewrite_merges(round_: Round) -> None:
@@ -21,7 +22,7 @@ def rewrite_merges(round_: Round) -> None:
         if not (isinstance(listed, ast.ListComp) and len(listed.generators) == 1):
             continue
         loop = listed.generators[0]
-        guards = [node for node in ast.walk(listed.elt) if _is_switch(round_, node)]
+        guards = [node for node in walk(listed.elt) if _is_switch(round_, node)]
         tests = {ast.unparse(switch.args[1]) for switch in map(_switch_of, guards) if switch}
         if len(tests) == 1 and not loop.ifs:
             rewrite = functools.partial(_case, round_.tf(module), listed, guards)

@@ -26,6 +26,8 @@ from transforms.plan.decisions import Decisions
 from transforms.plan.units import Layout
 from transforms.rendering import Renderer, Rewrite
 
+MethodCall = tuple[Module, ast.Call, ast.Attribute, list[Value]]
+
 
 class Context:
     def __init__(self, facts: Facts, options: Options = FAITHFUL) -> None:
@@ -123,8 +125,13 @@ class Context:
                 return False
         return is_ever
 
-    def method_calls(self) -> Iterator[tuple[Module, ast.Call, ast.Attribute, list[Value]]]:
+    def method_calls(self) -> list[MethodCall]:
         """Every call of a method that is not the project's own, with the objects that it was called on."""
+        return self._method_calls
+
+    @functools.cached_property
+    def _method_calls(self) -> list[MethodCall]:
+        found: list[MethodCall] = []
         for module in self.modules:
             for node in module.nodes_of(ast.Call):
                 if isinstance(node.func, ast.Attribute):
@@ -132,7 +139,8 @@ class Context:
                         option for value in self.facts.values_of(node.func) for option in options_of(value)
                     ]
                     if receivers := [callee.receiver for callee in callees if isinstance(callee, Method)]:
-                        yield module, node, node.func, receivers
+                        found.append((module, node, node.func, receivers))
+        return found
 
     def report(self, module: Module, node: ast.AST, code: Code, message: str, advice: str) -> None:
         self.findings.append(finding_at(module.path, node, code, message, advice))

@@ -21,6 +21,7 @@ from transforms.passes.contrib_edits import (
 from transforms.passes.experiments import use_specs
 from transforms.passes.scipy_optimizer import fetch_objective
 from transforms.rendering import constant
+from transforms.syntax import walk
 
 _ASSIGNERS = ("tf.contrib.framework.assign_from_checkpoint", "tf.contrib.framework.assign_from_values")
 
@@ -127,7 +128,7 @@ def _use_assigning_function(editor: Editor, call: ast.Call) -> None:
         case _:
             return
     runs = {}
-    for node in ast.walk(editor.scope_of(call)):
+    for node in walk(editor.scope_of(call)):
         if isinstance(node, ast.Name) and node.id in (op, feed) and node not in target.elts:
             run = next((outer for outer in module.ancestors(node) if isinstance(outer, ast.Call)), call)
             given = named_arguments(run, ("fetches", "feed_dict")) or {}

@@ -23,7 +23,7 @@ from transforms.passes.context import Context
 from transforms.plan.links import leaves_no_value
 from transforms.plan.planner import Plan
 from transforms.rendering import Renderer, constant
-from transforms.syntax import callee_of, has_calls, receiver_of, unstarred
+from transforms.syntax import callee_of, has_calls, receiver_of, unstarred, walk
 
 _EDGE_PARAMETERS = {
     "tf.control_dependencies": "control_inputs",
@@ -63,11 +63,11 @@ def dissolved_expressions(context: Context) -> set[ast.AST]:
     """The mentions of ops that only made edges."""
     found: set[ast.AST] = set()
     for _, call in _groups(context):
-        kept = {node for expr in _members(context, call) for node in ast.walk(expr)}
-        found.update(node for expr in call.args for node in ast.walk(expr) if node not in kept)
+        kept = {node for expr in _members(context, call) for node in walk(expr)}
+        found.update(node for expr in call.args for node in walk(expr) if node not in kept)
     for _, call, name in context.calls:
         if expr := edges_of(call, name):
-            found.update(ast.walk(expr))
+            found.update(walk(expr))
     return found
 
 
@@ -166,7 +166,7 @@ def _drop_unused_targets(context: Context, plan: Plan) -> None:
 
 
 def _names_read(dissolved: set[ast.AST], function: ast.AST) -> set[str]:
-    nodes = [node for node in ast.walk(function) if node not in dissolved]
+    nodes = [node for node in walk(function) if node not in dissolved]
     reads = [node for node in nodes if not isinstance(getattr(node, "ctx", None), ast.Store)]
     reads += [node.target for node in nodes if isinstance(node, ast.AugAssign)]
     return {node.id for node in reads if isinstance(node, ast.Name)}
@@ -199,10 +199,10 @@ def _leaks(render: Renderer, comprehension: ast.AST, target: ast.expr) -> bool:
     scope = render.editor.scope_of(comprehension)
     names = naming.variables(target) - {"_"}
     in_comprehensions = {
-        n for c in ast.walk(scope) if isinstance(c, ast.ListComp | ast.GeneratorExp) for n in ast.walk(c)
+        n for c in walk(scope) if isinstance(c, ast.ListComp | ast.GeneratorExp) for n in walk(c)
     }
     return any(
         (node.id if isinstance(node, ast.Name) else node.arg) in names
-        for node in ast.walk(scope)
+        for node in walk(scope)
         if isinstance(node, ast.Name | ast.arg | ast.keyword) and node not in in_comprehensions
     )

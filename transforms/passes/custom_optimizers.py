@@ -15,6 +15,7 @@ from transforms.findings import Code
 from transforms.passes import blocks
 from transforms.passes.context import Context
 from transforms.rendering import constant, filled
+from transforms.syntax import walk
 
 _BASE = "tf2_support.CustomOptimizer"
 _ASSIGNMENT = re.compile(r"(^|\.)(assign|scatter_)")
@@ -81,7 +82,7 @@ def _only_finds_state(context: Context, module: Module, call: ast.Call) -> bool:
 
 def _compare_stores(context: Context, module: Module, definition: ast.ClassDef) -> None:
     """`self._power.graph is not var.graph` is how an optimizer notices that it is used for a new model."""
-    for comparison in (node for node in ast.walk(definition) if isinstance(node, ast.Compare)):
+    for comparison in (node for node in walk(definition) if isinstance(node, ast.Compare)):
         for side in (comparison.left, *comparison.comparators):
             if isinstance(side, ast.Attribute) and side.attr == "graph":
                 context.take(module, side, filled("tf2_support.store_of({})", side.value))

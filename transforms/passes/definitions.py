@@ -27,7 +27,7 @@ from transforms.plan.steps import Step
 from transforms.plan.units import Unit
 from transforms.plan.wiring import Body, Part
 from transforms.rendering import Renderer, Rewrite, constant
-from transforms.syntax import callee_of, surely_assigned
+from transforms.syntax import callee_of, surely_assigned, walk
 
 
 class DefinitionWriter:
@@ -99,7 +99,7 @@ class DefinitionWriter:
 
     def _binds_for_outside(self, block: ast.With) -> bool:
         """Whether code after the block uses what its `as` names."""
-        inside = set(ast.walk(block))
+        inside = set(walk(block))
         writes = (write for o in self.plan.layout.units[block].occurrences for write in o.site.writes)
         return any(read.expr not in inside for write in writes for read in self.plan.layout.readers[write])
 
@@ -176,9 +176,7 @@ class DefinitionWriter:
 
     def _opening(self, editor: Editor, block: ast.With, first: Unit) -> str:
         layout = self.plan.layout
-        inside = [
-            layout.units[node] for node in ast.walk(block) if node in layout.units and node is not block
-        ]
+        inside = [layout.units[node] for node in walk(block) if node in layout.units and node is not block]
         earlier = [
             u
             for u in inside

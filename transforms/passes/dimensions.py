@@ -11,6 +11,7 @@ from transforms.analysis.project import Module
 from transforms.analysis.values import SHAPE, Container, options_of
 from transforms.passes.context import Context
 from transforms.rendering import Renderer, filled
+from transforms.syntax import walk
 
 _SHAPE_NAME = re.compile(r"(^|_)shapes?$")
 _GIVES_SHAPE = re.compile(
@@ -30,7 +31,7 @@ class Dimensions:
         editor, owner, parent = self._context.editors[self._module], node.value, self._module.parents[node]
         is_called = isinstance(parent, ast.Call) and parent.func is node
         if node.attr == "value" and not is_called and self._is_of_shape(owner, frozenset()):
-            if any(isinstance(inner, ast.Attribute) and inner.attr == "dims" for inner in ast.walk(owner)):
+            if any(isinstance(inner, ast.Attribute) and inner.attr == "dims" for inner in walk(owner)):
                 editor.rewrites[node] = filled("tf.compat.dimension_value({})", owner)
             else:
                 editor.rewrites[node] = lambda render: render.operand(owner)

@@ -23,7 +23,7 @@ from transforms.passes.trainer_classes import ClassWriter
 from transforms.plan.decisions import unsupported_shape
 from transforms.plan.trainers import TrainerPlan
 from transforms.rendering import Renderer
-from transforms.syntax import has_calls
+from transforms.syntax import has_calls, walk
 
 _FILLER = {
     "model",
@@ -44,17 +44,16 @@ _FILLER = {
 def unread_train_ops(context: Context) -> set[ast.AST]:
     """A step has run its train op by the time that it returns, so the mention can go."""
     keywords = (k for _, call in context.calls_of(api.SPEC, api.TPU_SPEC) for k in call.keywords)
-    return {n for k in keywords if k.arg == "train_op" and not has_calls(k.value) for n in ast.walk(k)}
+    return {n for k in keywords if k.arg == "train_op" and not has_calls(k.value) for n in walk(k)}
 
 
 def rewrite_estimators(context: Context, plans: list[TrainerPlan], helper_inputs: HelperInputs) -> None:
     _rewrite_specs(context)
     overrides = ModeEffects(context, plans, helper_inputs).run()
     taken: dict[ast.AST, set[str]] = defaultdict(set)
-    in_use = {
-        name for module in context.facts.project.modules.values() for name in naming.variables(module.tree)
-    }
-    in_use |= {name_of_scope(n) for m in context.facts.project.modules.values() for n in m.nodes}
+    modules = list(context.facts.project.modules.values()) if plans else []
+    in_use = {name for module in modules for name in naming.variables(module.tree)}
+    in_use |= {name_of_scope(node) for module in modules for node in module.statements}
     for plan in plans:
         scope = context.editors[plan.module].scope_of(plan.function)
         names = _class_names(plan, in_use | taken[scope])

@@ -24,7 +24,7 @@ from transforms.api.estimator import PREDICT, TPU_ESTIMATOR, TRAIN
 from transforms.findings import Code, Finding
 from transforms.passes.mistakes import warning
 from transforms.passes.outside_schedules import outside_nodes, step_variables
-from transforms.syntax import blocks_of, callee_of
+from transforms.syntax import blocks_of, callee_of, walk
 
 _WARM_START_PARAMETERS = ("ckpt_to_initialize_from", "vars_to_warm_start")
 
@@ -123,7 +123,7 @@ def _cold_optimizers(facts: Facts, trace: Trace) -> Iterator[Finding]:
 
 
 def _call_that_made(facts: Facts, value: Value) -> ast.AST | None:
-    calls = ast.walk(value.site.statement) if value.site else ()
+    calls = walk(value.site.statement) if value.site else ()
     return next((c for c in calls if callee_of(c) is not c and value in facts.values_of(c)), None)
 
 

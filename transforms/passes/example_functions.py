@@ -15,7 +15,7 @@ from transforms.passes.example_routes import give
 from transforms.passes.queue_edits import ANY, ONE, TUPLE, Round, is_nested
 from transforms.plan.folding import binds, is_elif
 from transforms.rendering import Renderer, constant
-from transforms.syntax import value_of
+from transforms.syntax import value_of, walk
 
 
 @dataclasses.dataclass
@@ -32,7 +32,7 @@ class _Input:
 def write_functions(round_: Round, regions: list[Region]) -> None:
     taken: set[ast.AST] = set()
     for region in regions:
-        syntax = {node for part in (*region.statements, region.call) for node in ast.walk(part)}
+        syntax = {node for part in (*region.statements, region.call) for node in walk(part)}
         reached = {site.statement for site in region.sites}
         if taken.isdisjoint(syntax | reached):
             taken |= syntax
@@ -106,17 +106,15 @@ def _first_use(region: Region) -> ast.stmt | None:
     uses = {read.expr for read in reads}
     found, block = None, region.editor.block_of(region.anchor)
     while True:
-        users = [statement for statement in block if not uses.isdisjoint(ast.walk(statement))]
-        if not users or not uses <= {node for user in users for node in ast.walk(user)}:
+        users = [statement for statement in block if not uses.isdisjoint(walk(statement))]
+        if not users or not uses <= {node for user in users for node in walk(user)}:
             return found
         if region.anchor not in block and not is_elif(users[0], module.parents[users[0]]):
             found = users[0]
         if len(users) > 1 or not isinstance(users[0], ast.If):
             return found
         block = (
-            users[0].orelse
-            if uses.isdisjoint(n for s in users[0].body for n in ast.walk(s))
-            else users[0].body
+            users[0].orelse if uses.isdisjoint(n for s in users[0].body for n in walk(s)) else users[0].body
         )
 
 
@@ -138,7 +136,7 @@ def _mapped_input(round_: Round, region: Region) -> _Input | None:
     module, editor = region.module, region.editor
     if not isinstance(call, ast.Call) or queues.support_name(call) != queues.NEXT_OF:
         return None
-    is_inline = call in ast.walk(region.example) and not (region.is_nested and region.statements)
+    is_inline = call in walk(region.example) and not (region.is_nested and region.statements)
     statement = module.statement_of(call) if call in module.parents else None
     if not (is_inline or statement in region.statements) or (
         is_nested(module, call) and not region.is_nested

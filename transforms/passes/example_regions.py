@@ -27,6 +27,7 @@ from transforms.passes.queue_edits import ANY, ONE, TUPLE, Round, is_nested
 from transforms.plan.decisions import Refusal
 from transforms.plan.folding import binds
 from transforms.plan.units import has_jump
+from transforms.syntax import walk
 
 SOURCES = (queues.NEXT_OF, queues.NEXT_BATCH, "get_next", "tf.train.limit_epochs", *queues.DEQUEUES)
 _MAY_BE_LISTS = (
@@ -138,7 +139,7 @@ class Region:
         return not self.tensors.isdisjoint(nodes_in(value, time=time))
 
     def sites_of(self, statements: Iterable[ast.stmt]) -> list[Site]:
-        inside = {node for statement in statements for node in ast.walk(statement)}
+        inside = {node for statement in statements for node in walk(statement)}
         own = [site for frame in self.frames for site in frame.sites if site.statement in inside]
         own = [site for site in own if site.statement is not site.frame.node]
         return [*own, *(inner for site in own for callee in site.callees for inner in callee.all_sites())]
@@ -184,7 +185,7 @@ class Region:
                 for outer in value.site.stack()
                 if outer.frame in self.frames
             }
-            chosen.update(s for s in before if not makers.isdisjoint(ast.walk(s)))
+            chosen.update(s for s in before if not makers.isdisjoint(walk(s)))
             chosen.update(self._followers(before, chosen))
         return chosen
 
@@ -209,7 +210,7 @@ class Region:
 
     @functools.cached_property
     def _example_syntax(self) -> set[ast.AST]:
-        return set(ast.walk(self.example))
+        return set(walk(self.example))
 
     @functools.cached_property
     def sites(self) -> list[Site]:
@@ -319,4 +320,4 @@ class Region:
 
 
 def _loaded(statement: ast.stmt) -> set[str]:
-    return {n.id for n in ast.walk(statement) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+    return {n.id for n in walk(statement) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}

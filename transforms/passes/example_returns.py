@@ -22,7 +22,7 @@ from transforms.passes.example_regions import (
 )
 from transforms.passes.queue_edits import ANY, Round
 from transforms.rendering import Renderer
-from transforms.syntax import own_nodes
+from transforms.syntax import own_nodes, walk
 
 
 def return_datasets(round_: Round, regions: list[Region]) -> bool:
@@ -140,7 +140,7 @@ def _ending(editor: Editor, call: ast.Call) -> ast.Return | None:
             return ending
         case [ast.Assign([target], value), ast.Return(result) as ending] if value is call and result:
             names = [ast.unparse(node).strip("()[]") for node in (target, result)]
-            is_local = not any(isinstance(n, ast.Attribute | ast.Subscript) for n in ast.walk(target))
+            is_local = not any(isinstance(n, ast.Attribute | ast.Subscript) for n in walk(target))
             return ending if names[0] == names[1] and is_local else None
     return None
 

@@ -22,6 +22,7 @@ from transforms.passes.queue_batches import entries_of
 from transforms.passes.queue_edits import ANY, Round
 from transforms.plan.folding import is_elif
 from transforms.rendering import Renderer, Rewrite, constant
+from transforms.syntax import walk
 
 
 def pass_datasets(round_: Round, regions: list[Region]) -> bool:
@@ -195,12 +196,12 @@ def _pass_as_parameter(round_: Round, group: list[Region]) -> None:
         prefix = f"{name}=" if kept in keywords else ""
         caller.rewrites[keywords.get(kept, kept)] = functools.partial(_prefixed, prefix, examples)
     direct = [region for region in group if _is_only_passed_on(region, crossings)]
-    passed_on = {node for region in direct for node in ast.walk(region.example)}
+    passed_on = {node for region in direct for node in walk(region.example)}
     names = {crossing.text for crossing in crossings}
     for region in direct:
         give(region, constant(name))
     for statement in function.body:
-        if any(isinstance(n, ast.Name) and n.id in names and n not in passed_on for n in ast.walk(statement)):
+        if any(isinstance(n, ast.Name) and n.id in names and n not in passed_on for n in walk(statement)):
             _, unpacked, form = element_of(crossings)
             editor.insert_before(statement, f"{unpacked} = {queues.NEXT_OF}({name}, {form!r})\n")
             break
@@ -238,7 +239,7 @@ def _pass_from_afar(round_: Round, group: list[Region]) -> None:
     editor = round_.context.editors[frame.module]
     outer = (node for node in frame.module.ancestors(last.target) if isinstance(node, ast.stmt))
     targets = {write.target for write in writes}
-    statement = next(s for s in outer if targets <= {n for o in editor.block_of(s) for n in ast.walk(o)})
+    statement = next(s for s in outer if targets <= {n for o in editor.block_of(s) for n in walk(o)})
     taken = naming.identifiers(frame.module.tree) | naming.identifiers(first.module.tree)
     name = naming.fresh("examples", taken)
     name = name if prefix else round_.fresh(frame.module, statement, name)

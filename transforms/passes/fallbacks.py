@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import functools
-import re
 from collections.abc import Iterable
 
 from transforms import api
@@ -16,14 +15,14 @@ from transforms.editing import Editor
 from transforms.passes.context import Context
 from transforms.passes.looked_up import spell_out_lookup
 from transforms.rendering import Renderer, filled
-from transforms.syntax import Import
+from transforms.syntax import Import, children_of, walk
 
-_SIGNS = re.compile(r"__version__|VERSION|\b(hasattr|getattr|dir)\(|\bexcept\b")
+_SIGNS = ("__version__", "VERSION", "hasattr(", "getattr(", "dir(", "except")
 _MISSING_NAME = {"AttributeError", "ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 
 
 def remove_fallbacks(context: Context) -> None:
-    modules = [module for module in context.modules if _SIGNS.search(module.text)]
+    modules = [module for module in context.modules if any(sign in module.text for sign in _SIGNS)]
     is_for_tf2 = bool(modules) and versions.is_written_for_tf2(context.modules)
     for module in modules:
         tests = VersionTests(module, functools.partial(path_of, context))
@@ -61,14 +60,14 @@ def _fold(editor: Editor, tests: VersionTests, node: ast.AST) -> None:
         return
     elif tests.is_compared_version(node):
         editor.replace(node, f'"{RELEASE}"')
-    for child in ast.iter_child_nodes(node):
+    for child in children_of(node):
         _fold(editor, tests, child)
 
 
 def _drop_parsers(editor: Editor) -> None:
     """Drops the import of distutils, which Python has lost, if only the folded tests used it."""
     folded = (getattr(node, "test", node) for node in editor.rewrites)
-    gone = {inner for node in folded for inner in ast.walk(node)}
+    gone = {inner for node in folded for inner in walk(node)}
     nodes = list(editor.module.nodes)
     used = {node.id for node in nodes if isinstance(node, ast.Name) and node not in gone}
     for node in (node for node in nodes if isinstance(node, Import) and "distutils" in ast.unparse(node)):
@@ -99,7 +98,7 @@ def _branch(node: ast.If, holds: bool, render: Renderer) -> str:
 def _paths(context: Context, statements: Iterable[ast.stmt]) -> list[str]:
     """The parts of TensorFlow that the statements name."""
     found: list[str | None] = []
-    for node in (node for statement in statements for node in ast.walk(statement)):
+    for node in (node for statement in statements for node in walk(statement)):
         if isinstance(node, Import):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             found += [prefix + alias.name for alias in node.names if api.is_tensorflow(prefix + alias.name)]
@@ -131,9 +130,9 @@ def _settle_try(context: Context, module: Module, node: ast.Try) -> None:
         return
     first, paths = node.body[0], _paths(context, node.body)
     is_simple = isinstance(first, ast.Assign | ast.Expr | ast.Return | Import) and not any(
-        isinstance(inner, ast.Lambda | ast.IfExp | ast.BoolOp) for inner in ast.walk(first)
+        isinstance(inner, ast.Lambda | ast.IfExp | ast.BoolOp) for inner in walk(first)
     )
-    reads_error = any(isinstance(n, ast.Name) and n.id == handler.name for n in ast.walk(handler))
+    reads_error = any(isinstance(n, ast.Name) and n.id == handler.name for n in walk(handler))
     if is_simple and _lacks_a_name(context, [first]) and not reads_error:
         blocks = [handler.body]
     elif not paths or not all(map(api.is_in_tf1, paths)):

@@ -10,7 +10,7 @@ from transforms.analysis.values import Container, Role, Value, items_of, nodes_i
 from transforms.editing import Editor
 from transforms.passes.context import Context
 from transforms.rendering import filled
-from transforms.syntax import has_calls
+from transforms.syntax import has_calls, walk
 
 _PLACEHOLDERS = ("tf.placeholder", "tf.sparse_placeholder")
 _FED = (Role.INPUT, Role.TENSOR)
@@ -44,7 +44,7 @@ def _starts_empty(site: Site, held: Value, statement: ast.stmt) -> bool:
 
 
 def _can_leave_loop(loop: ast.For, statement: ast.stmt, holder: ast.expr, call: ast.Call) -> bool:
-    others = [node for inner in loop.body if inner is not statement for node in ast.walk(inner)]
+    others = [node for inner in loop.body if inner is not statement for node in walk(inner)]
     assigned = {n.id for n in others if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     is_range = isinstance(loop.iter, ast.Call) and ast.unparse(loop.iter.func) in ("range", "xrange")
     return (

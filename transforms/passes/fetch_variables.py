@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from transforms import naming
 from transforms.analysis.facts import Run
@@ -24,8 +24,7 @@ from transforms.syntax import (
 _MAX_CALLS = 16
 
 
-@dataclass(frozen=True)
-class _Literal:
+class _Literal(NamedTuple):
     brackets: str
     entries: tuple[str, ...]
 
@@ -34,8 +33,7 @@ class _Literal:
         return f"{self.brackets[:1]}{', '.join(self.entries)}{comma}{self.brackets[1:]}"
 
 
-@dataclass(frozen=True)
-class _Fork:
+class _Fork(NamedTuple):
     condition: ast.expr
     if_true: _Fetches
     if_false: _Fetches
@@ -103,7 +101,7 @@ def _names_in_closures(scope: ast.AST) -> set[str]:
 
 
 def _free_names(function: ast.AST) -> set[str]:
-    stored = {n.id for n in ast.walk(function) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    stored = {n.id for n in walk(function) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     return naming.variables(function) - stored - naming.parameters(function)
 
 
@@ -128,7 +126,7 @@ def _inline(context: Context, editor: Editor, run: Run, variable: ast.Name) -> s
     )
     holding = {outer for node in building for outer in module.ancestors(node)}
     statements = [s for block in blocks_of(owner) for s in block if s in holding]
-    if not {node for statement in statements for node in ast.walk(statement)}.issuperset(building):
+    if not {node for statement in statements for node in walk(statement)}.issuperset(building):
         raise _NotSimple
     builders: list[ast.stmt] = []
     fetches = _follow(editor, statements, name, None, builders)
@@ -171,7 +169,7 @@ def _name_conditions(editor: Editor, tests: list[ast.expr], fetches: str) -> Non
         raise _NotSimple
     taken = naming.identifiers(editor.module.tree)
     for test, statement in statements.items():
-        added = (n for n in ast.walk(statement) if isinstance(n, ast.Subscript | ast.List))
+        added = (n for n in walk(statement) if isinstance(n, ast.Subscript | ast.List))
         part = next((n.elts[0] if isinstance(n, ast.List) and n.elts else n for n in added), None)
         flag = naming.fresh(f"wants_{naming.name_of(part, fetches)}", taken)
         taken.add(flag)
@@ -189,23 +187,21 @@ def _may_change(
         node for node in around if isinstance(node, ast.For | ast.While) and editor.span(node)[0] > first
     ]
     end = max(editor.span(node)[1] for node in (*calls, *loops))
-    own_targets = set() if loops else {n for call in calls for n in ast.walk(module.statement_of(call))}
-    stored = (n for n in ast.walk(owner) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+    own_targets = set() if loops else {n for call in calls for n in walk(module.statement_of(call))}
+    stored = (n for n in walk(owner) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
     return any(n.id in names and first < editor.span(n)[0] < end and n not in own_targets for n in stored)
 
 
 def _inputs(statement: ast.stmt, builders: list[ast.stmt]) -> list[ast.AST]:
     return [
         n.test if isinstance(n, ast.If) else n
-        for n in ast.walk(statement)
+        for n in walk(statement)
         if isinstance(n, ast.If) or n in builders
     ]
 
 
 def _remove(editor: Editor, statement: ast.stmt, builders: list[ast.stmt]) -> None:
-    leaves = [
-        node for node in ast.walk(statement) if isinstance(node, ast.stmt) and not isinstance(node, ast.If)
-    ]
+    leaves = [node for node in walk(statement) if isinstance(node, ast.stmt) and not isinstance(node, ast.If)]
     if all(leaf in builders for leaf in leaves):
         editor.replace(statement, editor.comment_lines(statement))
     else:

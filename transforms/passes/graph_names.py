@@ -39,7 +39,7 @@ from transforms.passes.graph_calls import (
 from transforms.plan.links import paths
 from transforms.plan.requests import fetch_exprs
 from transforms.rendering import Renderer
-from transforms.syntax import argument_values, receiver_of, value_of
+from transforms.syntax import argument_values, receiver_of, value_of, walk
 
 _NAME = re.compile(r"[\w./*-]+(:[\d*]+)?")
 _METHODS = re.compile(r"_by_name|get_operations|graph_def|as_graph_element")
@@ -60,13 +60,8 @@ def unbind_methods(context: Context) -> None:
             for name in argument_values(call)[:1]:
                 _unbind_lookup(context, module, call, method, name)
     for module in modules:
-        for node in module.nodes:
-            is_graph_def = isinstance(node, ast.Attribute) and node.attr == "graph_def"
-            if (
-                isinstance(node, ast.Attribute)
-                and is_graph_def
-                and context.is_always(node.value, Role.SESSION)
-            ):
+        for node in module.nodes_of(ast.Attribute):
+            if node.attr == "graph_def" and context.is_always(node.value, Role.SESSION):
                 call_unbound(context, module, node, api.GRAPH_DEF, "{}.graph", node.value)
     for module, call in context.calls_of(api.WRITE_GRAPH):
         graph = argument(call, ["graph_or_graph_def"], "graph_or_graph_def")
@@ -233,6 +228,6 @@ def _is_computed_with(context: Context, use: Node) -> bool:
 
 
 def _given_to_hooks(context: Context, site: Site) -> list[Node]:
-    calls = (node for node in ast.walk(value_of(site.statement) or ast.Pass()) if isinstance(node, ast.Call))
+    calls = (node for node in walk(value_of(site.statement) or ast.Pass()) if isinstance(node, ast.Call))
     made = (context.facts.value_at(call, site) for call in calls)
     return nodes_in(*(value for value in made if isinstance(value, Container) and value.kind == "opaque"))

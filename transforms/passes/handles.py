@@ -10,7 +10,7 @@ from transforms.analysis.values import Const, Container, Node, Value, options_of
 from transforms.plan.planner import Plan, watched_name
 from transforms.plan.segments import Stop
 from transforms.plan.wiring import literal
-from transforms.syntax import value_of
+from transforms.syntax import value_of, walk
 
 
 def handles(plan: Plan, stop: Stop) -> list[str]:
@@ -20,7 +20,7 @@ def handles(plan: Plan, stop: Stop) -> list[str]:
     defined = {step.definition.name for step in plan.steps if step.stop is stop}
     defined.update(plan.builds[stop].targets if stop in plan.builds else ())
     statements = [unit.statement for segment in stop.segments for unit in segment.units if unit.moved]
-    targets = {node for statement in statements for node in ast.walk(statement)}
+    targets = {node for statement in statements for node in walk(statement)}
     for write in plan.liveness.live_writes:
         is_left_behind = write.target in targets and write.target not in exported
         if is_left_behind and not plan.linker.is_pinned(write) and plan.layout.is_open(write.site.frame):
@@ -72,7 +72,7 @@ def _outside_text(plan: Plan, site: Site) -> str | None:
 
 def _is_looked_up(plan: Plan, held: Container, key: object) -> bool:
     fetches = (request.run.fetch_expr for request in plan.requests if request not in plan.in_place)
-    fetched = {node for expr in fetches if expr for node in ast.walk(expr)}
+    fetched = {node for expr in fetches if expr for node in walk(expr)}
     return any(
         read.slot == (held, key) and read.expr not in fetched and not plan.liveness.is_dead(site.statement)
         for site in plan.layout.facts.sites

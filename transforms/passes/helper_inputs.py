@@ -19,7 +19,7 @@ from transforms.plan.planner import Plan
 from transforms.plan.segments import Segment
 from transforms.plan.units import Unit
 from transforms.rendering import Renderer, constant, filled
-from transforms.syntax import callee_of, receiver_of
+from transforms.syntax import callee_of, receiver_of, walk
 
 
 class HelperInputs:
@@ -98,7 +98,7 @@ class HelperInputs:
             bound = {
                 node.arg if isinstance(node, ast.arg) else node.id
                 for helper in helpers
-                for node in ast.walk(helper)
+                for node in walk(helper)
                 if isinstance(node, ast.arg)
                 or (isinstance(node, ast.Name) and (node.id != text or isinstance(node.ctx, ast.Store)))
             }

@@ -27,7 +27,7 @@ from transforms.passes.context import Context
 from transforms.passes.control_dependencies import edges_of
 from transforms.plan.requests import fetch_exprs, has_keys_by_id, is_flat, made_in_call, runs_eagerly
 from transforms.plan.units import Layout
-from transforms.syntax import argument_values, has_calls, value_of
+from transforms.syntax import argument_values, has_calls, value_of, walk
 
 _LAZY = (
     ast.Lambda,
@@ -58,7 +58,7 @@ class _Hoister:
         statement = editor.module.statement_of(expr)
         between = _up_to_statement(editor.module, expr)
         is_elif = isinstance(statement, ast.If) and editor.source(statement).startswith("elif")
-        is_nested = any(node in self._busy for node in (*between, *ast.walk(expr)))
+        is_nested = any(node in self._busy for node in (*between, *walk(expr)))
         if is_nested or is_elif or _is_lazy(editor.module, expr) or not editor.starts_line(statement):
             return
         self._busy.add(expr)
@@ -85,7 +85,7 @@ class _Hoister:
 
     def _outside_loops(self, site: Site, expr: ast.expr, statement: ast.stmt) -> ast.stmt:
         """An op that is the same on every turn of a loop is made, and so traced, once before it."""
-        inside = set(ast.walk(expr))
+        inside = set(walk(expr))
         reads = [read for read in site.reads if read.expr in inside]
         is_pure = not site.callees and not any(node.creates for node in site.nodes if node.expr in inside)
         calls = (node.func for node in inside if isinstance(node, ast.Call))
@@ -94,9 +94,7 @@ class _Hoister:
         for outer in site.frame.module.ancestors(statement):
             if not isinstance(outer, ast.For | ast.While | ast.If):
                 break
-            changed = {
-                ast.unparse(n) for n in ast.walk(outer) if isinstance(getattr(n, "ctx", None), ast.Store)
-            }
+            changed = {ast.unparse(n) for n in walk(outer) if isinstance(getattr(n, "ctx", None), ast.Store)}
             is_fixed = all(isinstance(read.value, Node | External | Const | Instance) for read in reads)
             if not is_fixed or not changed.isdisjoint(ast.unparse(read.expr) for read in reads):
                 break
@@ -169,7 +167,7 @@ def _hoist_fetched_ops(hoister: _Hoister, run: Run, fetches: ast.expr) -> None:
         if node.varies and node.site:
             made.update([node.expr, *(site.frame.call for site in node.site.stack())])
     for expr in fetch_exprs(fetches):
-        if made.isdisjoint(ast.walk(expr)):
+        if made.isdisjoint(walk(expr)):
             continue
         if isinstance(expr, ast.BinOp):
             hoister.hoist(run.site, expr, [f"{_target_name(run.site)}_op"])

@@ -12,7 +12,7 @@ from transforms.api import all_rows
 from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.context import Context
 from transforms.plan.needs import WITH_DEFAULT
-from transforms.syntax import has_calls, receiver_of
+from transforms.syntax import has_calls, receiver_of, walk
 
 Feeds = dict[Node, tuple[ast.expr, ast.expr]]  # the key and the value for each fed node
 
@@ -77,14 +77,14 @@ def _load_variable(context: Context, run: Run, fetch: Node, feeds: Feeds) -> Non
 
 
 def _delete_if_only_run(context: Context, run: Run, nodes: list[Node]) -> None:
-    gone = set(ast.walk(run.call))
+    gone = set(walk(run.call))
     for node in nodes:
         statement = node.site.statement if node.site else None
         reads = (r for site in context.facts.sites for r in site.reads if _same_source(r.value, node))
         is_own = isinstance(statement, ast.Assign) and statement.value is node.expr
         if node.site and statement and is_own and all(read.expr in gone for read in reads):
             context.editor(node.site).delete(statement)
-            gone.update(ast.walk(statement))
+            gone.update(walk(statement))
 
 
 def _same_source(value: Value, node: Node) -> bool:
@@ -124,7 +124,7 @@ def _set_variables_before_step(context: Context, call: ast.Call, sites: list[Sit
     method, statement = sites[0].frame.node, sites[0].statement
     if not (given and all(feeds) and isinstance(method, ast.FunctionDef) and method.name == "before_run"):
         return
-    returns = [node for node in ast.walk(method) if isinstance(node, ast.Return)]
+    returns = [node for node in walk(method) if isinstance(node, ast.Return)]
     nodes = {node.expr: node for found in feeds for node in found}
     if (
         returns != [statement]

@@ -11,6 +11,7 @@ from transforms.analysis.values import GRAPH_ROLES, Node, Role, Value, nodes_in,
 from transforms.passes.context import Context
 from transforms.plan.decisions import unsupported_shape
 from transforms.rendering import Renderer
+from transforms.syntax import walk
 
 REQUEST = "tf.train.SessionRunArgs"
 
@@ -41,7 +42,7 @@ def needs_batch(node: Node) -> bool:
 def _made_early(context: Context) -> dict[Node, Site | None]:
     """The ops that would run where they are made, with the statement of a hook or a model that makes each."""
     facts = context.facts
-    in_place = {inner for expr in _asked(context) for inner in ast.walk(expr)}
+    in_place = {inner for expr in _asked(context) for inner in walk(expr)}
     run = upstream(nodes_in(*(run.fetch for run in facts.hook_runs)))
     for_hooks = upstream(node for node in run if node.is_effect and node.graph not in facts.hook_graphs)
     nodes = [node for graph in facts.hook_graphs for node in graph.nodes if node.varies]
@@ -71,7 +72,7 @@ def defer_ops(context: Context) -> None:
         return
     sources = {site.statement.value: site for site in sites if isinstance(site.statement, ast.Assign)}
     results: set[Value] = {value for expr in sources for value in facts.values_of(expr)}
-    places = [inner for expr in (*sources, *_asked(context)) for inner in ast.walk(expr)]
+    places = [inner for expr in (*sources, *_asked(context)) for inner in walk(expr)]
     for expr in places:
         if isinstance(expr, ast.Name | ast.Attribute) and not results.isdisjoint(facts.values_of(expr)):
             site = facts.values[expr][0][0]

@@ -19,6 +19,7 @@ from transforms.analysis.values import (
 )
 from transforms.passes.context import Context
 from transforms.rendering import Renderer
+from transforms.syntax import last_name
 
 COMPARING = (ast.Compare, ast.Call, ast.Set, ast.SetComp, ast.Dict, ast.DictComp)
 _DICTS = {"dict": "TensorDict", "OrderedDict": "OrderedTensorDict"}
@@ -46,7 +47,7 @@ class Identities:
                 editor.rewrites[node] = lambda r: f"tf2_support.TensorSet([{r.unchanged(node)[1:-1]}])"
             case ast.Dict() | ast.DictComp() if self._is_keyed_by_tensors(node):
                 editor.rewrites[node] = functools.partial(spell_dict, node)
-            case ast.Call(ast.Name() | ast.Attribute() as function) if self._is_keyed_by_tensors(node):
+            case ast.Call(function) if last_name(function) in _DICTS and self._is_keyed_by_tensors(node):
                 if name := _DICTS.get(ast.unparse(function).removeprefix("collections.")):
                     editor.replace(function, f"tf2_support.{name}")
 

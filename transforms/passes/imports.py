@@ -22,8 +22,9 @@ _FLAGS_CALL = re.compile(r"^([ \t]*)absl\.(?=flags\.)", re.MULTILINE)
 _FLAGS_VARIABLE = re.compile(r"^[^#\n]*(?<![\w.])flags\b|import \*", re.MULTILINE)
 
 
-def finish_imports(path: str, before: ast.Module, text: str) -> str:
-    module = parse(path, text)
+def missing_imports(module: Module, before: ast.Module) -> tuple[Module, dict[int, list[str]]]:
+    """The module in its own spelling, and the lines that go above those with these indices."""
+    path, text = module.path, module.text
     if module.tensorflow_alias != "tf" and "tf" not in naming.identifiers(before):
         from transforms.passes.module_names import renamed  # libcst is slow to import
 
@@ -44,9 +45,9 @@ def finish_imports(path: str, before: ast.Module, text: str) -> str:
     third_party = [*from_absl, *(line for name, line in _THIRD_PARTY.items() if name in missing)]
     support = [f"import {SUPPORT}"] * (SUPPORT in missing)
     if not (standard or third_party or support):
-        return text
+        return module, {}
     ours = missing | ({"flags"} if "from absl import flags" in from_absl else set())
-    return _with_imports(module, _tensorflow_import(module, ours), standard, third_party, support)
+    return module, _placed(module, _tensorflow_import(module, ours), standard, third_party, support)
 
 
 def _with_flags_by_name(text: str) -> str:
@@ -67,9 +68,9 @@ def _tensorflow_import(module: Module, new_names: set[str]) -> Import | None:
     return None
 
 
-def _with_imports(
+def _placed(
     module: Module, tensorflow: Import | None, standard: list[str], third_party: list[str], support: list[str]
-) -> str:
+) -> dict[int, list[str]]:
     """Puts each line beside its like, in alphabetical order where the module keeps that."""
     lines = module.text.split("\n")
     leading = _leading_imports(module.tree)
@@ -91,9 +92,7 @@ def _with_imports(
         for line in third_party:
             above[_place(line, paragraph) if paragraph else _end(group[-1])].append(line)
         above[_end(group[-1])] += support
-    for index in sorted(above, reverse=True):
-        lines[index:index] = above[index]
-    return "\n".join(lines)
+    return above
 
 
 def _end(statement: ast.stmt) -> int:
@@ -154,7 +153,7 @@ def _unbound_globals(text: str) -> frozenset[str]:
 def name_clash(before: ast.Module, after: ast.Module) -> str | None:
     """A variable of the user's that hides a module which the new code names."""
     new = {member for member in _members_used(after) - _members_used(before) if member[0] in RESERVED}
-    for scope in (after, *(node for node in ast.walk(after) if isinstance(node, ast.FunctionDef))):
+    for scope in (after, *(node for node in walk(after) if isinstance(node, ast.FunctionDef))):
         own = {
             node.id
             for node in nodes_of_scope(scope)

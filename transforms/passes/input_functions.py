@@ -18,7 +18,7 @@ from transforms.lines import finished
 from transforms.passes.context import Context
 from transforms.plan.folding import binds
 from transforms.rendering import Renderer
-from transforms.syntax import own_nodes, receiver_of, value_of
+from transforms.syntax import own_nodes, receiver_of, value_of, walk
 
 
 def return_datasets(context: Context) -> None:
@@ -76,7 +76,7 @@ def _dataset_of(context: Context, site: Site, get_next: ast.Call) -> tuple[ast.e
     if isinstance(iterator, ast.Name):
         block = editor.block_of(site.statement)
         maker = block[block.index(site.statement) - 1]
-        mentions = [n for n in ast.walk(site.frame.node) if isinstance(n, ast.Name) and n.id == iterator.id]
+        mentions = [n for n in walk(site.frame.node) if isinstance(n, ast.Name) and n.id == iterator.id]
         if not isinstance(maker, ast.Assign) or binds(maker) != {iterator.id} or len(mentions) != 2:
             return None
         iterator = maker.value
@@ -132,7 +132,7 @@ def _map_tail(editor: Editor, frames: list[Frame], statement: ast.stmt, call: as
 
 
 def _sites_of(frame: Frame, statements: list[ast.stmt]) -> list[Site]:
-    inside = {node for statement in statements for node in ast.walk(statement)}
+    inside = {node for statement in statements for node in walk(statement)}
     own = [site for site in frame.sites if site.statement in inside]
     return [*own, *(inner for site in own for callee in site.callees for inner in callee.all_sites())]
 

@@ -23,6 +23,7 @@ from transforms.api import keras_layers as table
 from transforms.findings import Code, Finding, finding_at
 from transforms.passes.context import Context
 from transforms.rendering import constant
+from transforms.syntax import walk
 
 _OWN_LOOP = frozenset(
     [
@@ -90,9 +91,8 @@ def rewrite_keras_layers(context: Context) -> None:
 
 def _symbols(context: Context) -> Iterator[tuple[Module, ast.AST, str]]:
     for module in context.modules:
-        for node in module.nodes:
-            is_use = isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
-            if is_use and (name := context.symbol(node)):
+        for node in module.nodes_of(ast.Name, ast.Attribute):
+            if isinstance(getattr(node, "ctx", None), ast.Load) and (name := context.symbol(node)):
                 yield module, node, name
 
 
@@ -163,7 +163,7 @@ def _refuse_tests_of_inputs(context: Context) -> None:
     for frame in context.facts.frames:
         if not (frame.receiver and keras_layers.is_layer(frame.receiver)):
             continue
-        for node in ast.walk(frame.node):
+        for node in walk(frame.node):
             if isinstance(node, ast.If | ast.IfExp | ast.While) and any(
                 has_role(value, Role.INPUT) for value in _options(context, node.test)
             ):

@@ -56,10 +56,9 @@ def adopt_networks(project: Project, library: Library | None) -> tuple[Project, 
 
 def _redirect(editor: Editor, package: str = PACKAGE) -> list[tuple[str, ast.AST]]:
     """Points the module's imports at the copy. Returns the networks that it names, and where."""
-    tree = editor.module.tree
     found: list[tuple[str, ast.AST]] = []
     names: set[str] = set()  # what the module calls the package
-    for node in ast.walk(tree):
+    for node in editor.module.statements:
         if isinstance(node, ast.ImportFrom) and (match := _HOME.match(node.module or "")):
             inner = (node.module or "")[match.end() :].lstrip(".")
             found += [(inner or alias.name, node) for alias in node.names]

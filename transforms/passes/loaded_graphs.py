@@ -13,7 +13,7 @@ from transforms.passes.context import Context
 from transforms.passes.graph_calls import call_unbound, is_uncalled, module_of, refusal, spelled
 from transforms.passes.graph_names import strings_of
 from transforms.plan.requests import made_in_call
-from transforms.syntax import receiver_of
+from transforms.syntax import children_of, receiver_of
 
 
 def reuse_own_saver(context: Context) -> None:
@@ -77,7 +77,7 @@ def _loaded_leaves(context: Context, run: Run, expr: ast.AST) -> list[ast.AST]:
     value = context.facts.value_at(expr, run.site)
     if isinstance(value, Node) and _is_loaded(value):
         return [expr]
-    return [leaf for child in ast.iter_child_nodes(expr) for leaf in _loaded_leaves(context, run, child)]
+    return [leaf for child in children_of(expr) for leaf in _loaded_leaves(context, run, child)]
 
 
 def check_loaded_tensors(context: Context) -> None:

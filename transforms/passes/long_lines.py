@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterator
 
 from transforms import habits
-from transforms.analysis.project import Module, parse
+from transforms.analysis.project import Module
 from transforms.brackets import LogicalLine, Piece, flat, read_line
 from transforms.layout import Layout, Run, Text, continuation_unit
 from transforms.syntax import blocks_of
@@ -16,17 +16,21 @@ _MOST_LINES = 40  # a longer statement is data, in a layout of its own
 _NEW_BRACKETS = 0.3  # in lines
 
 
-def wrap_long_lines(path: str, text: str, original: str, limit: int | None = None) -> str:
-    """Without a limit, the original's own holds."""
-    limit = limit or habits.line_length(original or text)
-    module, lines = parse(path, text), text.split("\n")
+def wrap_long_lines(module: Module, original: str, limit: int | None = None) -> list[str]:
+    """The text that takes the place of each line. Without a limit, the original's own holds."""
+    limit = limit or habits.line_length(original or module.text)
+    lines = module.text.split("\n")
+    result = [*(f"{line}\n" for line in lines[:-1]), lines[-1]]
+    old_lines = set(original.split("\n"))
     known = {line.strip(): habits.width(line) for line in original.split("\n")}
     # A line that was only indented may have crossed the limit by that.
     is_new = [
-        line.strip() not in known or known[line.strip()] <= limit < habits.width(line) for line in lines
+        line not in old_lines
+        and (line.strip() not in known or known[line.strip()] <= limit < habits.width(line))
+        for line in lines
     ]
     indent_unit = _indent_unit(module, lines)
-    for first, last in sorted(_spans(module, lines), reverse=True):
+    for first, last in _spans(module, lines):
         if not any(is_new[first:last]) or (first + 1 == last and habits.width(lines[first]) <= limit):
             continue
         line = read_line(lines, first)
@@ -41,8 +45,12 @@ def wrap_long_lines(path: str, text: str, original: str, limit: int | None = Non
             layout = Layout(limit, continuation_unit(indent_unit, line.pieces[-1].text == ":"))
             new = _laid_out(line, layout)
             if layout.rank(new)[0] < max(excess, 1):
-                lines[first : first + line.length] = (new.text + line.remark).split("\n")
-    return "\n".join(lines)
+                end = "\n" * (first + line.length < len(lines))
+                result[first : first + line.length] = [
+                    new.text + line.remark + end,
+                    *[""] * (line.length - 1),
+                ]
+    return result
 
 
 def _indent_unit(module: Module, lines: list[str]) -> str:

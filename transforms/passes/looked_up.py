@@ -10,6 +10,7 @@ from transforms.api.builders import operand
 from transforms.api.rows import Kind, Row
 from transforms.passes.context import Context
 from transforms.rendering import Renderer
+from transforms.syntax import walk
 
 _CELLS = ("CELLS", "BasicRNNCell BasicLSTMCell GRUCell LSTMCell")
 _OPTIMIZERS = ("Adadelta", "Adagrad", "Adam", "Ftrl", "GradientDescent", "Momentum", "RMSProp")
@@ -62,7 +63,7 @@ def spell_out_lookup(context: Context, module: Module, call: ast.Call, path: str
 def _is_bound_before(expr: ast.expr, top: ast.stmt) -> bool:
     """Whether the name that `expr` starts with is not one of the statement's own."""
     root = ast.unparse(expr).partition(".")[0]
-    own = (node for node in ast.walk(top) if isinstance(node, ast.alias | ast.arg | ast.Name))
+    own = (node for node in walk(top) if isinstance(node, ast.alias | ast.arg | ast.Name))
     return not any(
         root == (node.asname or node.name if isinstance(node, ast.alias) else ast.unparse(node))
         for node in own

@@ -15,6 +15,7 @@ from transforms.plan.interfaces import TAPE
 from transforms.plan.modes import entangled, is_average_update
 from transforms.plan.trainers import ModeStep, TrainerPlan
 from transforms.rendering import Renderer, Rewrite, constant
+from transforms.syntax import walk
 
 STEP_MODE = "step_mode"
 Overrides = dict[str, dict[ast.AST, Rewrite]]  # by mode
@@ -40,7 +41,7 @@ class ModeEffects:
             key(STEP_MODE): constant(spelled(view.mode)),
         }
         built = [node for piece in step.pieces for node in step.nodes(piece)]
-        left_out = {inner for node in built if node.expr in step.folds.texts for inner in ast.walk(node.expr)}
+        left_out = {inner for node in built if node.expr in step.folds.texts for inner in walk(node.expr)}
         skipped = _inside_unasked_calls(step, built)
         for node in built:
             is_unasked = node.is_effect and node not in view.reached

@@ -49,8 +49,7 @@ def prepare_names(context: Context) -> None:
 
 def rewrite_named_graphs(context: Context, plan: Plan) -> None:
     exports.rewrite_exports(context, plan)
-    names = [name for name, row in all_rows().items() if row.kind is Kind.GRAPH]
-    for call, executions in uses(context.facts, *names).items():
+    for call, executions in uses(context.facts, *_graph_names()).items():
         use = executions[0]
         if problem := problem_of(executions):
             context.report(module_of(use), call, Code.NAMED_GRAPH, *problem[1:])
@@ -58,6 +57,11 @@ def rewrite_named_graphs(context: Context, plan: Plan) -> None:
         elif rewrite := _rewrite_of(context, plan, call, executions):
             context.take(module_of(use), call, rewrite)
     _rewrite_projector(context)
+
+
+@functools.cache
+def _graph_names() -> list[str]:
+    return [name for name, row in all_rows().items() if row.kind is Kind.GRAPH]
 
 
 def _rewrite_of(context: Context, plan: Plan, call: ast.Call, executions: list[Node]) -> Rewrite | None:

@@ -17,6 +17,7 @@ from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.context import Context
 from transforms.passes.hook_ops import around
 from transforms.plan.decisions import Refusal
+from transforms.syntax import walk
 
 
 def outside_nodes(facts: Facts) -> list[Node]:
@@ -59,7 +60,7 @@ def defer_schedules(context: Context) -> None:
     if not upstream(nodes_in(*(run.fetch for run in facts.runs))).isdisjoint(rates):
         return
     exprs = {node.expr: node.site for node in rates if node.site}
-    inside = {inner for expr in exprs for inner in ast.walk(expr)}
+    inside = {inner for expr in exprs for inner in walk(expr)}
     reads: dict[ast.AST, Read] = {read.expr: read for site in facts.sites for read in site.reads}
     for expr, found in facts.values.items():
         site, value = found[0]

@@ -12,7 +12,7 @@ from transforms.api import queues as api
 from transforms.passes.queue_edits import ANY, ONE, TUPLE, Given, Round, is_literal
 from transforms.passes.queue_sources import is_fed
 from transforms.rendering import Renderer, Rewrite, filled
-from transforms.syntax import value_of
+from transforms.syntax import value_of, walk
 
 _BATCHES_AHEAD = 2
 _MethodCall = tuple[Module, ast.Call, ast.Attribute, list[Node]]
@@ -205,7 +205,7 @@ def _joined(round_: Round, given: Given) -> tuple[Rewrite, str]:
     entries = given["tensors_list"]
     forms = set()
     for module, entry in entries_of(round_, given.module, entries):
-        if "keep_input" in given and entry not in ast.walk(entries):
+        if "keep_input" in given and entry not in walk(entries):
             message = "the examples are listed apart from keep_input"
             raise round_.refusal(given.call, message, "write the list in the call itself")
         examples, form = _examples_of(round_, given, entry)

@@ -19,7 +19,7 @@ from transforms.passes.context import Context
 from transforms.plan.decisions import Refusal
 from transforms.plan.folding import binds
 from transforms.rendering import Renderer, Rewrite
-from transforms.syntax import own_nodes, start_of
+from transforms.syntax import own_nodes, start_of, walk
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # How an element is built: one tensor or dict, a tuple, or either.
@@ -46,7 +46,7 @@ class Round:
     def support_calls(self, *names: str) -> Iterator[tuple[Module, ast.Call]]:
         for module in self.context.modules:
             if queues.SUPPORT in module.text:
-                calls = sorted((n for n in module.nodes if isinstance(n, ast.Call)), key=start_of)
+                calls = sorted(module.nodes_of(ast.Call), key=start_of)
                 yield from ((module, call) for call in calls if queues.support_name(call) in names)
 
     def options(self, expr: ast.AST) -> list[Value]:
@@ -153,7 +153,7 @@ def _names_in(scope: ast.FunctionDef | ast.Module) -> set[str]:
     found.update(name for statement in scope.body for name in binds(statement))
     for node in own:
         if isinstance(node, ast.FunctionDef):
-            declares = any(isinstance(inner, ast.Global | ast.Nonlocal) for inner in ast.walk(node))
+            declares = any(isinstance(inner, ast.Global | ast.Nonlocal) for inner in walk(node))
             local = set() if declares else {name for statement in node.body for name in binds(statement)}
             found |= naming.variables(node) - local - naming.parameters(node.args)
         elif isinstance(node, ast.Lambda | ast.ClassDef):

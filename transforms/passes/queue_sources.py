@@ -14,6 +14,7 @@ from transforms.api import queues as api
 from transforms.api.rows import Kind
 from transforms.passes.queue_edits import ANY, ONE, TUPLE, Given, Round, has_several, is_nested
 from transforms.rendering import Renderer, Rewrite, filled
+from transforms.syntax import walk
 
 _READER_STATE = (
     "num_records_produced",
@@ -164,7 +165,7 @@ def _plain_dataset(round_: Round, read: Given, method: ast.Attribute, files: Rew
         scope = round_.context.editors[module].scope_of(read.call)
         statement = module.parents.get(maker)
         name = method.value.id if isinstance(method.value, ast.Name) else None
-        mentions = [node for node in ast.walk(scope) if isinstance(node, ast.Name) and node.id == name]
+        mentions = [node for node in walk(scope) if isinstance(node, ast.Name) and node.id == name]
         if not isinstance(statement, ast.Assign) or len(statement.targets) != 1:
             return None
         writes = [w for site in round_.sites(maker) for w in site.writes if w.target is statement.targets[0]]
@@ -235,7 +236,7 @@ def _provider(round_: Round, given: Given, uses: list[tuple[Module, ast.Call, as
 
 def _is_rebound(scope: ast.AST, expr: ast.expr) -> bool:
     names = naming.variables(expr)
-    stores = [n for n in ast.walk(scope) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    stores = [n for n in walk(scope) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
     return any(node.id in names and node.lineno > expr.lineno for node in stores)
 
 

@@ -17,6 +17,7 @@ from transforms.lines import dedent
 from transforms.passes.context import Context
 from transforms.passes.queue_edits import has_several
 from transforms.rendering import Renderer, filled
+from transforms.syntax import walk
 
 _RESTART = "tf2_support.restart_input()\n"
 _EMPTY_FINALLY = re.compile(r"^finally:[ \t]*\n((?:[ \t]*(?:#.*|\x01)?\n)*)[ \t]+pass\n?\Z", re.MULTILINE)
@@ -83,8 +84,8 @@ def _starts(context: Context) -> Iterator[tuple[Module, ast.Call]]:
             yield module, call
     for module in context.modules:
         if "QUEUE_RUNNERS" in module.text:
-            loops = (n for n in module.nodes if isinstance(n, ast.For | ast.ListComp))
-            for node in (n for loop in loops if "QUEUE_RUNNERS" in ast.unparse(loop) for n in ast.walk(loop)):
+            loops = module.nodes_of(ast.For, ast.ListComp)
+            for node in (n for loop in loops if "QUEUE_RUNNERS" in ast.unparse(loop) for n in walk(loop)):
                 if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "create_threads":
                     yield module, node
 
@@ -164,7 +165,7 @@ def _only_runners(
         return []
     if not isinstance(threads, ast.Name):
         return None
-    mentions = [n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.id == threads.id]
+    mentions = [n for n in walk(scope) if isinstance(n, ast.Name) and n.id == threads.id]
     statements = [module.statement_of(node) for node in mentions]
     others = [s for s in statements if not (isinstance(s, ast.Expr) and ".join(" in ast.unparse(s.value))]
     is_started = all(isinstance(s, ast.Assign) and s.value in starts for s in others)

@@ -52,7 +52,8 @@ def prepare_queues(context: Context) -> None:
         queue_threads.remove_threads(context)
     if context.editors.results():
         return
-    regions = [Region(round_, module, call) for module, call in round_.support_calls(queues.EXAMPLES_OF)]
+    marked = round_.support_calls(queues.EXAMPLES_OF)
+    regions = [Region(round_, module, call) for module, call in marked if round_.sites(call)]
     ready = [region for region in regions if not region.waits]
     if not regions:
         if not example_returns.return_batches(round_):

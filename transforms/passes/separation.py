@@ -13,7 +13,6 @@ from transforms.syntax import blocks_of
 
 def separate_statements(context: Context) -> None:
     """Gives a line of its own to each statement that may have to move, or to get lines before it."""
-    layout = context.layout
     crowded = {module for module in context.facts.project.modules.values() if module.has_crowded_lines}
     model_functions = {trace.frame for trace in context.facts.traces}
     for site in (site for site in context.facts.sites if site.frame.module in crowded):
@@ -23,7 +22,7 @@ def separate_statements(context: Context) -> None:
         )
         has_effects = any(node.is_effect or node.role is Role.OPERATION for node in site.nodes)
         in_graph_code = site.nodes or site.callees or any(nodes_in(read.value) for read in site.reads)
-        is_planned = site.frame in model_functions or (layout.is_open(site.frame) and in_graph_code)
+        is_planned = site.frame in model_functions or (context.layout.is_open(site.frame) and in_graph_code)
         is_in_scope = site.nodes and isinstance(editor.module.parents[statement], ast.With)
         matters = is_import or site.is_root or has_effects or is_planned or is_in_scope
         if matters and not blocks_of(statement) and not editor.owns_lines(statement):

@@ -31,7 +31,7 @@ from transforms.lines import SPACE
 from transforms.passes.context import Context
 from transforms.plan.needs import WITH_DEFAULT
 from transforms.rendering import Renderer
-from transforms.syntax import blocks_of
+from transforms.syntax import blocks_of, walk
 
 _SHARED = ("export_dir_base", "serving_input_receiver_fn", "assets_extra", "as_text", "checkpoint_path")
 _EXPORTS = {
@@ -110,7 +110,7 @@ def _serving_functions(context: Context) -> dict[ast.AST, list[Frame]]:
         for site, _ in context.facts.values[call]:
             frames = [frame for frame in site.frame.callers() if frame.traced]
             nodes = [node for inner in frames[-1].all_sites() for node in inner.nodes] if frames else []
-            given = nodes_in(*(v for part in ast.walk(call) if (v := context.facts.value_at(part, site))))
+            given = nodes_in(*(v for part in walk(call) if (v := context.facts.value_at(part, site))))
             if not frames or any(node.role is Role.INPUT and node not in nodes for node in given):
                 message = "the inputs of this receiver are not declared in its serving input function"
                 context.report(module, call, Code.UNSUPPORTED_SHAPE, message, _DECLARE_FIRST)
@@ -141,7 +141,7 @@ class _Splitter:
     def run(self) -> None:
         if not isinstance(self.function, ast.FunctionDef):
             raise _Unsplittable(self.function, "this lambda both declares inputs and computes with them")
-        for node in ast.walk(self.function):
+        for node in walk(self.function):
             if isinstance(node, ast.Global | ast.Nonlocal):
                 raise _Unsplittable(node, "this serving input function assigns variables outside itself")
         self._split(self.function.body)
@@ -186,7 +186,7 @@ class _Splitter:
     def _parameters(self, tail: list[ast.stmt]) -> list[str]:
         """The variables that hold inputs, and those that the inner function both inherits and assigns."""
         sites = dict.fromkeys(site for statement in tail for site in self.sites[statement])
-        own = {node for statement in tail for node in ast.walk(statement)}
+        own = {node for statement in tail for node in walk(statement)}
         assigned = {node.id for node in own if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         names = []
         for read in (read for site in sites for read in site.reads):
@@ -212,7 +212,7 @@ def _holds_input(read: Read) -> bool:
 def _changed(statement: ast.stmt) -> set[str]:
     """The variables that a statement assigns, or whose objects it may change."""
     targets = [
-        node for node in ast.walk(statement) if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
+        node for node in walk(statement) if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
     ]
     match statement:
         case ast.Expr(ast.Call(ast.Attribute(receiver))):

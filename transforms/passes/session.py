@@ -132,14 +132,15 @@ def _method(
 def _mention(context: Context, editor: Editor, node: ast.AST) -> None:
     if isinstance(node, ast.withitem):
         _with_item(context, editor, node)
-    elif isinstance(node, ast.Assign | ast.Expr) and _only_configures(context, node):
-        editor.delete(node)
+    elif isinstance(node, (ast.Assign, ast.Expr)):
+        if _only_configures(context, node):
+            editor.delete(node)
     elif isinstance(node, ast.Attribute) and node.attr == "graph" and context.is_always(node, Role.GRAPH):
         if context.is_always(node.value, Role.SESSION) and _is_needed(context, node.value):
             editor.rewrites[node] = filled("{}", node.value)
         elif nodes_in(*context.facts.values_of(node.value)):
             editor.replace(node, "tf2_support.current_store()")
-    elif isinstance(node, ast.Name | ast.Attribute) and _goes_away(context, node):
+    elif isinstance(node, (ast.Name, ast.Attribute)) and _goes_away(context, node):
         editor.replace(node, "None")
         if context.is_always(node, Role.SESSION) and (call := _outside_call(context, editor.module, node)):
             message = f"{ast.unparse(call.func)} is not part of the project, and is given a session"
@@ -164,7 +165,7 @@ def _outside_call(context: Context, module: Module, argument: ast.AST) -> ast.Ca
 
 def _goes_away(context: Context, mention: ast.Name | ast.Attribute) -> bool:
     """Whether it reads a session's settings, or a session that nothing needs."""
-    if not isinstance(mention.ctx, ast.Load):
+    if not context.is_always(mention, Role.SESSION_CONFIG, Role.SESSION) or type(mention.ctx) is not ast.Load:
         return False
     if context.is_always(mention, Role.SESSION_CONFIG):
         return True

@@ -5,17 +5,17 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from transforms.analysis.project import Module
 from transforms.analysis.values import Const
 from transforms.api.contrib_training import QUANTIZERS
 from transforms.findings import Code, Finding, finding_at
 from transforms.passes.context import Context
+from transforms.syntax import walk
 
 
-@dataclass(frozen=True)
-class _Feature:
+class _Feature(NamedTuple):
     name: str
     symbols: tuple[str, ...]
     setting: str  # a pattern for the condition that switches it on
@@ -72,7 +72,7 @@ def _uses(context: Context) -> Iterator[tuple[Module, ast.stmt, _Feature]]:
 
 
 def _is_switch(context: Context, outer: ast.AST, call: ast.Call, feature: _Feature) -> bool:
-    if not isinstance(outer, ast.If) or not any(call in ast.walk(inner) for inner in outer.body):
+    if not isinstance(outer, ast.If) or not any(call in walk(inner) for inner in outer.body):
         return False
     may_be_off = any(not (isinstance(v, Const) and v.value) for v in context.facts.values_of(outer.test))
     return may_be_off and bool(re.search(feature.setting, ast.unparse(outer.test), re.IGNORECASE))

@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from transforms.analysis.project import Module, Project
 from transforms.editing import Editor, Editors
 from transforms.findings import Code, Finding
-from transforms.syntax import first_line
+from transforms.syntax import blocks_of, first_line
 
+_MARK = "# TODO(tflift): "
 _TODO = re.compile(r"^[ \t]*# TODO\(tflift\): (T\d+) (.*?); (.*)\n", re.MULTILINE)
 
 
@@ -26,11 +27,13 @@ def mark(editors: Editors, project: Project, findings: Iterable[Finding]) -> Non
 
 
 def _statement_at(editor: Editor, line: int) -> ast.stmt:
-    statements = [
-        node
-        for node in editor.module.statements
-        if line <= (node.end_lineno or 0) and first_line(node) <= line and editor.owns_lines(node)
-    ]
+    around: list[ast.AST] = [editor.module.tree]
+    statements: list[ast.stmt] = []
+    for outer in around:
+        inner = (node for block in blocks_of(outer) for node in block)
+        holding = [node for node in inner if line <= (node.end_lineno or 0) and first_line(node) <= line]
+        around += holding
+        statements += filter(editor.owns_lines, holding)
     return max(statements, key=first_line, default=editor.module.tree.body[0])
 
 
@@ -40,10 +43,14 @@ def open_todos(module: Module) -> list[Finding]:
         Finding(
             module.path, module.text.count("\n", 0, match.end()) + 1, 1, codes[match[1]], match[2], match[3]
         )
-        for match in _TODO.finditer(module.text)
+        for match in marks_in(module.text)
         if match[1] in codes
     ]
 
 
+def marks_in(text: str) -> Iterable[re.Match[str]]:
+    return _TODO.finditer(text) if _MARK in text else ()
+
+
 def without_todos(text: str) -> str:
-    return _TODO.sub("", text)
+    return _TODO.sub("", text) if _MARK in text else text

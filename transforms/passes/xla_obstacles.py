@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from transforms.analysis.graphs import is_false
 from transforms.analysis.values import Const, External, Node, Role, is_none, nodes_in, upstream
@@ -14,8 +14,7 @@ from transforms.api.rows import Kind
 from transforms.passes.context import Context
 
 
-@dataclass(frozen=True)
-class Obstacle:
+class Obstacle(NamedTuple):
     node: Node
     reason: str  # with {} for the node
     advice: str

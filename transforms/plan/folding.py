@@ -11,7 +11,7 @@ from transforms.analysis.values import Const, External, Node
 from transforms.api import all_rows
 from transforms.api import estimator as api
 from transforms.plan.modes import ModeView, is_average_update, makes_weights
-from transforms.syntax import has_calls, own_nodes
+from transforms.syntax import children_of, has_calls, own_nodes, walk
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -37,7 +37,7 @@ class Folds:
             return self.results[node].fields.values()
         if node in self.choices:
             return [self.choices[node]]
-        return self.branches.get(node, () if node in self.texts else ast.iter_child_nodes(node))
+        return self.branches.get(node, () if node in self.texts else children_of(node))
 
     def reads(self, node: ast.AST) -> set[str]:
         """The names that it takes from the function around it."""
@@ -48,7 +48,7 @@ class Folds:
         if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
             found.add(node.target.id)
         if isinstance(node, ast.FunctionDef | ast.Lambda):
-            own = {n.arg for n in ast.walk(node.args) if isinstance(n, ast.arg)}
+            own = {n.arg for n in walk(node.args) if isinstance(n, ast.arg)}
             own |= {n for s in node.body for n in binds(s)} if isinstance(node, ast.FunctionDef) else set()
             return (found - own) | self.reads(node.args)
         if isinstance(node, _COMPREHENSIONS):
@@ -86,12 +86,12 @@ def binds(node: ast.AST) -> set[str]:
             return {name}
         case ast.alias(name, asname):
             return {asname or name.partition(".")[0]}
-    inner = () if isinstance(node, (ast.Lambda, *_COMPREHENSIONS)) else ast.iter_child_nodes(node)
+    inner = () if isinstance(node, (ast.Lambda, *_COMPREHENSIONS)) else children_of(node)
     return {name for child in inner for name in binds(child)}
 
 
 def closures(node: ast.AST) -> Iterator[ast.FunctionDef | ast.Lambda]:
-    return (inner for inner in ast.walk(node) if isinstance(inner, ast.FunctionDef | ast.Lambda))
+    return (inner for inner in walk(node) if isinstance(inner, ast.FunctionDef | ast.Lambda))
 
 
 def spelled(constant: object) -> str:

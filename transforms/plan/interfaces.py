@@ -14,6 +14,7 @@ from transforms.plan.access import Definition
 from transforms.plan.links import Link, Linker, Use, holder_of, leaves_no_value
 from transforms.plan.segments import Segment, Segmenter
 from transforms.plan.units import Occurrence, Unit
+from transforms.syntax import walk
 
 TAPE = "tape"
 SWITCH = "update_state"
@@ -176,7 +177,7 @@ class Interfaces:
         assigned = {
             node.id
             for unit in segment.units
-            for node in ast.walk(unit.statement)
+            for node in walk(unit.statement)
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
         }
         for unit in segment.units:

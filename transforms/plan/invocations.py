@@ -34,6 +34,7 @@ from transforms.plan.steps import (
     name_given_to,
 )
 from transforms.plan.units import Layout
+from transforms.syntax import walk
 
 _MAX_VARIANTS = 64
 
@@ -190,7 +191,7 @@ def _can_leave_out(run: Run, keys: list[ast.expr | None]) -> bool:
         values = (
             value for key, value in zip(run.feed_expr.keys, run.feed_expr.values, strict=True) if key in keys
         )
-        return not any(isinstance(node, ast.Call) for value in values for node in ast.walk(value))
+        return not any(isinstance(node, ast.Call) for value in values for node in walk(value))
     return isinstance(run.feed_expr, ast.Name | ast.Attribute)
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections import defaultdict
 from collections.abc import Iterable
 
-from transforms.analysis.facts import Frame, Read, Site, Write
+from transforms.analysis.facts import Frame, Read, Write
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import (
     Choice,
@@ -25,7 +26,8 @@ from transforms.analysis.values import (
 )
 from transforms.api.structure import MONITORED_SESSION
 from transforms.plan.segments import is_plumbing
-from transforms.plan.units import Layout
+from transforms.plan.units import Layout, Occurrence
+from transforms.syntax import Import, walk
 
 
 def is_plain_session(value: Value) -> bool:
@@ -39,8 +41,9 @@ class Liveness:
     ) -> None:
         """`consumed` expressions vanish in the rewrite; `kept` targets are used by new code."""
         self.layout, self.facts = layout, layout.facts
-        self.live: set[ast.AST] = set()  # assignment targets and parameters
-        self.live_writes: list[Write] = []
+        self._consumed, self._kept, self._linked = consumed, kept, linked
+        self._live: set[ast.AST] = set()
+        self._live_writes: list[Write] = []
         self.droppable: set[ast.AST] = set()  # statements and parameters that only hand on what may be dead
         self.arguments: dict[ast.AST, list[tuple[Frame, ast.expr]]] = defaultdict(list)
         self._writes: dict[ast.AST, list[Write]] = defaultdict(list)
@@ -53,13 +56,22 @@ class Liveness:
         self._owner_of: dict[ast.AST, ast.AST] = {
             expr: parameter for parameter, given in self.arguments.items() for _, expr in given
         }
+
+    @functools.cached_property
+    def live(self) -> set[ast.AST]:
+        """Assignment targets and parameters. Most library modules never ask."""
         for site in self.facts.sites:
+            occurrence = self.layout.step_occurrence(site)
             for read in site.reads:
-                if read.expr not in consumed:
-                    self._sort(site, read, linked)
-        for target in kept:
+                if read.expr not in self._consumed:
+                    self._sort(occurrence, read)
+        for target in self._kept:
             self._mark(target)
-        self.live_writes.sort(key=lambda write: write.time)
+        return self._live
+
+    @functools.cached_property
+    def live_writes(self) -> list[Write]:
+        return sorted(self._live_writes, key=lambda write: write.time) if self.live else []
 
     def is_dead(self, node: ast.AST) -> bool:
         return node in self.droppable and node not in self.live
@@ -131,7 +143,7 @@ class Liveness:
             is_hidden = any(isinstance(a, ast.Starred) for a in frame.call.args) or any(
                 k.arg is None for k in frame.call.keywords
             )
-            has_calls = expr is not None and any(isinstance(node, ast.Call) for node in ast.walk(expr))
+            has_calls = expr is not None and any(isinstance(node, ast.Call) for node in walk(expr))
             if not is_session and (has_other_callees or has_calls or is_hidden):
                 return
             if expr is not None and frame.caller:
@@ -145,12 +157,10 @@ class Liveness:
             return False
         return any(isinstance(callee, Function) for callee in self.facts.values_of(frame.call.func))
 
-    def _sort(self, site: Site, read: Read, linked: set[ast.AST]) -> None:
-        occurrence = self.layout.step_occurrence(site)
-        is_unneeded = is_plain_session(read.value) and not set(options_of(read.value)) & self.facts.tested
-        if is_unneeded or has_role(read.value, Role.SESSION_CONFIG):
-            return  # spelled None wherever it is left
-        if occurrence and read.expr not in linked:
+    def _sort(self, occurrence: Occurrence | None, read: Read) -> None:
+        if has_role(read.value, Role.SESSION, Role.SESSION_CONFIG) and self._is_spelled_none(read.value):
+            return
+        if occurrence and read.expr not in self._linked:
             for write in read.writes:
                 provider = self.layout.step_occurrence(write.site)
                 if not provider or (
@@ -159,19 +169,26 @@ class Liveness:
                     self._mark(write.target)
         if occurrence and occurrence.unit.moved:
             return
-        aliases = site.statement.names if isinstance(site.statement, ast.Import | ast.ImportFrom) else []
-        imported = (
-            alias for alias in aliases if isinstance(read.expr, ast.Name) and alias.name == read.expr.id
-        )
-        ancestors = (read.expr, *imported, *site.frame.module.ancestors(read.expr))
-        owner = next(
-            (self._owner_of.get(n, n) for n in ancestors if n in self._owner_of or n in self.droppable), None
-        )
-        owner = occurrence.unit.statement if occurrence else owner
-        if owner is None or owner in self.live:
+        owner = occurrence.unit.statement if occurrence else self._owner(read)
+        if owner is None or owner in self._live:
             self._count(read)
         else:
             self._waiting[owner].append(read)
+
+    def _is_spelled_none(self, value: Value) -> bool:
+        is_unneeded = is_plain_session(value) and self.facts.tested.isdisjoint(options_of(value))
+        return is_unneeded or has_role(value, Role.SESSION_CONFIG)
+
+    def _owner(self, read: Read) -> ast.AST | None:
+        """What the read goes with, if that is dropped."""
+        statement, expr = read.site.statement, read.expr
+        if isinstance(statement, Import) and isinstance(expr, ast.Name):
+            return next((a for a in statement.names if a.name == expr.id and a in self.droppable), None)
+        parents = read.site.frame.module.parents
+        node: ast.AST | None = expr
+        while node and node not in self._owner_of and node not in self.droppable:
+            node = parents.get(node)
+        return node and self._owner_of.get(node, node)
 
     def _count(self, read: Read) -> None:
         for write in read.writes:
@@ -182,18 +199,18 @@ class Liveness:
                     self._revive(occurrence.unit.statement)
 
     def _mark(self, target: ast.AST) -> None:
-        if target in self.live:
+        if target in self._live:
             return
         self._revive(target)
         for write in self._writes.get(target, ()):
-            self.live_writes.append(write)
+            self._live_writes.append(write)
             occurrence = self.layout.step_occurrence(write.site)
             if not occurrence or occurrence.unit.copied:
                 self._revive(occurrence.unit.statement if occurrence else write.site.statement)
 
     def _revive(self, owner: ast.AST) -> None:
-        if owner not in self.live:
-            self.live.add(owner)
+        if owner not in self._live:
+            self._live.add(owner)
             for read in self._waiting.pop(owner, ()):
                 self._count(read)
 

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from transforms.analysis.facts import Site
 from transforms.analysis.values import Node, Role, Value
 from transforms.api.estimator import TRAIN
 from transforms.plan.folding import Folds, binds, result_of, taken_branch
 from transforms.plan.modes import ModeView, is_average_update, is_metric, makes_weights, trains
-from transforms.syntax import blocks_of, has_calls, own_nodes
+from transforms.syntax import blocks_of, has_calls, own_nodes, walk
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     statement: ast.stmt
     blocks: tuple[ast.With, ...] = ()  # the scopes around it, which each piece of it opens again
     is_heading: bool = False  # only the comments above a condition that is gone
@@ -141,7 +140,7 @@ def needed_lines(view: ModeView, folds: Folds, lines: list[Line]) -> list[Line]:
 
 def _closures(node: ast.AST) -> Iterator[ast.AST]:
     """Named functions read their free names when they are called, which may be after later assignments."""
-    return (inner for inner in ast.walk(node) if isinstance(inner, ast.FunctionDef))
+    return (inner for inner in walk(node) if isinstance(inner, ast.FunctionDef))
 
 
 def _can_go(view: ModeView, folds: Folds, statement: ast.stmt) -> bool:
@@ -167,7 +166,7 @@ def _can_go(view: ModeView, folds: Folds, statement: ast.stmt) -> bool:
         return False
     if not nodes:
         return not isinstance(statement, ast.Expr) and not has_calls(statement)
-    is_named = any(isinstance(n, ast.keyword) and n.arg == "name" for n in ast.walk(statement))
+    is_named = any(isinstance(n, ast.keyword) and n.arg == "name" for n in walk(statement))
     may_be_asked_for = (is_named or view.asks_by_name) and any(
         node.role is Role.TENSOR and not (is_metric(node) and not view.asks_by_name) for node in nodes
     )

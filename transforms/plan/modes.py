@@ -28,6 +28,7 @@ from transforms.analysis.values import (
 from transforms.api.estimator import RESULT_FIELDS
 from transforms.findings import Code
 from transforms.plan.decisions import Refusal
+from transforms.syntax import walk
 
 
 class ModeView:
@@ -50,7 +51,7 @@ class ModeView:
 
     def sites(self, statement: ast.AST) -> list[Site]:
         """Those of a statement of the function, of its blocks, and of what they call."""
-        return [site for inner in ast.walk(statement) for site in self._sites.get(inner, ())]
+        return [site for inner in walk(statement) for site in self._sites.get(inner, ())]
 
     def nodes(self, statement: ast.AST) -> list[Node]:
         return [node for site in self.sites(statement) for node in site.nodes]

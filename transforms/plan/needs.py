@@ -29,6 +29,7 @@ from transforms.findings import Code, finding_at
 from transforms.plan.decisions import Decisions, Refusal, Retry, decide
 from transforms.plan.links import Link, Linker
 from transforms.plan.units import Layout, Occurrence
+from transforms.syntax import walk
 
 WITH_DEFAULT = "tf.placeholder_with_default"
 # One of these too many changes no result.
@@ -295,7 +296,7 @@ def _reads_batch(effect: Node) -> bool:
 
 
 def makes_state(effect: Node, built: list[Node]) -> bool:
-    inside = set(ast.walk(effect.expr))
+    inside = set(walk(effect.expr))
     return any(
         node.creates and node.expr in inside and node.name not in ("apply", "tf.get_collection")
         for node in built

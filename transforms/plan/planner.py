@@ -48,6 +48,7 @@ from transforms.plan.steps import (
 )
 from transforms.plan.units import Layout
 from transforms.plan.wiring import Body, Wiring, merged
+from transforms.syntax import walk
 
 RunKey = tuple[ast.Call, str]  # one call may start several kinds of run
 FED_STATE = "+"  # ends the style of the runs in which an optional tensor is fed
@@ -301,7 +302,7 @@ def watched_name(layout: Layout, node: Value) -> str:
 
 def _find_liveness(plan: Plan) -> None:
     consumed = set(plan.linker.dissolved)
-    consumed.update(node for literal in plan.router.substituted for node in ast.walk(literal))
+    consumed.update(node for literal in plan.router.substituted for node in walk(literal))
     for route in plan.routes.values():
         for invocation in route.invocations:
             request = invocation.request
@@ -318,10 +319,10 @@ def _find_liveness(plan: Plan) -> None:
                 for item in feed.items
                 if plan_names_key(plan, item.key_expr)
             ]
-            consumed.update(node for expr in exprs if expr for node in ast.walk(expr))
+            consumed.update(node for expr in exprs if expr for node in walk(expr))
     for request in plan.in_place:
         if request.run.fetch_expr and builds.is_first_initialization(plan.layout.facts, request.run):
-            consumed.update(ast.walk(request.run.fetch_expr))
+            consumed.update(walk(request.run.fetch_expr))
     linked: set[ast.AST] = {
         use.read.expr
         for unit in plan.segmenter.segment_of

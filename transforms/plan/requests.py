@@ -313,7 +313,7 @@ def made_in_call(run: Run) -> list[Node]:
     """The nodes that the run's own fetch expression creates."""
     if run.fetch_expr is None:
         return []
-    inside = set(ast.walk(run.fetch_expr))
+    inside = set(walk(run.fetch_expr))
     called = (site for frame in run.site.callees if frame.call in inside for site in frame.all_sites())
     return [node for node in run.site.nodes if node.expr in inside] + [
         n for site in called for n in site.nodes

@@ -25,7 +25,7 @@ from transforms.plan.decisions import Refusal
 from transforms.plan.requests import Fetch
 from transforms.plan.steps import Invocation, Step, name_given_to
 from transforms.plan.units import Layout
-from transforms.syntax import argument_values, has_calls
+from transforms.syntax import argument_values, has_calls, walk
 
 
 @dataclass(eq=False)
@@ -95,7 +95,7 @@ class Router:
                 route.text, route.carrier = None, self._kept_carrier(route.invocations)
 
     def _runs_default_step(self, site: Site) -> bool:
-        callees = (node.func for node in ast.walk(site.statement) if isinstance(node, ast.Call))
+        callees = (node.func for node in walk(site.statement) if isinstance(node, ast.Call))
         values = (value for callee in callees for value in self.layout.facts.values_of(callee))
         return any(isinstance(value, External) and value.canonical == SLIM_TRAIN_STEP for value in values)
 
@@ -144,7 +144,7 @@ class Router:
         return self.access.nearby(_place(invocation), host, invocation.step.definition, hint)
 
     def _keep_reads(self, invocation: Invocation, expr: ast.AST) -> None:
-        inside = set(ast.walk(expr))
+        inside = set(walk(expr))
         reads = (read for read in invocation.request.run.site.reads if read.expr in inside)
         self.access.kept.update(write.target for read in reads for write in read.writes)
 

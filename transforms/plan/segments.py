@@ -11,6 +11,7 @@ import ast
 import functools
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from transforms.analysis.facts import Frame, Scope, Slot
 from transforms.analysis.project import Module
@@ -19,6 +20,7 @@ from transforms.editing import blocks_of
 from transforms.plan.decisions import decide
 from transforms.plan.needs import Needs
 from transforms.plan.units import Layout, Unit, has_jump
+from transforms.syntax import walk
 
 _PLAIN_SYNTAX = (
     ast.Name,
@@ -64,8 +66,7 @@ class Stop:
     deferred: list[Unit] = field(default_factory=list)  # plain statements that wait for the definitions
 
 
-@dataclass(frozen=True)
-class Footprint:
+class Footprint(NamedTuple):
     reads: frozenset[Hashable]
     writes: frozenset[Hashable]
     sources: frozenset[Unit]  # the units that its ops take edges from
@@ -78,7 +79,7 @@ def is_plumbing(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Assign) and all(
         isinstance(node, _PLAIN_SYNTAX)
         for child in (*statement.targets, statement.value)
-        for node in ast.walk(child)
+        for node in walk(child)
     )
 
 
@@ -185,7 +186,7 @@ class Segmenter:
                     self._flush_before(unit)
                 self._walk(statement.body, (*around, statement))
             else:
-                inside = [layout.units[node] for node in ast.walk(statement) if node in layout.units]
+                inside = [layout.units[node] for node in walk(statement) if node in layout.units]
                 inside = [other for other in inside if other.scope is unit.scope]
                 if any(other.in_steps for other in inside) and around:
                     decide(layout.decisions.regions, around[0])
@@ -290,7 +291,7 @@ class Segmenter:
         earlier = (
             block for unit in self._pending_units() if unit.creates for block in self.blocks_around[unit]
         )
-        inside = [self.layout.units[node] for node in ast.walk(statement) if node in self.layout.units]
+        inside = [self.layout.units[node] for node in walk(statement) if node in self.layout.units]
         has_stay_state = any(unit.creates & Creates.STATE and not unit.in_steps for unit in inside)
         return has_stay_state and any(names(block) & names(statement) for block in earlier)
 

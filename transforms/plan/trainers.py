@@ -29,7 +29,7 @@ from transforms.plan.folding import Folds, binds, closures, fold_for
 from transforms.plan.interfaces import TAPE
 from transforms.plan.mode_lines import Flattener, Line, code_of, has_jump, needed_lines
 from transforms.plan.modes import ModeView, makes_weights, trains
-from transforms.syntax import own_nodes
+from transforms.syntax import own_nodes, walk
 
 TRAINING = "training"
 _SHARING = ((TRAIN, EVAL, PREDICT), (TRAIN, EVAL), (TRAIN, PREDICT), (EVAL, PREDICT), *((m,) for m in MODES))
@@ -204,7 +204,7 @@ def _common_start(plan: TrainerPlan, sequences: list[list[Line]]) -> list[Line]:
         later = {name for lines in sequences for node in code_of(lines[index + 1 :]) for name in binds(node)}
         functions = [f for node in line.code for f in closures(node) if isinstance(f, ast.FunctionDef)]
         is_closure = any(Folds().reads(function) & later for function in functions) or any(
-            isinstance(node, ast.Nonlocal) for function in functions for node in ast.walk(function)
+            isinstance(node, ast.Nonlocal) for function in functions for node in walk(function)
         )
         ends = any(line.statement in step.folds.results for step in plan.steps.values())
         return not (
@@ -254,7 +254,7 @@ def _shared_folds(plan: TrainerPlan, lines: list[Line], unread: set[ast.AST]) ->
         if isinstance(line.statement, ast.Assign) and folds.texts.get(line.statement.value) == TRAINING
         if binds(line.statement) == {TRAINING}
     ]
-    names = [node for node in ast.walk(plan.function) if isinstance(node, ast.Name) and node.id == TRAINING]
+    names = [node for node in walk(plan.function) if isinstance(node, ast.Name) and node.id == TRAINING]
     stores = [name for name in names if isinstance(name.ctx, ast.Store)]
     is_reassigned = "mode" in {name for statement in plan.function.body for name in binds(statement)}
     if is_reassigned or (names and not (len(stores) == len(repeats) == 1)):

@@ -27,7 +27,7 @@ from transforms.analysis.values import (
 from transforms.editing import blocks_of
 from transforms.plan.decisions import Decisions, unsupported_shape
 from transforms.plan.openness import find_open_code
-from transforms.syntax import nodes_of_scope, statements_below
+from transforms.syntax import nodes_of_scope, statements_below, walk
 
 
 @dataclass(eq=False)
@@ -219,6 +219,6 @@ class Layout:
 def has_jump(statement: ast.stmt) -> bool:
     """Whether a return, break or continue can leave the statement."""
     nodes = [statement, *nodes_of_scope(statement)]
-    in_loops = {inner for node in nodes if isinstance(node, ast.For | ast.While) for inner in ast.walk(node)}
+    in_loops = {inner for node in nodes if isinstance(node, ast.For | ast.While) for inner in walk(node)}
     leaves_loop = any(isinstance(node, ast.Break | ast.Continue) and node not in in_loops for node in nodes)
     return leaves_loop or any(isinstance(node, ast.Return) for node in nodes)

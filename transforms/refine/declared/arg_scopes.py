@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from transforms.refine.declared.effects import Effects
 from transforms.refine.declared.functions import Function, keyword, support_name
@@ -22,8 +23,7 @@ from transforms.syntax import start_of, walk
 _SCOPED = frozenset({*SLIM_CLASSES, *SLIM_CHAINS, *SLIM_STATELESS, "arg_scope"})
 
 
-@dataclass(frozen=True)
-class Default:
+class Default(NamedTuple):
     value: ast.expr
     block: ast.With
     key: str

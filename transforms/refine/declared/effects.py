@@ -14,7 +14,7 @@ from transforms.refine.declared.functions import SUPPORT, Function, support_name
 from transforms.refine.declared.sites import SCOPES, SLIM_STATELESS, Role, is_cell, opened_by, opening
 from transforms.refine.declared.survey import Survey
 from transforms.refine.draft import dotted
-from transforms.syntax import argument_values, walk
+from transforms.syntax import argument_values, children_of, walk
 
 BUILTINS = words(
     """abs all any bool dict divmod enumerate float format getattr hasattr int isinstance len list map max
@@ -62,7 +62,7 @@ class Effects:
             if isinstance(inner, ast.Global | ast.Nonlocal | ast.Yield | ast.NamedExpr):
                 return False
             if not isinstance(inner, ast.FunctionDef | ast.Lambda):
-                waiting += ast.iter_child_nodes(inner)
+                waiting += children_of(inner)
         return True
 
     def _is_static_call(self, module: Module, call: ast.Call) -> bool:

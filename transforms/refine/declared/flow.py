@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from transforms.analysis.project import Module
 from transforms.refine.declared.functions import Function, Functions, support_name
 from transforms.refine.draft import dotted
+from transforms.syntax import children_of
 
 Source = tuple[Module, ast.expr]
 
@@ -62,7 +63,7 @@ class Flow:
                 seen.add(name)
                 waiting += self.sources.get(name, ())
             if isinstance(node, ast.Call) or not name:
-                parts = (part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
+                parts = (part for part in children_of(node) if isinstance(part, ast.expr))
                 waiting += [(module, part) for part in parts]
 
     def aliases(self, name: str) -> set[str]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from transforms import naming
 from transforms.analysis.project import Module, Project
 from transforms.refine.draft import dotted
-from transforms.syntax import blocks_of, start_of
+from transforms.syntax import blocks_of, children_of, last_name, start_of
 
 SUPPORT = "tf2_support."
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -25,7 +25,7 @@ class Unproven(Exception):
 def bindings_of(scope: ast.AST) -> dict[str, list[ast.AST]]:
     """The nodes that bind each local name of a function or module."""
     found: dict[str, list[ast.AST]] = defaultdict(list)
-    waiting = list(ast.iter_child_nodes(scope))
+    waiting = list(children_of(scope))
     for node in waiting:
         match node:
             case ast.FunctionDef(name) | ast.ClassDef(name) | ast.arg(name):
@@ -35,7 +35,7 @@ def bindings_of(scope: ast.AST) -> dict[str, list[ast.AST]]:
             case ast.alias(name, asname):
                 found[asname or name.partition(".")[0]].append(node)
             case _ if not isinstance(node, (ast.Lambda, *COMPREHENSIONS)):
-                waiting += ast.iter_child_nodes(node)
+                waiting += children_of(node)
     return dict(found)
 
 
@@ -60,7 +60,7 @@ class Function:
         found: list[ast.AST] = list(self.node.body)
         for node in found:
             if not isinstance(node, ast.FunctionDef):
-                found += ast.iter_child_nodes(node)
+                found += children_of(node)
         return found
 
     @functools.cached_property
@@ -174,8 +174,13 @@ class Functions:
 
     def resolve(self, module: Module, expr: ast.AST) -> Function | None:
         """The function that an expression always gives."""
-        found = self._meaning(module, expr)
+        found = self._meaning(module, expr) if last_name(expr) in self._spellings else None
         return found if isinstance(found, Function) else None
+
+    @functools.cached_property
+    def _spellings(self) -> set[str | None]:
+        aliases = (alias for module in self.project.modules.values() for alias in module.nodes_of(ast.alias))
+        return {*(function.name for function in self), *(alias.asname for alias in aliases)}
 
     def _meaning(self, module: Module, expr: ast.AST) -> Function | Module | None:
         if expr not in self._resolved:
@@ -295,7 +300,7 @@ def loaded_names(node: ast.AST) -> list[ast.Name]:
     """The names that the node reads from around it, in its functions and comprehensions too."""
     if isinstance(node, ast.Name):
         return [node] if isinstance(node.ctx, ast.Load) else []
-    names = [name for child in ast.iter_child_nodes(node) for name in loaded_names(child)]
+    names = [name for child in children_of(node) for name in loaded_names(child)]
     if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
         return [node.target, *names]
     if isinstance(node, (ast.FunctionDef, ast.Lambda, *COMPREHENSIONS)):

@@ -16,6 +16,7 @@ from transforms.refine.declared.sites import SCOPES, creators, opened_by, openin
 from transforms.refine.declared.survey import Survey
 from transforms.refine.draft import dotted
 from transforms.rendering import Renderer, constant, filled
+from transforms.syntax import walk
 
 
 def _blocks(survey: Survey) -> Iterator[tuple[Function, ast.With]]:
@@ -114,11 +115,11 @@ def shared_values(
     """Names for those values that must be made only once, and the lines that make them."""
     taken = set() if taken is None else taken
     taken |= {
-        node.id for node in ast.walk(function.node) if isinstance(node, ast.Name)
+        node.id for node in walk(function.node) if isinstance(node, ast.Name)
     } | function.bindings.keys()
     names, lines = {}, ""
     for key, value in values.items():
-        if any(isinstance(node, ast.Call | ast.Lambda) for node in ast.walk(value)):
+        if any(isinstance(node, ast.Call | ast.Lambda) for node in walk(value)):
             short = key.rpartition("_")[2]
             names[key] = first_free([key, f"shared_{short}", f"default_{short}"], taken)
             taken.add(names[key])

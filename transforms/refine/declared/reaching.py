@@ -9,7 +9,7 @@ from collections import defaultdict
 
 from transforms.refine.declared.effects import changed_object
 from transforms.refine.declared.functions import Function
-from transforms.syntax import end_of, start_of
+from transforms.syntax import end_of, start_of, walk
 
 LOOPS = (ast.For, ast.While)
 JUMPS = (ast.Return, ast.Break, ast.Continue)
@@ -83,7 +83,7 @@ class Reaching:
 
     def is_bound_once(self, name: str) -> bool:
         """In the function and in everything nested in it."""
-        nodes = ast.walk(self._function.node)
+        nodes = walk(self._function.node)
         bound = (
             n
             for n in nodes

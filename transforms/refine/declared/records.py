@@ -14,7 +14,7 @@ from transforms.refine.declared.sites import SCOPES, opened_by
 from transforms.refine.declared.survey import SHARED, Survey
 from transforms.refine.draft import Draft
 from transforms.rendering import Renderer
-from transforms.syntax import own_nodes
+from transforms.syntax import own_nodes, walk
 
 # A shared function keeps reading the penalties that there were at its first call.
 _PENALTY_READERS = words("get_total_loss get_regularization_loss get_regularization_losses")
@@ -54,7 +54,7 @@ def needs_no_record(survey: Survey, holder: Function, moved_scopes: Collection[a
     if len(set(places)) < len(callers):
         return False
     between = block[block.index(holder.node) + 1 : max(places, default=0) + 1]
-    names = {support_name(module, node) for statement in between for node in ast.walk(statement)}
+    names = {support_name(module, node) for statement in between for node in walk(statement)}
     if not names.isdisjoint(_CHANGES_SURROUNDINGS):
         return False
     keeps_penalties = names.isdisjoint(_ADDS_PENALTIES) and _creates_nothing(survey, holder, between)

@@ -14,7 +14,7 @@ from transforms.refine.declared.sites import by_key
 from transforms.refine.declared.spelling import listed
 from transforms.refine.draft import dotted
 from transforms.rendering import Renderer, Rewrite, constant
-from transforms.syntax import argument_values
+from transforms.syntax import argument_values, walk
 
 _WEIGHTLESS = re.compile(r"keras\.layers\.(\w+Pooling\dD|Flatten)")
 
@@ -40,7 +40,7 @@ def _maker(editor: Editor, function: Function, call: ast.Call) -> str | None:
     if not isinstance(maker := call.func, ast.Call):
         return None
     name = dotted(function.module, maker.func)
-    parts = (node for value in argument_values(maker) for node in ast.walk(value))
+    parts = (node for value in argument_values(maker) for node in walk(value))
     if not _WEIGHTLESS.fullmatch(name) or any(isinstance(node, ast.Name) for node in parts):
         return None
     settings = {key: value for key, value in by_key(maker).items() if key != "autocast"}

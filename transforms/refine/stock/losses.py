@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
@@ -17,8 +17,7 @@ from transforms.refine.stock.program import Program, arguments, is_literal
 from transforms.rendering import Renderer
 
 
-@dataclass(frozen=True)
-class _Equivalent:
+class _Equivalent(NamedTuple):
     name: str
     parameters: str  # TF1's, in order
     activation: str = ""  # the one that it applies to its logits

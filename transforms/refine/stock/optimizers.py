@@ -6,6 +6,7 @@ import ast
 import functools
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from transforms.analysis.project import Module
 from transforms.lines import SPACE
@@ -24,8 +25,7 @@ MAY_BE_SPARSE = (
 )
 
 
-@dataclass(frozen=True)
-class _Equivalent:
+class _Equivalent(NamedTuple):
     name: str
     parameters: dict[str, str]  # TF1's, in order, with Keras's name for each. "" if it has none
     epsilon: str = ""  # TF1's default, if Keras's differs

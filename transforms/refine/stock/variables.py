@@ -14,7 +14,7 @@ from transforms.refine.stock.flows import Source, parts_of
 from transforms.refine.stock.mentions import decorators, is_library, last_name, scopes_around
 from transforms.refine.stock.program import Program, arguments
 from transforms.rendering import call_as
-from transforms.syntax import argument_values
+from transforms.syntax import argument_values, walk
 
 _STORES = ("VariableStore", "LayerStore")
 _STEP = "get_or_create_global_step"
@@ -180,7 +180,7 @@ def _tape_that_follows(module: Module, call: ast.Call) -> str:
     update = rf"[\w.]+\.apply_gradients\(zip\((\w+)\.gradient\(.+, {target.id}\), {target.id}\)\)"
     found = re.fullmatch(update, ast.unparse(following[0])) if following else None
     scope = scopes_around(module, call)[0]
-    reads = sum(isinstance(node, ast.Name) and node.id == target.id for node in ast.walk(scope))
+    reads = sum(isinstance(node, ast.Name) and node.id == target.id for node in walk(scope))
     return found[1] if found and reads == 3 else ""
 
 

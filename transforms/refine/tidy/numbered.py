@@ -19,9 +19,9 @@ _Range = tuple[tuple[int, int], tuple[int, int]]
 
 
 def drop_numbers(round_: Round, sheet: Sheet, scope: Scope) -> None:
-    own = sheet.original.variables
-    if all(name in own for name in _numbered_words(sheet.text)):
+    if all(name in sheet.original.variables for name in _numbered_words(sheet.text)):
         return
+    own = sheet.original.variables
     names = sheet.names[scope]
     families: dict[str, list[str]] = defaultdict(list)
     for name, writes in names.writes.items():

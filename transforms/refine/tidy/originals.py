@@ -47,7 +47,8 @@ class Original:
     @functools.cached_property
     def variables(self) -> set[str]:
         """The names that the user gave to values, and some more words."""
-        return {*_VARIABLE.findall(self.module.text), *_ASSIGNED_ATTRIBUTE.findall(self.module.text)}
+        words = " ".join(set(self.module.text.split()))
+        return {*_VARIABLE.findall(words), *_ASSIGNED_ATTRIBUTE.findall(self.module.text)}
 
     def versions(self, path: tuple[str, ...], is_method: bool = False) -> list[Definition]:
         """What the definition at this path was. A function may have moved along with the code around it."""

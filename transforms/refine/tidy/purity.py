@@ -10,6 +10,7 @@ from transforms.api.rows import Kind
 from transforms.passes.imports import RESERVED
 from transforms.refine.draft import dotted
 from transforms.refine.tidy.sheets import Round, Sheet
+from transforms.syntax import children_of
 
 _LOOKUPS = "current_store get_collection get_global_step global_variables trainable_variables"
 _INERT_CALLS = frozenset(
@@ -56,7 +57,7 @@ def runs_functions(name: str) -> bool:
 
 def is_pure(round_: Round, sheet: Sheet, node: ast.AST) -> bool:
     """It creates no variable, draws no number, adds to no collection and calls none of the user's code."""
-    parts = list(ast.iter_child_nodes(node))
+    parts = list(children_of(node))
     if isinstance(node, _LEAVES):
         return True
     if isinstance(node, ast.Attribute):
@@ -100,7 +101,7 @@ def is_evaluated_first(sheet: Sheet, node: ast.AST, statement: ast.stmt) -> bool
             case ast.BinOp(left, _, right):
                 earlier = [left, right]
             case ast.keyword() | ast.Subscript():
-                earlier = list(ast.iter_child_nodes(parent))
+                earlier = list(children_of(parent))
             case _:
                 return False
         if not all(_is_at_hand(part) for part in earlier[: earlier.index(node)]):

@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from transforms.syntax import children_of
+
 Scope = ast.FunctionDef | ast.Module
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
@@ -55,7 +57,7 @@ class NamesByScope(dict[ast.AST, Names]):
                     self._take_in(node, names)
                     waiting += _split(node)[0]
                 else:
-                    waiting += ast.iter_child_nodes(node)
+                    waiting += children_of(node)
         names.reads, names.writes = dict(names.reads), dict(names.writes)
         self[scope] = names
         return names
@@ -100,6 +102,6 @@ def _split(scope: ast.AST) -> tuple[list[ast.AST], Iterable[ast.AST]]:
         return [*scope.decorator_list, *scope.bases, *scope.keywords], scope.body
     if isinstance(scope, _COMPREHENSIONS):
         first = scope.generators[0]
-        rest = (child for child in ast.iter_child_nodes(scope) if child is not first)
+        rest = (child for child in children_of(scope) if child is not first)
         return [first.iter], [first.target, *first.ifs, *rest]
-    return [], ast.iter_child_nodes(scope)
+    return [], children_of(scope)

@@ -7,7 +7,7 @@ import functools
 import itertools
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from transforms.analysis.project import Module, per_module
 from transforms.lines import GAP, finished
@@ -20,8 +20,7 @@ _MOST_ROUNDS = 24
 _original = per_module(Original)
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(NamedTuple):
     sheet: Sheet
     start: int
     end: int

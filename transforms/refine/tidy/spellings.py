@@ -27,7 +27,11 @@ def name_variable_lists(draft: Draft) -> None:
     def named(call: re.Match[str]) -> str:
         return f"tf2_support.{'global_' * (call[2] == 'variables')}{call[2]}("
 
-    texts = {module: _VARIABLE_LIST.sub(named, module.text) for module in draft.modules}
+    texts = {
+        module: _VARIABLE_LIST.sub(named, module.text)
+        for module in draft.modules
+        if "get_collection(" in module.text
+    }
     draft.update({module.path: text for module, text in texts.items() if text != module.text})
 
 

@@ -23,7 +23,7 @@ _RULES = (
     temporaries.inline_temporaries,
     numbered.drop_numbers,
 )
-_ASSIGNED = re.compile(r"^[ \t]*\(?([\w, ]+?)\)? *=(?!=)| as (\w+)|^[ \t]*(pass|None)$", re.MULTILINE)
+_ASSIGNED = re.compile(r"\n[ \t]*(?:\(?(\w[\w, ]*)\)? *=(?!=)|(pass|None)$)| as (\w+)", re.MULTILINE)
 
 
 def tidy_variables(draft: Draft) -> None:
@@ -57,10 +57,8 @@ def _is_reshaped(sheet: Sheet, scope: Scope, text: str) -> bool:
         return False
     if "**" in text or text.count("_,") < before.count("_,") or text.count(", _") < before.count(", _"):
         return True
-    old_lines, new_lines = Counter(before.split("\n")), Counter(text.split("\n"))
-    old, new = (
-        variable_counts("\n".join(lines.elements()))
-        for lines in (old_lines - new_lines, new_lines - old_lines)
-    )
+    lines = Counter(before.split("\n"))
+    lines.subtract(text.split("\n"))
+    old, new = (variable_counts("\n".join(each.elements())) for each in (+lines, -lines))
     assigned = variable_counts(" ".join(name for found in _ASSIGNED.findall(text) for name in found))
     return any(old[name] != new[name] for name in assigned) or bool(spellings.CLUMSY.search(text))
