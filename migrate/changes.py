@@ -89,7 +89,8 @@ def _change(project: Project, path: str, text: str) -> Change | Finding:
         raise InputError(f"{file} is in the way of a file that tflift writes; rename it")
 
     try:
-        compile(text, path, "exec", dont_inherit=True)
+        if not bundle.is_whole(text):  # such a one only joins definitions that compile
+            compile(text, path, "exec", dont_inherit=True)
         content = source.encode(text) if source else text.encode()
     except (SyntaxError, ValueError) as error:
         return Finding(path, 1, 1, Code.INTERNAL, f"the migrated code does not compile: {error}", _REPORT_IT)

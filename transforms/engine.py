@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import posixpath
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from transforms import bundle, left_behind, line_map, memory, workers
+from transforms import bundle, left_behind, line_map, memory, support_files, workers
 from transforms.analysis.project import (
     MAX_PARSED_AHEAD,
     Module,
@@ -28,7 +27,7 @@ from transforms.legacy.upgrade import package_breakages, upgrade_packages, upgra
 from transforms.options import FAITHFUL, Options
 from transforms.passes import todos
 from transforms.passes.finishing import finished_text
-from transforms.passes.imports import SUPPORT, support_names
+from transforms.passes.imports import SUPPORT
 from transforms.passes.library_nets import SOURCE_FOLDER, Library, imports_networks
 from transforms.refine.draft import Draft
 from transforms.refine.pipeline import refine
@@ -37,8 +36,7 @@ from transforms.salvage import Salvage, failure, syntax_error
 
 Progress = Callable[[int, int], None]
 
-# In characters of source that take as long to migrate.
-_COST_OF_A_BUNDLE, _COST_OF_NETWORKS = 20_000, 50_000
+_COST_OF_NETWORKS = 50_000  # in characters of source that take as long to migrate
 
 
 @dataclass
@@ -65,13 +63,26 @@ def migrate(
 
     `progress` is told how many of the project's programs are done, and how many there are.
     """
-    migration = Migration()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # old code is full of invalid escape sequences
-        parsed, migration.findings = _parse_all(sources)
+        parsed, errors = _parse_all(sources)
         programs = _programs(parsed)
         with memory.keeping_what_exists():
             outcomes = _migrate_each(programs, parsed, library, options, progress)
+    migration = _joined(programs, outcomes, parsed, sources)
+    migration.outputs |= support_files.texts_for(_support_needs(outcomes, migration.outputs))
+    findings = dict.fromkeys([*errors, *migration.findings])
+    migration.findings = sorted(findings, key=lambda f: (f.path, f.line, f.column))
+    return migration
+
+
+def _joined(
+    programs: list[Project],
+    outcomes: list[_Outcome],
+    parsed: Mapping[str, Parsed],
+    sources: Mapping[str, str],
+) -> Migration:
+    migration = Migration()
     for program, outcome in zip(programs, outcomes, strict=True):
         _record(program, parsed, outcome, migration)
     migration.outputs = {path: text for path, text in migration.outputs.items() if text != sources.get(path)}
@@ -80,8 +91,6 @@ def migrate(
             message = "this is Python 2, and is left as it is because no program that was migrated needs it"
             advice = "port it if you use it"
             migration.findings.append(Finding(path, 1, 1, Code.PYTHON2_UNNEEDED, message, advice))
-    migration.outputs |= _support_files(outcomes, migration.outputs)
-    migration.findings = sorted(dict.fromkeys(migration.findings), key=lambda f: (f.path, f.line, f.column))
     return migration
 
 
@@ -313,30 +322,21 @@ def _finished(module: Module, original: Module | None, options: Options) -> str:
     return finished_text(module, original, options.line_length)
 
 
-def _support_files(outcomes: list[_Outcome], outputs: Mapping[str, str]) -> dict[str, str]:
+def _support_needs(outcomes: list[_Outcome], outputs: Mapping[str, str]) -> dict[str, support_files.Need]:
     """Python looks beside the script that it starts, so each entry module's folder gets the file."""
     users: dict[str, list[_Outcome]] = {}
     for outcome in outcomes:
         if any(SUPPORT in outputs.get(path, "") for path in outcome.texts):
             for folder in outcome.folders:
                 users.setdefault(folder, []).append(outcome)
-    folders = sorted(users)
-
-    def text_for(number: int) -> str | None:
-        sharing = users[folders[number]]
-        texts = {path: outputs.get(path, text) for each in sharing for path, text in each.texts.items()}
-        names = {name for text in texts.values() for name in support_names(text)} & bundle.public_names()
-        if not names:
-            return None
-        # A library has callers that are not here, and what a person finishes may need more.
-        is_all = all(any(each.styles.values()) and not _blocked(each.findings) for each in sharing)
-        if is_all:
-            with contextlib.suppress(Exception):  # the whole definitions serve as well
-                return bundle.fitted(names, texts.values())
-        return bundle.bundle(names)
-
-    texts = sorted(workers.spread(text_for, [_COST_OF_A_BUNDLE] * len(folders)))
-    return {posixpath.join(folders[number], f"{SUPPORT}.py"): text for number, text in texts if text}
+    return {
+        posixpath.join(folder, f"{SUPPORT}.py"): support_files.Need(
+            list({p: outputs.get(p, text) for each in sharing for p, text in each.texts.items()}.values()),
+            # A library has callers that are not here, and what a person finishes may need more.
+            is_all=all(any(each.styles.values()) and not _blocked(each.findings) for each in sharing),
+        )
+        for folder, sharing in sorted(users.items())
+    }
 
 
 def _import_roots(program: Project, entry: Module) -> set[str]:

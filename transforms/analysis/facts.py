@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from transforms.analysis.project import Module, Project
-from transforms.analysis.values import END, Creates, Function, Guard, Node, Value, name_of_scope, tick
+from transforms.analysis.values import END, Creates, Function, Guard, Node, Role, Value, name_of_scope, tick
 
 Scope = ast.Module | ast.FunctionDef | ast.Lambda | ast.ClassDef
 
@@ -239,6 +239,11 @@ class Facts:
                 for write in read.writes:
                     found[write].append(read)
         return found
+
+    @functools.cached_property
+    def graph_uses(self) -> list[Node]:
+        """Likewise."""
+        return [node for graph in self.graphs for node in graph.nodes if node.role is Role.GRAPH]
 
     def uncalled_root(self, site: Site) -> Frame | None:
         """The call of a function that nothing was seen to call, if only that leads to the site."""

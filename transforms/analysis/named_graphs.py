@@ -44,8 +44,8 @@ def call(machine: Machine, row: Row, given: dict[str, Value], arguments: Argumen
 def uses(facts: Facts, *names: str) -> dict[ast.Call, list[Node]]:
     """Every execution of each call of these functions."""
     found: dict[ast.Call, list[Node]] = {}
-    for node in (node for graph in facts.graphs for node in graph.nodes):
-        if node.role is Role.GRAPH and node.name in names and isinstance(node.expr, ast.Call):
+    for node in facts.graph_uses:
+        if node.name in names and isinstance(node.expr, ast.Call):
             found.setdefault(node.expr, []).append(node)
     return found
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 
 from transforms.analysis import (
     cells,
@@ -112,9 +113,13 @@ def _attribute_once(
 
 def member(machine: Machine, name: str) -> Value:
     """Something from outside the project. The modes of an estimator are known strings."""
-    external = External(name, site=machine.site)
-    mode = MODE_KEYS.get(external.canonical)
-    return external if mode is None else machine.const(mode)
+    mode = _mode_called(name)
+    return External(name, site=machine.site) if mode is None else machine.const(mode)
+
+
+@functools.cache
+def _mode_called(name: str) -> str | None:
+    return MODE_KEYS.get(External(name).canonical)
 
 
 def _may_be_its_item(value: Container) -> bool:

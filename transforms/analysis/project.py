@@ -246,6 +246,8 @@ class Project:
         if module not in self._imported:
             found: dict[Module | None, None] = {}
             for name, level in module.imports:
+                if not level and api.is_tensorflow(name):
+                    continue
                 parts = name.split(".")
                 for length in range(1, len(parts) + 1):
                     location = self.locate(module, ".".join(parts[:length]), level)

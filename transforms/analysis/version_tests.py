@@ -41,7 +41,9 @@ class VersionTests:
         self._module, self._path_of = module, path_of
         self._asked = False
         self._following: set[str] = set()
-        self.sources = {node for node in module.nodes_of(ast.Call, ast.Attribute) if self._is_source(node)}
+        self.sources = set(
+            filter(self._is_source, [*module.nodes_of(ast.Call), *module.nodes_of(ast.Attribute)])
+        )
         self._assigned = _assigned_once(module.tree) if self.sources else {}
 
     def _is_source(self, node: ast.AST) -> bool:

@@ -85,8 +85,7 @@ def fitted(names: Iterable[str], program: Iterable[str]) -> str:
 def extended(old: str, new: str) -> str:
     """A bundle that serves the programs of both. Raises SyntaxError if one does not parse."""
     had, needed = bundled_names(old), bundled_names(new)
-    is_whole = _FITTED.rstrip() not in old
-    if old.splitlines() == new.splitlines() or (is_whole and needed <= had):
+    if old.splitlines() == new.splitlines() or (is_whole(old) and needed <= had):
         return old
     return bundle(had | needed)
 
@@ -99,6 +98,11 @@ def public_names() -> frozenset[str]:
 def is_bundle(text: str) -> bool:
     """Whether `text` is a `tf2_support.py` that tflift wrote."""
     return text.startswith(_TITLE.rstrip())
+
+
+def is_whole(text: str) -> bool:
+    """Whether `text` is a bundle of definitions from which nothing was cut."""
+    return is_bundle(text) and _FITTED.rstrip() not in text
 
 
 def bundled_names(text: str) -> set[str]:

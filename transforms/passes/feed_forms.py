@@ -63,7 +63,7 @@ def write_keys_out(context: Context) -> None:
     for site, key in _keys(context):
         if isinstance(key, ast.Attribute) and key.attr == "name" and context.is_always(key.value, *_FED):
             context.editor(site).rewrites[key] = filled("{}", key.value)
-    for module in context.modules:
+    for module in (module for module in context.modules if "zip" in module.text):
         for node in module.nodes_of(ast.Call):
             match node:
                 case ast.Call(ast.Name("dict"), [ast.Call(ast.Name("zip"), [keys, _]) as pairs], []):

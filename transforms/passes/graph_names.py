@@ -42,13 +42,13 @@ from transforms.rendering import Renderer
 from transforms.syntax import argument_values, receiver_of, value_of, walk
 
 _NAME = re.compile(r"[\w./*-]+(:[\d*]+)?")
-_METHODS = re.compile(r"_by_name|get_operations|graph_def|as_graph_element")
+_METHODS = ("_by_name", "get_operations", "graph_def", "as_graph_element")
 FOUND_LATER = (lookups.IN_LOADED_GRAPH, lookups.IN_TRACE, lookups.IN_STORE)
 
 
 def unbind_methods(context: Context) -> None:
     """`graph.get_tensor_by_name(name)` becomes `tf.Graph.get_tensor_by_name(graph, name)`, and so on."""
-    modules = [module for module in context.modules if _METHODS.search(module.text)]
+    modules = [module for module in context.modules if any(word in module.text for word in _METHODS)]
     for module, call, method, receivers in context.method_calls() if modules else ():
         symbol = f"tf.Graph.{method.attr}"
         if not all(has_role(receiver, Role.GRAPH) for receiver in receivers):

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import ast
-import functools
 import re
-import symtable
 import sys
 from collections import defaultdict
 
 from transforms import naming
 from transforms.analysis.project import Module, parse
+from transforms.global_names import is_unbound
 from transforms.syntax import Import, nodes_of_scope, walk
 
 SUPPORT = "tf2_support"
@@ -34,7 +33,7 @@ def missing_imports(module: Module, before: ast.Module) -> tuple[Module, dict[in
     imports = [node for node in module.tree.body if isinstance(node, Import)]
     bound = {alias.asname or alias.name for node in imports for alias in node.names}
     missing = {name for name in RESERVED if name not in bound and f"{name}." in text}
-    missing = missing and missing & {"absl", *_unbound_globals(text)}
+    missing = {name for name in missing if name == "absl" or is_unbound(module, name)}
     from_absl = []
     if "absl" in missing:
         if (shorter := _with_flags_by_name(text)) != text:
@@ -52,6 +51,8 @@ def missing_imports(module: Module, before: ast.Module) -> tuple[Module, dict[in
 
 def _with_flags_by_name(text: str) -> str:
     """`flags.DEFINE_string`, as absl's users write it, if `flags` can mean nothing else here."""
+    if "absl.flags" not in text:
+        return text
     if len(_FLAGS_ALIAS.findall(text)) == 1 and "import *" not in text:
         return _FLAGS_ALIAS.sub("", text)
     is_aligned = re.search(r"absl\.flags\.\w+\([^\n]*[^)\n]\n {20}", text)
@@ -128,26 +129,6 @@ def _members_used(tree: ast.AST) -> set[tuple[str, str]]:
         for node in walk(tree)
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
     }
-
-
-@functools.lru_cache(maxsize=64)
-def _globals(text: str) -> tuple[frozenset[str], frozenset[str]]:
-    """The global names that the module reads anywhere, and those that its top level binds."""
-    module = symtable.symtable(text, "", "exec")
-    tables = [module]
-    for table in tables:
-        tables += table.get_children()
-    read = (s for table in tables for s in table.get_symbols() if s.is_referenced() and s.is_global())
-    bound = (s for s in module.get_symbols() if s.is_assigned() or s.is_imported())
-    return frozenset(s.get_name() for s in read), frozenset(s.get_name() for s in bound)
-
-
-def global_reads(text: str) -> frozenset[str]:
-    return _globals(text)[0]
-
-
-def _unbound_globals(text: str) -> frozenset[str]:
-    return frozenset.difference(*_globals(text))
 
 
 def name_clash(before: ast.Module, after: ast.Module) -> str | None:

@@ -11,7 +11,7 @@ from transforms.editing import Editor, Editors
 from transforms.findings import Code, Finding
 from transforms.syntax import blocks_of, first_line
 
-_MARK = "# TODO(tflift): "
+_MARK = re.compile(r"# TODO\(tflift\): ")  # much quicker to search for
 _TODO = re.compile(r"^[ \t]*# TODO\(tflift\): (T\d+) (.*?); (.*)\n", re.MULTILINE)
 
 
@@ -48,9 +48,10 @@ def open_todos(module: Module) -> list[Finding]:
     ]
 
 
-def marks_in(text: str) -> Iterable[re.Match[str]]:
-    return _TODO.finditer(text) if _MARK in text else ()
+def marks_in(text: str) -> list[re.Match[str]]:
+    starts = dict.fromkeys(text.rfind("\n", 0, mark.start()) + 1 for mark in _MARK.finditer(text))
+    return [match for start in starts if (match := _TODO.match(text, start))]
 
 
 def without_todos(text: str) -> str:
-    return _TODO.sub("", text) if _MARK in text else text
+    return _TODO.sub("", text) if _MARK.search(text) else text

@@ -28,9 +28,12 @@ def bindings_of(scope: ast.AST) -> dict[str, list[ast.AST]]:
     waiting = list(children_of(scope))
     for node in waiting:
         match node:
+            case ast.Name():
+                if type(node.ctx) is not ast.Load:
+                    found[node.id].append(node)
+            case ast.Attribute() | ast.Call() | ast.Constant():
+                waiting += children_of(node)
             case ast.FunctionDef(name) | ast.ClassDef(name) | ast.arg(name):
-                found[name].append(node)
-            case ast.Name(name, ast.Store() | ast.Del()):
                 found[name].append(node)
             case ast.alias(name, asname):
                 found[asname or name.partition(".")[0]].append(node)
@@ -59,14 +62,14 @@ class Function:
         """Those of its body, with its lambdas and without the insides of its functions."""
         found: list[ast.AST] = list(self.node.body)
         for node in found:
-            if not isinstance(node, ast.FunctionDef):
+            if type(node) not in (ast.Name, ast.Constant, ast.FunctionDef):
                 found += children_of(node)
         return found
 
     @functools.cached_property
     def calls(self) -> list[ast.Call]:
         """In the order in which they return, loops aside."""
-        calls = (node for node in self.nodes if isinstance(node, ast.Call))
+        calls = [node for node in self.nodes if type(node) is ast.Call]
         return sorted(calls, key=lambda call: (call.end_lineno, call.end_col_offset))
 
     @functools.cached_property

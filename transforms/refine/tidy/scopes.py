@@ -13,6 +13,7 @@ Scope = ast.FunctionDef | ast.Module
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 INNER_SCOPES = (*_FUNCTIONS, ast.ClassDef, *_COMPREHENSIONS)
+_BINDING_NOTHING = frozenset({ast.Attribute, ast.Call, ast.Constant, ast.keyword, ast.Assign, ast.Expr})
 _REFLECTION = frozenset({"locals", "globals", "vars", "eval", "exec"})
 
 
@@ -51,7 +52,9 @@ class NamesByScope(dict[ast.AST, Names]):
                     names.reads[node.id].append(node)
                 if not isinstance(node.ctx, ast.Load):
                     names.writes[node.id].append(node)
-            elif not isinstance(node, ast.Constant):
+            elif type(node) in _BINDING_NOTHING:
+                waiting += children_of(node)
+            else:
                 _note_bindings(node, scope, names)
                 if isinstance(node, INNER_SCOPES):
                     self._take_in(node, names)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import re
 
-from transforms.passes.imports import RESERVED, global_reads
+from transforms import global_names
+from transforms.passes.imports import RESERVED
 from transforms.refine.draft import Draft, dotted
 from transforms.refine.tidy.exports import is_exported
 from transforms.refine.tidy.sheets import Round, Sheet, once
@@ -41,7 +42,7 @@ def _remove_imports(round_: Round) -> None:
 
 def _is_unused(round_: Round, sheet: Sheet, statement: Import, alias: ast.alias) -> bool:
     name = alias.asname or alias.name.partition(".")[0]
-    if name == "*" or (name == sheet.module.tensorflow_alias and "tf" in global_reads(sheet.module.text)):
+    if name == "*" or (name == sheet.module.tensorflow_alias and global_names.is_read(sheet.module, "tf")):
         return False
     project = round_.draft.project
     origin = f"{getattr(statement, 'module', None) or ''}.{alias.name}".lstrip(".")
@@ -59,8 +60,7 @@ def _is_only_import_of_own(round_: Round, sheet: Sheet, statement: Import) -> bo
     project = round_.draft.project
     location = project.locate(sheet.module, statement.module or "", statement.level)
     source = None if location is None else project.module_at(location)
-    read = global_reads(sheet.module.text)
-    is_read = any((alias.asname or alias.name) in read for alias in statement.names)
+    is_read = any(global_names.is_read(sheet.module, alias.asname or alias.name) for alias in statement.names)
     return source is not None and not is_read and not _only_defines(source.tree)
 
 
@@ -73,8 +73,10 @@ def _only_defines(tree: ast.Module) -> bool:
 
 
 def _is_orphaned(round_: Round, sheet: Sheet, name: str) -> bool:
-    before = sheet.original.module.text
-    if name in global_reads(sheet.module.text) or (name in before and name not in global_reads(before)):
+    before = sheet.original.module
+    if global_names.is_read(sheet.module, name) or (
+        name in before.text and not global_names.is_read(before, name)
+    ):
         return False
     has_hidden_use = re.search(
         rf"(?<![\w.])(eval|exec|globals)\(|\bdel .*\b{name}\b|['\"]{name}['\"]\]", sheet.text
