@@ -141,7 +141,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=(__doc__ or "").partition("\n")[0])
     parser.add_argument("trees", nargs="*", type=Path, metavar="TREE")
     parser.add_argument("--only", choices=("single", "trees", "scaling"))
-    parser.add_argument("--repeats", type=int, default=3, help="for single programs; the median counts")
+    parser.add_argument("--repeats", type=int, default=3, help="the median counts")
     arguments = parser.parse_args()
     if not shutil.which("tf_upgrade_v2", path=Path(sys.executable).parent):
         sys.exit("tf_upgrade_v2 is not installed beside this Python")
@@ -155,7 +155,7 @@ def main() -> None:
         for program in _PROGRAMS if arguments.only in (None, "single") else ():
             compare(ROOT / "tests" / "programs" / program, scratch, python, arguments.repeats, goal=6)
         for tree in trees if arguments.only in (None, "trees") else ():
-            compare(tree, scratch, python, 1, goal=2)
+            compare(tree, scratch, python, arguments.repeats, goal=2)
         if arguments.only in (None, "scaling"):
             scale(trees[0], scratch, python)
 

@@ -53,7 +53,9 @@ class Editor:
         self.appended: dict[ast.AST, dict[str, Rewrite]] = defaultdict(dict)  # keywords and parameters
 
         self._source_lines, self._starts, self.comments, self.text = _scanned(module.text)
+        self._is_ascii = module.text.isascii()
         self._spans: dict[ast.AST, tuple[int, int]] = {}
+        self._line_spans: dict[ast.stmt, tuple[int, int, int]] = {}
 
     @functools.cached_property
     def indent_unit(self) -> str:
@@ -64,11 +66,14 @@ class Editor:
         return "    "
 
     def span(self, node: ast.AST) -> tuple[int, int]:
-        if node not in self._spans:
-            self._spans[node] = self._span(node)
-        return self._spans[node]
+        if not (found := self._spans.get(node)):
+            found = self._spans[node] = self._span(node)
+        return found
 
     def _span(self, node: ast.AST) -> tuple[int, int]:
+        if isinstance(node, ast.expr) and self._is_ascii:
+            last_line, end = end_of(node)
+            return self._starts[node.lineno - 1] + node.col_offset, self._starts[last_line - 1] + end
         if isinstance(node, ast.withitem):
             return self.span(node.context_expr)[0], self.span(node.optional_vars or node.context_expr)[1]
         start = self.offset(*start_of(node))
@@ -89,7 +94,7 @@ class Editor:
     def written_arguments(self, call: ast.Call) -> list[ast.expr | ast.keyword]:
         """In source order, the dropped ones included."""
         given: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
-        return sorted(given, key=self.span)
+        return sorted(given, key=start_of) if call.args and call.keywords else given
 
     def source(self, node: ast.AST) -> str:
         return self.text[slice(*self.span(node))]
@@ -119,6 +124,11 @@ class Editor:
 
     def line_span(self, statement: ast.stmt) -> tuple[int, int, int]:
         """Where the comments directly above the statement start, and where its lines start and end."""
+        if not (found := self._line_spans.get(statement)):
+            found = self._line_spans[statement] = self._line_span(statement)
+        return found
+
+    def _line_span(self, statement: ast.stmt) -> tuple[int, int, int]:
         start, end = self.span(statement)
         top = first = self.line_start(start)
         is_first_of_file = statement is self.module.tree.body[0]

@@ -64,6 +64,7 @@ class LeftOut:
         """A file of tests must not cost an analysis for each test."""
         is_hasty = self._spent > _SPENT_FOR_HASTE
         has_repeated = self._repeats[refusal.finding] >= REFUSALS_ONE_BY_ONE  # it holds up whoever calls it
+        has_repeated |= _is_in_test(facts, refusal.site)
         others = refusal.others if is_hasty or self._repeats.total() > REFUSALS_ONE_BY_ONE else []
         for each in (refusal, *others):
             sites = [each.site]

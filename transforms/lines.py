@@ -22,7 +22,8 @@ COMMENT_OR_STRING = re.compile(
     re.DOTALL,
 )
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_MARKED_BLANKS = re.compile(r"(?:^[ \t]*[\x01\x02]?\n)+", re.MULTILINE)
+_CODE = re.compile(r"^[ \t\f\x01\x02]*[^ \t\f\n\x01\x02#]", re.MULTILINE)
+_MARKED_BLANKS = re.compile(r"^(?:[ \t]*\n)*[ \t]*[\x01\x02]\n(?:[ \t]*[\x01\x02]?\n)*", re.MULTILINE)
 
 
 def indent(text: str, prefix: str) -> str:
@@ -40,14 +41,11 @@ def split_lines(text: str) -> list[str]:
 
 
 def has_code(text: str) -> bool:
-    lines = (match[0] for match in _LINE.finditer(text))
-    return any(line.strip(" \t\f\n\x01\x02") and not line.lstrip().startswith("#") for line in lines)
+    return bool(_CODE.search(text))
 
 
 def _settle_blank_lines(match: re.Match[str]) -> str:
     blanks, text = match.group(), match.string
-    if "\x01" not in blanks and "\x02" not in blanks:
-        return blanks
     previous = text[text.rfind("\n", 0, max(match.start() - 1, 0)) + 1 : match.start()]
     if match.start() == 0 or match.end() == len(text):
         return ""

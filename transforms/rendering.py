@@ -134,7 +134,7 @@ class Renderer:
         return comments + indent(before, prefix) + self._own_lines(statement) + indent(after, prefix)
 
     def _rendered(self, rewrites: Iterable[Rewrite]) -> str:
-        return "".join(rewrite(self) for rewrite in rewrites)
+        return "".join([rewrite(self) for rewrite in rewrites]) if rewrites else ""
 
     def _own_lines(self, statement: ast.stmt) -> str:
         editor = self.editor

@@ -48,12 +48,15 @@ def per_node(work_out: Callable[[ast.AST], _Result]) -> Callable[[ast.AST], _Res
 
 def parents_below(root: ast.AST) -> dict[ast.AST, ast.AST]:
     """The parent of each node below the root, in the order of `ast.walk`."""
-    parents = {}
+    parents: dict[ast.AST, ast.AST] = {}
     nodes = [root]
     for node in nodes:
-        if _CHILD_FIELDS[type(node)]:
-            nodes += (children := children_of(node))
-            for child in children:
+        if type(node) is ast.Attribute:
+            nodes.append(node.value)
+            parents[node.value] = node
+        elif _CHILD_FIELDS[type(node)]:
+            for child in children_of(node):
+                nodes.append(child)
                 parents[child] = node
     parents |= dict.fromkeys(_CONTEXTS, root)  # for those who meet them in `ast.walk`
     return parents
@@ -73,6 +76,10 @@ def children_of(node: ast.AST) -> list[ast.AST]:
         return [node.value]
     if type(node) is ast.Call:
         return [node.func, *node.args, *node.keywords]
+    if type(node) is ast.keyword or type(node) is ast.Expr:
+        return [node.value]
+    if type(node) is ast.Assign:
+        return [*node.targets, node.value]
     found: list[ast.AST] = []
     for name in _CHILD_FIELDS[type(node)]:
         held = getattr(node, name, None)
@@ -175,7 +182,7 @@ def argument_values(call: ast.Call) -> list[ast.expr]:
 
 def last_name(expr: ast.AST) -> str:
     """`c` for `c` and `a().b.c`; empty for anything else."""
-    return expr.id if isinstance(expr, ast.Name) else expr.attr if isinstance(expr, ast.Attribute) else ""
+    return expr.id if type(expr) is ast.Name else expr.attr if type(expr) is ast.Attribute else ""
 
 
 def callee_of(node: ast.AST) -> ast.AST:

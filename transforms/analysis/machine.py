@@ -200,13 +200,14 @@ class Machine(abc.ABC):
     def node(self, role: Role, expr: ast.AST, operands: Iterable[Value] = (), name: str = "") -> Node:
         """A new vertex of the graph, with an edge from each operand."""
         operands = list(operands)
-        inputs = [node for node in nodes_in(*operands) if node.role not in _NOT_OPERANDS]
+        found = nodes_in(*operands)
+        inputs = [node for node in found if node.role not in _NOT_OPERANDS]
         graph = inputs[0].graph if inputs and not self.graph.is_traced else self.graph
         result = Node(role, expr, graph, name, inputs=inputs, scope=self.name_scope(), site=self.site)
         for node in inputs:
             result.varies |= node.varies
             result.moves_metric |= node.moves_metric and role is Role.TENSOR
-        for operand in operands:
+        for operand in operands if any(node.certain_effects for node in found) else ():
             if effects := certain_effects(operand):
                 result.certain_effects = (
                     result.certain_effects | effects if result.certain_effects else effects

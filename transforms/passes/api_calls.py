@@ -20,10 +20,9 @@ from transforms.passes.context import Context
 from transforms.passes.looked_up import keep_lookup
 from transforms.passes.stand_ins import StandIns
 from transforms.rendering import Renderer
-from transforms.syntax import Import, argument_values, children_of, import_of_only
+from transforms.syntax import Import, argument_values, import_of_only, start_of
 
 _CHAIN = (ast.Name, ast.Attribute)
-_LEAVES = (ast.Name, ast.Constant)
 _CALLED_BY_NAME = (Kind.STRUCTURE, Kind.ESTIMATOR)
 _TYPE_TESTS = ("isinstance", "issubclass")
 
@@ -95,18 +94,36 @@ class ApiPass:
 
     def run(self) -> None:
         for module in self.context.modules:
-            self._visit(module, module.tree)
+            dropped = set()
+            for statement in module.statements:
+                if isinstance(statement, Import):
+                    self._import(module, statement)
+                elif type(statement) is ast.Assign and all(
+                    self._is_dropped_alias(module, t) for t in statement.targets
+                ):
+                    self.context.editors[module].delete(statement)
+                    dropped.add(statement)
+            for chain in self._chains(module):
+                if not dropped or module.statement_of(chain) not in dropped:
+                    self._visit(module, chain)
+
+    def _chains(self, module: Module) -> list[ast.AST]:
+        """The dotted names of which some part may have been imported from TensorFlow."""
+        parts: list[ast.AST] = [n for n in module.nodes_of(ast.Name) if n.id in self._imported_names]
+        parts += (node for node in module.nodes_of(ast.Attribute) if node in self._reads)
+        found = {}
+        for part in parts:
+            while isinstance(module.parents[part], ast.Attribute):
+                part = module.parents[part]
+            found[part] = start_of(part)
+        return sorted(found, key=found.__getitem__)
 
     def _visit(self, module: Module, node: ast.AST) -> None:
+        """Takes the longest start of a dotted name that is a symbol."""
         if isinstance(node, _CHAIN) and type(node.ctx) is ast.Load and (found := self._resolve(module, node)):
             self._symbol(module, node, *found)
-        elif type(node) is ast.Assign and all(self._is_dropped_alias(module, t) for t in node.targets):
-            self.context.editors[module].delete(node)
-        elif type(node) is ast.Import or type(node) is ast.ImportFrom:
-            self._import(module, node)
-        elif type(node) not in _LEAVES:
-            for child in children_of(node):
-                self._visit(module, child)
+        elif isinstance(node, ast.Attribute):
+            self._visit(module, node.value)
 
     def _is_dropped_alias(self, module: Module, target: ast.AST) -> bool:
         """`slim = tf.contrib.slim`: a name for something that TF2 has no one name for."""
