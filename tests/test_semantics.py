@@ -36,6 +36,66 @@ PROGRAMS = {
                     print("RESULT", sess.run(loss))
                     sess.run(train)
         """,
+    "variables_are_fetched_by_their_names": """
+        w = tf.Variable(data[0], name="w")
+        b = tf.Variable(1.0, name="b")
+        train = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_sum(w * b) ** 2)
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            names = [v.name for v in tf.trainable_variables()]
+            some = [v.name for v in tf.trainable_variables() if v.name != "w:0"]
+            sess.run(train)
+            for name, value in zip(names, sess.run(names)):
+                print("RESULT", name, np.sum(value))
+            print("RESULT", sess.run(some)[0], sess.run(b.name), sess.run([v.name for v in (b, w)])[0])
+        """,
+    "each_branch_of_a_constructor_builds_the_network": """
+        class Net:
+            def __init__(self, scope):
+                if scope.endswith("l"):
+                    with tf.variable_scope(scope):
+                        self.x = tf.placeholder(tf.float32, [None, 2])
+                        self.build(1.0)
+                else:
+                    with tf.variable_scope(scope):
+                        self.x = tf.placeholder(tf.float32, [None, 2])
+                        self.build(2.0)
+                        self.loss = tf.square(self.y)
+                        self.train = tf.train.GradientDescentOptimizer(0.1).minimize(self.loss)
+
+            def build(self, start):
+                self.state = tf.zeros([2]) + tf.get_variable("w", initializer=start)
+                self.y = tf.reduce_sum(self.x * self.state)
+
+            def predict(self, state):
+                return sess.run([self.loss, self.y], {self.x: data, self.state: state})
+
+        shared, net = Net("global"), Net("worker")
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        sess.run(net.train, {net.x: data})
+        print("RESULT", *net.predict(3 * sess.run(net.state)))
+        print("RESULT", *sess.run(shared.state))
+        """,
+    "a_branch_that_is_not_taken_feeds_an_input_that_does_not_exist": """
+        class Net:
+            def __init__(self):
+                self.x = tf.placeholder(tf.float32, [None, 2])
+                self.scale = tf.placeholder(tf.float32, [])
+                self.y = tf.reduce_sum(self.x * tf.Variable(2.0)) * self.scale
+                self.train = tf.train.GradientDescentOptimizer(0.1).minimize(self.y)
+
+        net = Net()
+        feed = {net.x: data}
+        if len(data) > 9:
+            feed[net.label] = 1
+        else:
+            feed[net.scale] = 2
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        sess.run(net.train, feed)
+        print("RESULT", sess.run(net.y, feed))
+        """,
     "helpers_draw_and_print_once": """
         def layer(x):
             print("RESULT building", x.get_shape()[1].value)
@@ -333,6 +393,19 @@ def test_a_choice_between_fed_placeholders_is_refused():
         """
     (finding,) = migrate({"train.py": START + dedent(source)}).findings
     assert "one of several placeholders" in finding.message
+
+
+def test_a_fetch_that_nothing_sets_is_named():
+    source = """
+        class Net:
+            def __init__(self):
+                self.loss = tf.random_uniform([])
+
+        net = Net()
+        tf.Session().run([net.loss, net.error])
+        """
+    (finding,) = migrate({"train.py": START + dedent(source)}).findings
+    assert finding.message.endswith("nothing sets `net.error`")
 
 
 def test_a_monitored_session_with_a_creator_is_refused():

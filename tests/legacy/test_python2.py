@@ -61,6 +61,7 @@ REMNANTS = {
         "from collections.abc import Iterable\nfrom collections import deque"
     ),
     "import random\nrandom.randint(0, 1e6)": "import random\nrandom.randint(0, int(1e6))",
+    "def f():\n    a = 1\n    global a\n    g(a)": "def f():\n    global a\n    a = 1\n    g(a)",
     "import time\ntime.clock()": "import time\ntime.process_time()",
 }
 

@@ -174,3 +174,8 @@ def test_an_applied_file_is_compared_with_its_original_in_the_journal(verify, pr
     result = verify("line.py")
     assert (result.exit_code, result.report["cause"]) == (1, "schedule"), result.output
     assert "1.2 times" in result.report["reason"]
+
+
+def test_the_order_of_a_set_and_dropout_that_tf1_never_ran_are_no_difference(verify):
+    result = verify("letters.py")
+    assert result.report["verdict"] == "equivalent", result.output

@@ -1,4 +1,4 @@
-"""Names that TF 1.0 removed. They survive in version fallbacks and old files."""
+"""Names that TF 1.0 removed, and a few that went later. They survive in version fallbacks and old files."""
 
 from __future__ import annotations
 
@@ -39,6 +39,8 @@ ROWS: list[Row] = [
             "batch_svd": "linalg.svd",
             "complex_abs": "abs",
             "concat_v2": "concat",
+            "contrib.linalg.LinearOperatorLowerTriangular": "linalg.LinearOperatorLowerTriangular",
+            "contrib.linalg.LinearOperatorTriL": "linalg.LinearOperatorLowerTriangular",
             "image.per_image_whitening": "tf2_support.per_image_standardization",
             "inv": "math.reciprocal",
             "merge_summary": "tf2_support.merge_summaries",

@@ -84,6 +84,7 @@ ALIASES = {
     },
     f"{_FRAMEWORK}.assert_global_step": "tf.train.assert_global_step",
     "tf.python.framework.smart_cond": _FRAMEWORK,
+    "tf.python.layers.utils.smart_cond": f"{_FRAMEWORK}.smart_cond",
     "tf.contrib.image.python.ops.image_ops": "tf.contrib.image",
     "tf.contrib.losses.python.metric_learning": _METRIC_LEARNING,
     "tf.contrib.losses.python.metric_learning.metric_loss_ops": _METRIC_LEARNING,

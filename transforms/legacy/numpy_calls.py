@@ -7,13 +7,16 @@ from collections.abc import Iterator
 
 from transforms.legacy.sources import Source, argument, constant_of
 from transforms.legacy.splices import Fix
+from transforms.syntax import callee_of, last_name, walk
 
 _CONSTANTS = {"numpy.NINF": "-{}.inf", "numpy.PZERO": "0.0", "numpy.NZERO": "-0.0"}
+_SIZE_POSITIONS = {"rand": 0, "randn": 0, "random": 0, "choice": 1, "randint": 2, "uniform": 2, "normal": 2}
+_TO_SCALAR = ("squeeze", "item")
 _STACKING = ("numpy.stack", "numpy.vstack", "numpy.hstack", "numpy.dstack", "numpy.column_stack")
 
 
 def fixes(source: Source) -> Iterator[Fix]:
-    for node, fix in (*_arguments(source), *_functions(source), *_bytes(source)):
+    for node, fix in (*_arguments(source), *_functions(source), *_bytes(source), *_scalars(source)):
         if not source.is_guarded(node):
             yield fix
 
@@ -64,6 +67,27 @@ def _functions(source: Source) -> Iterator[tuple[ast.AST, Fix]]:
                 text = template.format(source.code(node.value))
                 is_operand = isinstance(source.parent(node), ast.BinOp | ast.Attribute)
                 yield node, Fix([source.replacing(node, f"({text})" if is_operand else text)])
+
+
+def _scalars(source: Source) -> Iterator[tuple[ast.AST, Fix]]:
+    """Since NumPy 2.4, an array of one item is no number. Only a draw of that size is known to be one."""
+    for call in source.calls("builtins.int", "builtins.float") if "random" in source.words else ():
+        given = call.args[0] if call.args else None
+        if given is None or isinstance(given, ast.Subscript) or last_name(callee_of(given)) in _TO_SCALAR:
+            continue
+        inside = (node for value in source.values_of(given) for node in walk(value))
+        if numpy := next(filter(None, (_numpy_if_one_draw(source, node) for node in inside)), None):
+            yield call, Fix(source.wrapping(given, f"{numpy}.squeeze("))
+
+
+def _numpy_if_one_draw(source: Source, node: ast.AST) -> str | None:
+    match node:
+        case ast.Call(ast.Attribute(ast.Attribute(numpy, "random"), name)) if (
+            source.name_of(numpy) == "numpy"
+        ):
+            size = argument(node, _SIZE_POSITIONS[name], "size") if name in _SIZE_POSITIONS else None
+            return source.code(numpy) if size and constant_of(size) == 1 else None
+    return None
 
 
 def _bytes(source: Source) -> Iterator[tuple[ast.AST, Fix]]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from transforms.legacy.flows import last_name
 from transforms.legacy.sources import Source, argument, constant_of
 from transforms.legacy.splices import Fix
-from transforms.syntax import walk
+from transforms.syntax import nodes_of_scope, walk
 
 _DICT_METHODS = {f"{kind}{part}": part for kind in ("iter", "view") for part in ("keys", "values", "items")}
 _SPECIAL_METHODS = {"next": "__next__", "__nonzero__": "__bool__", "__div__": "__truediv__"}
@@ -34,6 +34,7 @@ def fixes(source: Source) -> Iterator[Fix]:
     yield from _next_calls(source, only_evident=True)
     yield from _draws(source)
     yield from _loose_continuations(source)
+    yield from _late_globals(source)
     for call, method in source.method_calls("isAlive"):
         if not call.args and not source.sources.defines("isAlive"):
             yield Fix([source.renaming(method, "is_alive")])
@@ -224,6 +225,19 @@ def _loose_continuations(source: Source) -> Iterator[Fix]:
         marks = re.finditer(r"[ \t]*\\(?=\n[ \t]*\n)", source.text)
         ends = {source.span(node)[1] for node in source.module.parents if isinstance(node, ast.stmt)}
         yield from (Fix([(*mark.span(), "")]) for mark in marks if mark.start() in ends)
+
+
+def _late_globals(source: Source) -> Iterator[Fix]:
+    """Python 2 let a function declare a name global after using it, and only warned."""
+    for statement in source.nodes(ast.Global):
+        function = source.scope_of(statement)
+        if not isinstance(function, ast.FunctionDef) or source.indentation(statement) is None:
+            continue
+        names = (node for node in nodes_of_scope(function) if isinstance(node, ast.Name))
+        if any(node.id in statement.names and node.lineno < statement.lineno for node in names):
+            start = source.span(first := function.body[ast.get_docstring(function) is not None])[0]
+            declaration = f"{source.code(statement)}\n{source.indentation(first)}"
+            yield Fix([(start, start, declaration), source.restating(statement, [])])
 
 
 def _draws(source: Source) -> Iterator[Fix]:

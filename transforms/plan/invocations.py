@@ -72,6 +72,9 @@ def _ways(layout: Layout, fetched: list[Value], picks: Picks) -> Iterator[Picks]
         return
     if any(choice.selector in picks for choice in choices):  # the name is not set this way
         return
+    made_under = (guard for value in values if value.site for guard in value.site.guards)
+    if any(guard.since in picks and (picks[guard.since] == 0) != guard.branch for guard in made_under):
+        return  # one fetch exists only in the branch that another fetch is not from
     if not choices:
         yield picks
         return

@@ -71,6 +71,10 @@ def name_definitions(plan: Plan) -> None:
         is_only = sum(scope is step.stop.scope for scope, _ in trainers) == 1
         names = _step_names(plan, step, is_only)
         earlier = namesakes[step.stop.scope, names[0]]
+        if shared := _name_of_alternatives(step, earlier):
+            step.definition.name = shared
+            earlier.append(step)
+            continue
         if differences := {twin: _differences(plan, step, twin) for twin in earlier[:_MOST_TWINS]}:
             twin = min(differences, key=lambda twin: len(differences[twin]))
             names[:0] = [f"{twin.definition.name}_{words}" for words in differences[twin]]
@@ -79,6 +83,28 @@ def name_definitions(plan: Plan) -> None:
     for segment, interface in plan.interfaces.of.items():
         frame = segment.units[0].occurrences[0].frame
         interface.definition.name = namer.give(_segment_names(plan, segment), segment.stop, frame)
+
+
+def _name_of_alternatives(step: Step, earlier: list[Step]) -> str | None:
+    """Where each branch of a condition builds its own step for one call, the call needs one name for them."""
+    calls = {invocation.request.run.call for invocation in step.invocations}
+    for twin in earlier:
+        if any(invocation.request.run.call in calls for invocation in twin.invocations):
+            named_alike = (other for other in earlier if other.definition.name == twin.definition.name)
+            if all(_are_exclusive(step.stop, other.stop) for other in named_alike):
+                return twin.definition.name
+    return None
+
+
+def _are_exclusive(first: Stop, second: Stop) -> bool:
+    """Whether one execution of their function reaches at most one of them."""
+    own, other = ([stop.after, *stop.module.ancestors(stop.after)] for stop in (first, second))
+    fork = next(node for node in own if node in other)
+    if not isinstance(fork, ast.If) or fork in (first.after, second.after):
+        return False
+    around = own[own.index(fork) : own.index(first.scope)]
+    is_repeated = any(isinstance(node, ast.For | ast.While) for node in around)
+    return not is_repeated and set(fork.body).isdisjoint(own) != set(fork.body).isdisjoint(other)
 
 
 def _trains(step: Step) -> bool:

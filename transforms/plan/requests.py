@@ -15,7 +15,9 @@ from transforms.analysis.values import (
     Const,
     Container,
     Creates,
+    Instance,
     Item,
+    Method,
     Node,
     Picks,
     Role,
@@ -164,7 +166,8 @@ def _check_fetch(run: Run, fetch: Fetch) -> None:
         raise Refusal(
             run.site,
             Code.UNRESOLVED_FETCH,
-            "what this call fetches could not be traced back to the ops that make it",
+            "what this call fetches could not be traced back to the ops that make it"
+            + _naming(fetch.expr, fetch.value),
             "fetch tensors that the project builds, by their Python names, or write this step by hand",
             run.call,
         )
@@ -229,13 +232,16 @@ def _feeds(run: Run, fetched: list[Node], picks: Picks) -> list[Feed]:
             raise _unresolved_feed(run, "the feed dict is built in a way that could not be followed")
         for key, items in containers.entries(option, run.time).items():
             items = [item for item in items if not is_excluded(item.guards, run.site.guards)]
+            if _is_never_set(key) and all(_stays_and_may_not_run(item, option, run) for item in items):
+                continue
             key = picked(key, picks) if isinstance(key, Choice) else key
             key = _fed_option(fetched, key) if isinstance(key, Choice) else key
             candidates: list[Value] = [*_inputs_behind(key)]
             if not isinstance(key, Value) or not (
                 candidates or all(_can_be_fed(o) for o in options_of(key) if not is_none(o))
             ):
-                raise _unresolved_feed(run, "a key of the feed dict is not one known placeholder or tensor")
+                message = "a key of the feed dict is not one known placeholder or tensor"
+                raise _unresolved_feed(run, message + _naming(items[0].key_expr if items else None, key))
             by_id.update(candidates or ([key] if _has_twin(option, items) else []))
             for item in items:
                 is_sure = not candidates and not is_conditional(option.new_guards(item), run.site.guards)
@@ -250,6 +256,27 @@ def _feeds(run: Run, fetched: list[Node], picks: Picks) -> list[Feed]:
         )
         for node, pairs in found.items()
     ]
+
+
+def _is_never_set(value: object) -> bool:
+    """An attribute of one of the program's own objects, which nothing had assigned when it was read."""
+    owner = value.receiver if isinstance(value, Method) else None
+    if not isinstance(owner, Instance) or not isinstance(value, Method) or value.name in owner.attributes:
+        return False
+    is_own = all(base.name == "builtins.object" for base in owner.cls.external_bases())
+    return is_own and all("__getattr__" not in cls.attributes for cls in owner.cls.lineage())
+
+
+def _stays_and_may_not_run(item: Item, feed: Container, run: Run) -> bool:
+    """Such an entry can be left as it is: if it is ever made, that fails as it did in TF1."""
+    return item.site is not run.site and is_conditional(feed.new_guards(item), run.site.guards)
+
+
+def _naming(expr: ast.AST | None, value: object) -> str:
+    """The end of a message, which says what is meant."""
+    if not isinstance(expr, ast.Name | ast.Attribute):
+        return ""
+    return f": nothing sets `{ast.unparse(expr)}`" if _is_never_set(value) else f": `{ast.unparse(expr)}`"
 
 
 def _inputs_behind(key: object) -> list[Node]:

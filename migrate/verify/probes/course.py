@@ -167,7 +167,8 @@ class Course:
 
     def _draws_here(self) -> StepDraws:
         recorded = self._steps[self.position] if self.position < len(self._steps) else {}
-        return StepDraws(self.position, recorded.get("draws", []))
+        kind = self.recording["kinds"][recorded["kind"]] if recorded else {}
+        return StepDraws(self.position, recorded.get("draws", []), kind.get("draw_names"))
 
     def _match(self, step: OpenStep, trace: Trace | None) -> list[str]:
         before, candidates = step.recorded["before"], list(self.candidates.values())

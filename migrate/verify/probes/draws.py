@@ -67,8 +67,8 @@ def unit_draw(seed: int, kind: str, size: int, key: Any) -> np.ndarray:
 class Site:
     """One random op in a graph."""
 
-    def __init__(self, op_type: str) -> None:
-        self.kind = KIND_OF_OP[op_type]
+    def __init__(self, op: Any) -> None:
+        self.kind, self.name = KIND_OF_OP[op.type], op.name
         self.shape = tf.TensorShape(None)
         self.calls = 0
         self.pool: Any = None  # where its draws wait, if XLA compiles it

@@ -353,4 +353,6 @@ def main(host: Host) -> None:
     pipelines.keep_windows_shut()
     draws.seed_samplers()
     draws.seed_python(follower.course.recording["seed"])
+    if follower.course.recording.get("sorted_sets"):
+        host.sort_sets()
     host.run_program()

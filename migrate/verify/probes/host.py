@@ -14,6 +14,8 @@ import time
 import traceback
 from typing import Any, Callable, Iterator, NoReturn
 
+from . import sets
+
 _PROBES = os.path.dirname(__file__)
 
 
@@ -23,6 +25,7 @@ class Host:
         self.result: dict[str, Any] = {}
         self.before_ending: Callable[[str], None] = lambda ending: None
         self._folder = os.path.realpath(os.getcwd())
+        self._extra_globals: dict[str, Any] = {}
         self._pid = os.getpid()
         self._ending = threading.RLock()
         self._ending_begun = False
@@ -47,12 +50,15 @@ class Host:
             probe.main(self)
         self.end("finished")
 
+    def sort_sets(self) -> None:
+        self._extra_globals = sets.install(self.job["root"])
+
     def run_program(self) -> NoReturn:
         script = self.job["script"]
         sys.argv = [script, *self.job["arguments"]]
         sys.path.insert(0, os.path.dirname(os.path.abspath(script)))
         try:
-            runpy.run_path(script, run_name="__main__")
+            runpy.run_path(script, self._extra_globals, run_name="__main__")
         except SystemExit as error:
             if error.code:
                 self._fail("crashed", error)

@@ -85,6 +85,7 @@ class Recorder:
             evaluations=self.evaluations,
             arrays=self.arrays.index,
             shuffles=False,
+            sorted_sets=True,
             seed=self.job["seed"],
         )
         self._held = draws.HeldDraws(self.job["held"], host.result) if self.job["held"] else None
@@ -299,6 +300,7 @@ class Recorder:
                 "feeding": sorted(plan.feeding_training()),
                 "applies": plan.applies,
                 "draw_tokens": plan.site_tokens,
+                "draw_names": [site.name for site in plan.sites],
                 "races": plan.races(),
                 "line": plan.line or self.host.source_line(),
             }
@@ -370,4 +372,5 @@ def main(host: Host) -> None:
     pipelines.keep_windows_shut()
     draws.seed_samplers()
     draws.seed_python(host.job["seed"])
+    host.sort_sets()
     host.run_program()

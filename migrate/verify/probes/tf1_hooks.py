@@ -38,7 +38,7 @@ def install(
         tensor = real(*args, **kwargs)
         if tf.executing_eagerly():
             return tensor
-        return replace_in_graph(tensor.op, Site(tensor.op.type), serve_draw)
+        return replace_in_graph(tensor.op, Site(tensor.op), serve_draw)
 
     def call_back(real: Any, registry: Any, token: Any, *args: Any) -> Any:
         result = real(registry, token, *args)

@@ -85,7 +85,7 @@ class Trace:
 
         placed: list[tuple[int, list[Site]]] = []
         for op in [op for op in ops if op in live and op.type in KIND_OF_OP]:
-            site = Site(op.type)
+            site = Site(op)
             placed.append((ops.index(op), [site]))
             real = op.outputs[0]
             consumers = real.consumers()
