@@ -179,3 +179,10 @@ def test_an_applied_file_is_compared_with_its_original_in_the_journal(verify, pr
 def test_the_order_of_a_set_and_dropout_that_tf1_never_ran_are_no_difference(verify):
     result = verify("letters.py")
     assert result.report["verdict"] == "equivalent", result.output
+
+
+def test_a_thread_that_trains_on_its_own_results_is_followed(verify, project):
+    api.plan(project / "agent.py").write_copy(project / "new")
+    assert verify("agent.py", "new/agent.py").report["verdict"] == "equivalent"
+    edit(project / "new" / "agent.py", "(0.1)", "(0.11)")
+    assert verify("agent.py", "new/agent.py").report["cause"] == "schedule"

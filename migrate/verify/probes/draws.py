@@ -12,7 +12,7 @@ import sys
 import threading
 import zlib
 from collections import Counter
-from typing import Any, Callable
+from typing import Any, Callable, Iterable
 
 import numpy as np
 import tensorflow as tf
@@ -77,7 +77,9 @@ class Site:
 class IdleKeys:
     """Names the draws made between two steps: initial weights, samples, dropout in an evaluation."""
 
-    def __init__(self) -> None:
+    def __init__(self, first_counts: Iterable[Any] = ()) -> None:
+        """`first_counts` are the original's `counts` before its first step."""
+        self._first_counts = {(kind, size): count for kind, size, count in first_counts}
         self._position = 0
         self._used: Counter[tuple[str, int]] = Counter()
         self._bases: dict[tuple[str, int], int] = {}
@@ -100,7 +102,12 @@ class IdleKeys:
         group = (kind, size)
         number = self._bases.get(group, 0) + self._ranks[site] if site else self._used[group]
         self._used[group] = max(self._used[group], number + 1)
+        if not self._position and group in self._first_counts:
+            number %= self._first_counts[group]  # a program that initialises twice starts as the original did
         return ("idle", self._position, number)
+
+    def counts(self) -> list[tuple[str, int, int]]:
+        return [(*group, count) for group, count in self._used.items() if count]
 
 
 def pipeline_key(site: Site) -> tuple[Any, ...]:

@@ -50,7 +50,7 @@ class Follower:
         self._recording = self.course.recording
         self._names = {name for phase in self._recording["phases"] for name in phase["variables"]}
         self._tf1_names = False
-        self._idle_keys = draws.IdleKeys()
+        self._idle_keys = draws.IdleKeys(self._recording.get("first_draws", ()))
         self._idle_draws: set[tuple[str, int]] = set()
         self._seeded_keys: dict[Any, Any] = {}
         self._drawing = threading.Lock()
@@ -83,9 +83,15 @@ class Follower:
     def before_save(self) -> None:
         self.course.settle_for_reading()
 
+    def watches_thread(self) -> bool:
+        """The program's own threads count if the original trained in one. TensorFlow's never do."""
+        thread = threading.current_thread()
+        is_own = bool(self._recording.get("trains_in_threads")) and type(thread).__name__ != "_DummyThread"
+        return is_own or thread is threading.main_thread()
+
     def finish(self, ending: str) -> None:
         self.busy = True
-        if ending != "hung" and threading.current_thread() is threading.main_thread():
+        if ending != "hung" and self.watches_thread():
             with tf.init_scope():
                 self.course.close()
         self.host.result.update(position=self.course.position, idle_draws=sorted(self._idle_draws))

@@ -229,6 +229,7 @@ class Recorder:
                     },
                     seconds=seconds,
                 )
+            self.host.result.setdefault("first_draws", self.idle_keys.counts())
             self.steps.append(step)
             self.idle_keys.move_to(len(self.steps))
             self.host.progress(len(self.steps))
@@ -246,6 +247,8 @@ class Recorder:
 
     def _begin(self, phase: Phase, plan: Plan, real: Any) -> dict[str, Any]:
         self._threads.add(threading.get_ident())
+        if threading.current_thread() is not threading.main_thread():
+            self.host.result["trains_in_threads"] = True
         if len(self._threads) > 1:
             self.caveats.add("it trains from several threads")
         if phase.number is None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 from typing import TYPE_CHECKING, Any, Callable
 
@@ -33,6 +34,7 @@ class Hooks:
         self._follower, self._host = follower, follower.host
         self._tapes = 0
         self._calling = threading.local()
+        self._turn = threading.RLock()
 
     def install(self) -> None:
         patch(resource_variable_ops.BaseResourceVariable, "__init__", self._create_variable)
@@ -60,7 +62,7 @@ class Hooks:
     def _watching(self) -> bool:
         """False for our own ops, and inside tf.data's and tf.py_function's callbacks."""
         busy = self._follower.busy or getattr(self._calling, "active", False)
-        return not busy and threading.current_thread() is threading.main_thread()
+        return not busy and self._follower.watches_thread()
 
     def _create_variable(self, real: Any, variable: Any, *args: Any, **kwargs: Any) -> None:
         real(variable, *args, **kwargs)
@@ -107,6 +109,10 @@ class Hooks:
         return self._run(trace, arguments, lambda given: real(function, *given, *inputs[len(arguments) :]))
 
     def _run(self, trace: Trace | None, inputs: Any, call: Callable[[Any], Any]) -> Any:
+        with self._turn if self._follower.watches_thread() else contextlib.nullcontext():
+            return self._run_in_turn(trace, inputs, call)
+
+    def _run_in_turn(self, trace: Trace | None, inputs: Any, call: Callable[[Any], Any]) -> Any:
         if trace is None or not self._watching():
             return call(inputs)
         inputs = self._follower.before_call(trace, inputs, under_tape=self._tapes > 0)
