@@ -31,6 +31,9 @@ def line_length(text: str) -> int:
 
 def with_quotes_of(original: str, text: str) -> str:
     """The text, with the strings that are new in it in the quotes that the original mostly has."""
+    new_lines = "\n".join(set(text.split("\n")).difference(original.split("\n")))
+    if not _PLAIN_WORD.search(new_lines):
+        return text
     literals = COMMENT_OR_STRING.findall(original)
     counts = Counter(each[0] for each in literals if not each.startswith(("#", '"""', "'''")))
     if counts["'"] == counts['"']:

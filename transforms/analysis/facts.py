@@ -245,6 +245,11 @@ class Facts:
         """Likewise."""
         return [node for graph in self.graphs for node in graph.nodes if node.role is Role.GRAPH]
 
+    @functools.cached_property
+    def assignments(self) -> list[Write]:
+        """Likewise."""
+        return [write for site in self.sites if type(site.statement) is ast.Assign for write in site.writes]
+
     def uncalled_root(self, site: Site) -> Frame | None:
         """The call of a function that nothing was seen to call, if only that leads to the site."""
         return next((s.frame for s in reversed([*site.stack()]) if s.frame.node in self.uncalled), None)

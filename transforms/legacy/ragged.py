@@ -27,6 +27,12 @@ def fixes(source: Source, flows: Flows) -> Iterator[Fix]:
         # `choice` takes one dimension only, so any list of lists that it was given was uneven.
         if call.args and _may_be_uneven(flows, source, call.args[0], last_name(call.func) == "choice"):
             yield Fix(source.wrapping(call.args[0], f"{_HELPER}("))
+    for call in source.calls("numpy.vstack"):
+        rows = call.args[0] if call.args else None
+        if isinstance(rows, ast.Name | ast.Attribute | ast.Call) and _may_be_uneven(
+            flows, source, rows, False
+        ):
+            yield Fix(source.wrapping(rows, f"[{_HELPER}(row) for row in ", "]"))
 
 
 def _may_be_uneven(flows: Flows, source: Source, expr: ast.expr, any_list: bool) -> bool:
@@ -64,6 +70,8 @@ def _parts(flows: Flows, source: Source, node: ast.AST) -> list[tuple[Flow, int]
     """The values that this one is made from, each with how much deeper it lies."""
     if isinstance(node, ast.ListComp | ast.GeneratorExp):
         return [(Flow(source, node.elt), 1)]
+    if isinstance(node, ast.AugAssign):
+        return [(Flow(source, node.value), 0)]
     if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Constant):
         return [(Flow(source, node.value, not isinstance(node.slice, ast.Slice)), 0)]
     if isinstance(node, ast.Call) and node.args and source.name_of(node.func):

@@ -78,6 +78,8 @@ class Liveness:
 
     def _is_ghost(self, value: Value) -> bool:
         """Whether nothing but the graph was the point of the value."""
+        if type(value) not in (Node, Choice, Container):
+            return False
         if has_role(value, Role.SESSION_CONFIG, Role.INITIALIZER) or is_plain_session(value):
             return True
         leaves = [

@@ -15,6 +15,7 @@ from transforms.analysis.facts import Facts, Frame, Read, Scope, Site, Write
 from transforms.analysis.project import Module
 from transforms.analysis.values import (
     FOREVER,
+    Choice,
     Creates,
     Instance,
     Node,
@@ -22,7 +23,6 @@ from transforms.analysis.values import (
     Value,
     contents,
     has_role,
-    options_of,
 )
 from transforms.editing import blocks_of
 from transforms.plan.decisions import Decisions, unsupported_shape
@@ -153,9 +153,11 @@ class Layout:
     def _keep_ops_that_stand_for_tensors(self) -> None:
         """Where one name holds now an op and now a tensor, the code has to pass both along."""
         held: dict[ast.AST, list[Node]] = defaultdict(list)
-        for site in self.facts.sites:
-            for write in site.writes if isinstance(site.statement, ast.Assign) else ():
-                held[write.target] += [node for node in options_of(write.value) if isinstance(node, Node)]
+        for write in self.facts.assignments:
+            if type(write.value) is Node:
+                held[write.target].append(write.value)
+            elif type(write.value) is Choice:
+                held[write.target] += [node for node in write.value.options if type(node) is Node]
         for nodes in held.values():
             if {node.role for node in nodes} == {Role.OPERATION, Role.TENSOR}:
                 for node in nodes:
@@ -168,14 +170,19 @@ class Layout:
                 self._add_units(frame, frame.node.body, unit_of)
         current: dict[tuple[Frame, Unit], Occurrence] = {}
         for site in self.facts.sites:
-            if not self.is_open(site.frame) or isinstance(site.frame.node, ast.ClassDef):
-                occurrence = self.occurrence(site.frame.caller)
-                is_default = isinstance(site.statement, ast.FunctionDef)  # such as `session=tf.Session()`
-                if site.is_root and isinstance(site.frame.node, ast.ClassDef) and not is_default:
+            scope, caller = site.frame.node, site.frame.caller
+            if scope not in self.open or type(scope) is ast.ClassDef:
+                occurrence = caller and self._occurrence.get(caller)
+                # A default such as `session=tf.Session()` is no obstacle.
+                if (
+                    site.is_root
+                    and type(scope) is ast.ClassDef
+                    and type(site.statement) is not ast.FunctionDef
+                ):
                     raise unsupported_shape(
                         site, "the graph is built in a class body", "move it into __init__"
                     )
-            elif isinstance(site.frame.node, ast.Lambda) or site.statement is site.frame.node:
+            elif type(scope) is ast.Lambda or site.statement is scope:
                 occurrence = None
             else:
                 unit = unit_of[site.statement]
