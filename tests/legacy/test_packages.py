@@ -84,6 +84,7 @@ def test_other_breakage_is_reported_once(text):
         ("np.array([line.split() for line in a])", True),
         ("memory = []\nmemory.append([state, action, reward])\nnp.array(memory)", True),
         ("new = []\nnew.append((s, a, r))\nall = []\nall += new\nnp.vstack(all)", True),
+        ("memory = []\nmemory += [(state, action, reward)]\nnp.vstack(memory)", True),
         ("rows = [[1, 2], [3, 4]]\nnp.vstack(rows)", False),
         ("np.random.choice([[w for w in s] for s in a])", True),
         ("np.array([[w for w in s] for s in a])", False),

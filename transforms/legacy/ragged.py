@@ -70,6 +70,8 @@ def _parts(flows: Flows, source: Source, node: ast.AST) -> list[tuple[Flow, int]
     """The values that this one is made from, each with how much deeper it lies."""
     if isinstance(node, ast.ListComp | ast.GeneratorExp):
         return [(Flow(source, node.elt), 1)]
+    if isinstance(node, ast.List):
+        return [(Flow(source, item), 1) for item in node.elts]
     if isinstance(node, ast.AugAssign):
         return [(Flow(source, node.value), 0)]
     if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Constant):
