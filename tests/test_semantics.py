@@ -96,6 +96,46 @@ PROGRAMS = {
         sess.run(net.train, feed)
         print("RESULT", sess.run(net.y, feed))
         """,
+    "settings_are_popped_from_a_callers_dict_once": """
+        class Net:
+            def __init__(self, options):
+                self.x = tf.placeholder(tf.float32, [None, 2])
+                self.loss = self.cost(self.x * tf.Variable(1.0), options)
+                self.train = tf.train.GradientDescentOptimizer(0.01).minimize(self.loss)
+
+            def cost(self, y, options):
+                return tf.reduce_sum(y**2) * options.pop("scale", 1.0)
+
+        options = {"scale": 3.0, "other": 1}
+        net = Net(options)
+        print("RESULT", len(options))
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            sess.run(net.train, {net.x: data})
+            print("RESULT", sess.run(net.loss, {net.x: data}))
+        """,
+    "gradients_are_fed_to_a_placeholder_for_each_variable": """
+        class Agent:
+            def __init__(self):
+                self.x = tf.placeholder(tf.float32, [None, 2])
+                self.loss = tf.reduce_sum((self.x * tf.Variable(data[0]) + tf.Variable(1.0)) ** 2)
+                variables = tf.trainable_variables()
+                self.holders = []
+                for index, _ in enumerate(variables):
+                    holder = tf.placeholder(tf.float32, name=str(index) + "_holder")
+                    self.holders.append(holder)
+                self.gradients = tf.gradients(self.loss, variables)
+                self.update = tf.train.AdamOptimizer(0.1).apply_gradients(zip(self.holders, variables))
+
+        agent = Agent()
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            for _ in range(2):
+                gradients = sess.run(agent.gradients, {agent.x: data})
+                feed = dict(zip(agent.holders, gradients))
+                sess.run(agent.update, feed)
+            print("RESULT", sess.run(agent.loss, {agent.x: data}))
+        """,
     "helpers_draw_and_print_once": """
         def layer(x):
             print("RESULT building", x.get_shape()[1].value)
@@ -393,6 +433,23 @@ def test_a_choice_between_fed_placeholders_is_refused():
         """
     (finding,) = migrate({"train.py": START + dedent(source)}).findings
     assert "one of several placeholders" in finding.message
+
+
+def test_two_scripts_may_each_start_a_variable_from_a_placeholder():
+    source = """
+        import shared
+
+        start = tf.placeholder(tf.float32, [6, 2])
+        table = tf.Variable(start)
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer(), {start: data})
+        print(sess.run(shared.total(table)))
+        """
+    shared = "import tensorflow as tf\n\ndef total(x):\n    return tf.reduce_sum(x)\n"
+    script = START + dedent(source)
+    migration = migrate({"first.py": script, "second.py": script, "shared.py": shared})
+    assert migration.findings == []
+    assert all("table.assign(" in migration.outputs[name] for name in ("first.py", "second.py"))
 
 
 def test_a_fetch_that_nothing_sets_is_named():

@@ -58,7 +58,7 @@ def _initializes(run: Run, variable: Node) -> bool:
     return run.style == "session" and any(
         node.whole is variable or (in_collection and node.name == "tf.global_variables_initializer")
         for node in upstream(nodes_in(run.fetch))
-        if node.role is Role.INITIALIZER and node.time > variable.time
+        if node.role is Role.INITIALIZER and node.graph is variable.graph and node.time > variable.time
     )
 
 

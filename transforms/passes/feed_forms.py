@@ -10,7 +10,7 @@ from transforms.analysis.values import Container, Role, Value, items_of, nodes_i
 from transforms.editing import Editor
 from transforms.passes.context import Context
 from transforms.rendering import filled
-from transforms.syntax import has_calls, walk
+from transforms.syntax import children_of, has_calls, walk
 
 _PLACEHOLDERS = ("tf.placeholder", "tf.sparse_placeholder")
 _FED = (Role.INPUT, Role.TENSOR)
@@ -21,6 +21,9 @@ def gather_placeholders(context: Context) -> None:
     for module, call in context.calls_of(*_PLACEHOLDERS):
         statement, editor = module.statement_of(call), context.editors[module]
         loop = module.parents[statement]
+        if isinstance(loop, ast.For) and (appending := _only_appended_by(context, loop, statement, call)):
+            editor.replace(appending.args[0], editor.source(call))
+            editor.replace(statement, editor.comment_lines(statement))
         match statement:
             case ast.Expr(ast.Call(ast.Attribute(holder, "append"), [given])) if given is call:
                 pass
@@ -37,6 +40,23 @@ def gather_placeholders(context: Context) -> None:
                 editor.replace(loop, editor.comment_lines(loop))
 
 
+def _only_appended_by(
+    context: Context, loop: ast.For, statement: ast.stmt, call: ast.Call
+) -> ast.Call | None:
+    """For `p = tf.placeholder(...)`, the `inputs.append(p)` after it, if nothing else reads `p`."""
+    pair = loop.body[loop.body.index(statement) :][:2] if statement in loop.body else []
+    match pair:
+        case [
+            ast.Assign([target], made),
+            ast.Expr(ast.Call(ast.Attribute(_, "append"), [item]) as appending),
+        ]:
+            sites = (site for site, _ in context.facts.values[call])
+            writes = [write for site in sites for write in site.writes if write.target is target]
+            reads = {read.expr for write in writes for read in context.facts.readers[write]}
+            return appending if made is call and isinstance(target, ast.Name) and reads == {item} else None
+    return None
+
+
 def _starts_empty(site: Site, held: Value, statement: ast.stmt) -> bool:
     """Whether the same function made the list, and only this statement fills it."""
     is_new = isinstance(held, Container) and held.literal and held.site and held.site.frame is site.frame
@@ -47,10 +67,12 @@ def _can_leave_loop(loop: ast.For, statement: ast.stmt, holder: ast.expr, call: 
     others = [node for inner in loop.body if inner is not statement for node in walk(inner)]
     assigned = {n.id for n in others if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
     is_range = isinstance(loop.iter, ast.Call) and ast.unparse(loop.iter.func) in ("range", "xrange")
+    is_counted = isinstance(loop.iter, ast.Call) and ast.unparse(loop.iter.func) == "enumerate"
+    is_repeatable = is_range or not any(map(has_calls, children_of(loop.iter) if is_counted else [loop.iter]))
     return (
         statement in loop.body
         and not loop.orelse
-        and (is_range or not has_calls(loop.iter))
+        and is_repeatable
         and assigned.isdisjoint(naming.variables(call) | naming.variables(holder))
         and naming.variables(loop.target).isdisjoint(naming.variables(holder))
         and not any(isinstance(node, ast.Break | ast.Continue | ast.Return) for node in others)

@@ -7,9 +7,10 @@ import functools
 from collections.abc import Iterable
 
 from transforms.analysis.facts import Site, Write
-from transforms.analysis.values import Creates, Node, Role, has_role, input_list_of, nodes_in, upstream
-from transforms.plan.decisions import Scattered, decide, each_of, unsupported_shape
+from transforms.analysis.values import Creates, Node, Role, Value, has_role, input_list_of, nodes_in, upstream
+from transforms.plan.decisions import Retry, Scattered, decide, each_of, unsupported_shape
 from transforms.plan.units import Layout, Occurrence, Unit, has_jump
+from transforms.syntax import last_name
 
 _NEVER_IN_A_STEP = (Role.INPUT, Role.SESSION, Role.INITIALIZER, Role.CHECKPOINT, Role.GRAPH, Role.SUPERVISOR)
 
@@ -139,9 +140,24 @@ def _pull_in_containers(layout: Layout, unit: Unit) -> None:
         for container in filled:
             if isinstance(container, Node) and not container.is_list and not layout.is_moved(container.site):
                 continue
+            _take_settings_once(layout, container, occurrence)
             for site in (container.site, *(site for site, _ in layout.mutators[container])):
                 if site and not layout.is_moved(site):
                     _move_or_open(layout, site, occurrence)
+
+
+def _take_settings_once(layout: Layout, container: Value, occurrence: Occurrence) -> None:
+    """`options.pop("rate")` on a caller's dict happens once, like a print, and the dict stays where it is."""
+    made_in = layout.occurrence(container.site)
+    if nodes_in(container) or (made_in and made_in.frame is occurrence.frame):
+        return
+    changes = [(site, expr) for site, expr in layout.mutators[container] if site in occurrence.sites]
+    pops = [(s, e) for s, e in changes if isinstance(e, ast.Call) and last_name(e.func) == "pop"]
+    if pops and pops == changes and not layout.step_occurrence(container.site):
+        for site, call in pops:
+            site.mutated.remove((container, call))
+            site.side_effects.append((call, None))
+        raise Retry
 
 
 def _move_or_open(layout: Layout, site: Site, needed_by: Occurrence) -> None:
