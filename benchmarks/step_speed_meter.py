@@ -23,7 +23,7 @@ class HostMemory:
         with open("/proc/cpuinfo") as processors:
             self.device = processors.read().partition("model name")[2].split("\n")[0].strip(":\t ") or "CPU"
         self.at_import = megabytes("VmRSS")
-        # TensorFlow 2 registers its compiler's kernels with the first op, whatever that is.
+        # TensorFlow 2 copies its registry of kernels at the first op, whatever that is.
         if tf.executing_eagerly():
             tf.constant(0.0)
         else:

@@ -62,6 +62,11 @@ def test_layout(name):
     assert laid_out(before + "\n", "", 40) == (after or before) + "\n"
 
 
+def test_a_continuation_never_starts_left_of_its_statement():
+    text = "if a:\n    y = f(lambda: g(b,\nc,\nd))\n"
+    assert laid_out(text, "", 40) == "if a:\n    y = f(lambda: g(b, c, d))\n"
+
+
 def test_the_users_own_long_lines_stay():
     text = "y = f(first_one, second_one, third_one, fourth)\n"
     assert laid_out(text, text, 40) == text

@@ -392,6 +392,125 @@ PROGRAMS = {
         doubled = tf.get_collection("loss")[0] * 2
         print("RESULT", sess.run(doubled, feed))
         """,
+    "a_helper_changes_an_attribute_once_for_each_call": """
+        class Net:
+            def __init__(self):
+                self.scale = 2.0
+                self.x = tf.placeholder(tf.float32, [None, 2])
+                self.y = self.forward(self.x)
+                self.z = self.forward(self.y)
+                self.loss = tf.reduce_sum(self.z ** 2)
+                self.train = tf.train.GradientDescentOptimizer(1e-5).minimize(self.loss)
+
+            def forward(self, x):
+                self.scale *= 2
+                return x * tf.Variable(1.0) * self.scale
+
+        net = Net()
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        print("RESULT", sess.run([net.train, net.loss], {net.x: data})[1])
+        print("RESULT", sess.run(net.loss, {net.x: data}))
+        print("RESULT", sess.run(net.y, {net.x: data}).sum(), net.scale)
+        """,
+    "helpers_change_a_global_and_a_default_of_a_class_once": """
+        class Config:
+            width = 2.0
+
+        def forward(x, config):
+            config.width = config.width * 2
+            return x * tf.Variable(1.0) * config.width
+
+        def deeper(x):
+            global depth
+            depth += 1
+            return x * depth
+
+        depth = 1.0
+        config = Config()
+        x = tf.placeholder(tf.float32, [None, 2])
+        y = deeper(forward(x, config))
+        loss = tf.reduce_sum(y ** 2)
+        train = tf.train.GradientDescentOptimizer(1e-4).minimize(loss)
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        print("RESULT", sess.run(y, {x: data}).sum())
+        print("RESULT", sess.run([train, loss], {x: data})[1])
+        print("RESULT", sess.run(loss, {x: data}), depth, config.width)
+        """,
+    "a_flag_and_a_cache_send_every_trace_the_way_of_the_first": """
+        class Block:
+            def __init__(self):
+                self.is_first, self.kernel = True, None
+
+            def apply(self, x):
+                if self.kernel is None:
+                    self.kernel = tf.Variable(0.5) * 2
+                if self.is_first:
+                    x = x + 1
+                    self.is_first = False
+                return x * self.kernel
+
+        block = Block()
+        x = tf.placeholder(tf.float32, [None, 2])
+        y = block.apply(x)
+        loss = tf.reduce_sum(block.apply(y) ** 2)
+        train = tf.train.GradientDescentOptimizer(1e-3).minimize(loss)
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        print("RESULT", sess.run([train, loss], {x: data})[1])
+        print("RESULT", sess.run(y, {x: data}).sum())
+        print("RESULT", sess.run(loss, {x: data}))
+        """,
+    "helpers_add_penalties_to_a_sum_that_each_trace_starts_once": """
+        class Net:
+            def __init__(self):
+                self.penalty = 0
+                self.x = tf.placeholder(tf.float32, [None, 2])
+                self.hidden = self.layer(self.x, 0.5)
+                self.y = self.layer(self.hidden, 0.25)
+                self.error = tf.reduce_sum((self.y - 1) ** 2)
+                self.loss = self.error + self.penalty
+                self.train = tf.train.GradientDescentOptimizer(0.01).minimize(self.loss)
+
+            def layer(self, x, start):
+                kernel = tf.Variable(start)
+                self.penalty += 3 * tf.nn.l2_loss(kernel)
+                return x * kernel
+
+        net = Net()
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        for _ in range(2):
+            print("RESULT", sess.run([net.train, net.loss], {net.x: data})[1])
+            print("RESULT", sess.run(net.hidden, {net.x: data}).sum(), sess.run(net.error, {net.x: data}))
+            print("RESULT", sess.run(net.loss, {net.x: data}), sess.run(net.penalty))
+        """,
+    "a_setting_gives_way_to_a_tensor_and_a_folder_is_made_once": """
+        import os
+        import tempfile
+
+        class Net:
+            def __init__(self):
+                self.activation, self.folder = "tanh", os.path.join(tempfile.mkdtemp(), "plots")
+
+            def forward(self, x):
+                os.mkdir(self.folder)
+                function = tf.tanh if self.activation == "tanh" else tf.abs
+                self.activation = function(x * tf.Variable(0.5))
+                return self.activation * 2
+
+        net = Net()
+        x = tf.placeholder(tf.float32, [None, 2])
+        y = net.forward(x)
+        loss = tf.reduce_sum((y - 1) ** 2)
+        train = tf.train.GradientDescentOptimizer(0.01).minimize(loss)
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        print("RESULT", sess.run([train, loss], {x: data})[1])
+        print("RESULT", sess.run(y, {x: data}).sum())
+        print("RESULT", sess.run(loss, {x: data}))
+        """,
 }
 
 
@@ -400,6 +519,26 @@ def test_migration_prints_what_tf1_printed(name, tmp_path, tf1_python):
     (tmp_path / "train.py").write_text(START + dedent(PROGRAMS[name]))
     expected = runner(tf1_python).run(tmp_path).results()
     assert_migrates(tmp_path, expected, Library(tf1_python))
+
+
+def test_a_number_that_a_helper_turns_into_a_tensor_is_refused():
+    source = """
+        class Net:
+            total = 1.0
+
+            def forward(self, x):
+                self.total += tf.reduce_sum(x * tf.Variable(0.5))
+                return self.total * 2
+
+        net = Net()
+        x = tf.placeholder(tf.float32, [None, 2])
+        y = net.forward(x)
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        print(sess.run(y, {x: data}))
+        """
+    findings = migrate({"train.py": START + dedent(source)}).findings
+    assert any("reads self.total and then replaces it" in finding.message for finding in findings)
 
 
 def test_a_train_step_fn_cannot_be_given_two_steps():

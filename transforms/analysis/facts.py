@@ -71,8 +71,8 @@ class Site:
     nodes: list[Node] = field(default_factory=list)
     inspected: list[Value] = field(default_factory=list)  # looked into, not just passed along
     mutated: list[tuple[Value, ast.AST]] = field(default_factory=list)
-    # Prints, and draws with their generator.
-    side_effects: list[tuple[ast.Call, Value | None]] = field(default_factory=list)
+    # Prints, draws with their generator, and the reads and assignments of state that the model changes.
+    side_effects: list[tuple[ast.AST, Value | None]] = field(default_factory=list)
     callees: list[Frame] = field(default_factory=list)
     is_root: bool = False  # opens or runs a graph, or declares an input
     needs_variables: bool = False  # everything built before it must exist by now

@@ -41,6 +41,7 @@ _WRAPS = ("functools.wraps", "six.wraps")
 _WRAPPING = ("functools.update_wrapper", "functools.wraps()")  # these give back their first argument
 _SIDE_EFFECT = re.compile(
     r"builtins\.(print|next)$|(numpy\.)?random\.(?!RandomState$|Random$|default_rng$)|(absl\.)?logging\.|sys\.std"
+    r"|os\.(mkdir|makedirs|remove|rename|rmdir|system|unlink)$|shutil\.(copy|move|rmtree)|numpy\.save"
 )
 _DRAWS = frozenset(
     [

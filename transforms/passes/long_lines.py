@@ -41,7 +41,8 @@ def wrap_long_lines(module: Module, original: str, limit: int | None = None) -> 
         excess = sum(max(habits.width(each) - limit, 0) for each in old)
         is_long = any(habits.width(each) > limit and is_new[n] for n, each in enumerate(old, first))
         is_needlessly_broken = is_new[first] and line.length == 2 and _now_fits(line, limit)
-        if is_long or is_needlessly_broken or _is_crooked(line.pieces) or _is_stranded(line.pieces):
+        is_askew = _is_crooked(line.pieces) or _is_outdented(line.pieces, line.pieces[0].indent or "")
+        if is_long or is_needlessly_broken or is_askew or _is_stranded(line.pieces):
             layout = Layout(limit, continuation_unit(indent_unit, line.pieces[-1].text == ":"))
             new = _laid_out(line, layout)
             if layout.rank(new)[0] < max(excess, 1):
@@ -87,6 +88,14 @@ def _is_crooked(pieces: list[Piece]) -> bool:
         if (is_aligned and (later[0] in starts or len(starts) == 1)) or _is_crooked(bracket.inside):
             return True
     return False
+
+
+def _is_outdented(pieces: list[Piece], indent: str) -> bool:
+    """Whether a later line starts to the left of its statement."""
+    return any(
+        (piece.indent is not None and len(piece.indent) < len(indent)) or _is_outdented(piece.inside, indent)
+        for piece in pieces
+    )
 
 
 def _is_stranded(pieces: list[Piece]) -> bool:

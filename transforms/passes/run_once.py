@@ -12,7 +12,7 @@ from transforms.analysis.queues import ITERATOR
 from transforms.analysis.values import Node, Role, nodes_in, upstream
 from transforms.passes.context import Context
 from transforms.plan.planner import Plan
-from transforms.rendering import Renderer
+from transforms.rendering import Renderer, constant
 
 _AS_LAMBDA = "tf2_support.once(lambda: {})"
 
@@ -21,7 +21,7 @@ def keep_to_once(context: Context, plan: Plan) -> None:
     traces = Counter(part.segment for body in plan.bodies() for part in body.parts)
     eager: dict[ast.AST, Module] = {}
     iterators: list[Node] = []
-    repeated: dict[ast.Call, Site] = {}
+    repeated: dict[ast.AST, Site] = {}
     for unit, segment in plan.segmenter.segment_of.items():
         if traces[segment] > 1:
             repeated |= {call: site for o in unit.occurrences for site, call in o.side_effects}
@@ -34,7 +34,11 @@ def keep_to_once(context: Context, plan: Plan) -> None:
         if node.site and is_op and (node.site.frame.traced or plan.layout.step_occurrence(node.site)):
             eager[node.expr] = node.site.frame.module
     for call, site in repeated.items():
-        if call in context.editor(site).rewrites:
+        if isinstance(call, ast.stmt):
+            context.guard(site.frame.module, call, constant("tf2_support.is_first_trace()"))
+        elif not isinstance(call, ast.Call):
+            context.wrap(site.frame.module, call, "tf2_support.as_first_traced({})")
+        elif call in context.editor(site).rewrites:
             context.wrap(site.frame.module, call, _AS_LAMBDA)
         else:
             context.editor(site).rewrites[call] = functools.partial(_once, call)

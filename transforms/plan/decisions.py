@@ -31,6 +31,8 @@ class Decisions:
     if_used: set[ast.AST] = field(default_factory=set)  # batch norms that update only if their output is used
     replaced: set[ast.AST] = field(default_factory=set)  # tensors that a fed value may take the place of
     copied: set[ast.AST] = field(default_factory=set)  # plain statements that steps need too
+    # Assignments such as `self.penalty = 0`, which helpers add tensors to, so each trace starts with them.
+    restarted: set[ast.AST] = field(default_factory=set)
     warnings: dict[ast.AST, Finding] = field(default_factory=dict)
     refused_runs: dict[ast.AST, Finding] = field(default_factory=dict)  # in functions that nothing calls
 

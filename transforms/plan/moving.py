@@ -25,6 +25,8 @@ def find_moved_units(layout: Layout, fed: Iterable[Node], computed_in_place: set
             )
     eager = _initial_values(layout) | computed_in_place
     each_of(layout.decisions, layout.units.values(), functools.partial(_move_if_it_builds, layout, eager))
+    for statement, unit in layout.units.items():
+        unit.moved |= statement in layout.decisions.restarted
     _spread(layout)
 
 

@@ -26,6 +26,7 @@ from transforms.analysis.values import (
 from transforms.findings import Code
 from transforms.plan import builds, names
 from transforms.plan.access import Access, Definition, Place
+from transforms.plan.changing_state import note_changing_state
 from transforms.plan.decisions import REFUSALS_ONE_BY_ONE, Decisions, Refusal, Retry, Scattered, each_of
 from transforms.plan.interfaces import Interfaces
 from transforms.plan.invocations import choose_parameters, input_name, invoke, is_merged_summary, variants_of
@@ -176,6 +177,7 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
     eager = [r for r in requests if r.run.style in Style.EXPLICIT and runs_eagerly(r.run, r.nodes, fed)]
     find_moved_units(layout, fed, {node for request in eager for node in made_in_call(request.run)})
     linker = Linker(layout, dissolved)
+    note_changing_state(linker)
     in_place = set(eager)
     in_steps = [request for request in requests if request not in in_place]
     stepped = {request.run.call for request in in_steps}

@@ -84,7 +84,7 @@ class Occurrence:
         return (node for site in self.sites for node in site.nodes)
 
     @property
-    def side_effects(self) -> Iterator[tuple[Site, ast.Call]]:
+    def side_effects(self) -> Iterator[tuple[Site, ast.AST]]:
         """A draw from a generator that the unit itself seeds comes out the same each time, and is not one."""
         for site in self.sites:
             for call, generator in site.side_effects:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import tensorflow as tf
 
-from .replay import _following_record, _Record, outside_record, recorded
+from .replay import _following_record, _is_replaying, _Record, outside_record, recorded
 from .scopes import _counting_on, _under_variable_scope
 from .store import _surroundings, current_store
 from .traces import _open_traces, _trace_notes
@@ -61,6 +61,16 @@ def once(function: Callable[..., _Returned], /, *args: Any, **kwargs: Any) -> _R
             return function(*args, **kwargs)
 
     return recorded("a value computed once", call)
+
+
+def as_first_traced(value: _Returned) -> _Returned:
+    """What `value` was at this point in the first call of the enclosing shared function."""
+    return recorded("a value that the model changes", lambda: value)
+
+
+def is_first_trace() -> bool:
+    """False in the later calls of the enclosing shared function."""
+    return not _is_replaying()
 
 
 def only_if(is_wanted: bool, update: Callable[[], Any]) -> Any:

@@ -14,6 +14,8 @@ _NEEDS_LAZY = {
     "make_template": "it uses a template",
     "add_arg_scope": "one of its own functions takes an arg_scope",
     "current_arg_scope": "it reads the arg_scope in force",
+    "as_first_traced": "its model changes Python state that it reads",
+    "is_first_trace": "its model changes Python state that it reads",
     "graph_def": "it looks at the names of ops",
 }
 _SLIM_EXTRAS = words(
