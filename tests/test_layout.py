@@ -64,7 +64,7 @@ def test_layout(name):
 
 def test_a_continuation_never_starts_left_of_its_statement():
     text = "if a:\n    y = f(lambda: g(b,\nc,\nd))\n"
-    assert laid_out(text, "", 40) == "if a:\n    y = f(lambda: g(b, c, d))\n"
+    assert laid_out(text, "", 40) == f"if a:\n    y = f(lambda: g(b,\n{'':20}c,\n{'':20}d))\n"
 
 
 def test_the_users_own_long_lines_stay():
