@@ -486,6 +486,47 @@ PROGRAMS = {
             print("RESULT", sess.run(net.hidden, {net.x: data}).sum(), sess.run(net.error, {net.x: data}))
             print("RESULT", sess.run(net.loss, {net.x: data}), sess.run(net.penalty))
         """,
+    "a_helper_changes_arguments_flags_a_closure_and_optional_attributes_once": """
+        import argparse
+
+        class Notes:
+            pass
+
+        def make_counter():
+            count = 0
+
+            def following():
+                nonlocal count
+                count += 1
+                return count
+
+            return following
+
+        def block(x):
+            args.width *= 2
+            FLAGS.depth = FLAGS.depth + 1
+            notes.calls = getattr(notes, "calls", 0) + 1
+            if not hasattr(notes, "is_shifted"):
+                notes.is_shifted = True
+                x = x + 1
+            return x * tf.Variable(0.1) * args.width + FLAGS.depth * notes.calls + counter()
+
+        tf.app.flags.DEFINE_integer("depth", 1, "")
+        FLAGS = tf.app.flags.FLAGS
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--width", default=1.0)
+        args = parser.parse_args([])
+        notes, counter = Notes(), make_counter()
+        x = tf.placeholder(tf.float32, [None, 2])
+        y = block(x)
+        loss = tf.reduce_sum(block(y) ** 2)
+        train = tf.train.GradientDescentOptimizer(1e-5).minimize(loss)
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        print("RESULT", sess.run(y, {x: data}).sum())
+        print("RESULT", sess.run([train, loss], {x: data})[1])
+        print("RESULT", sess.run(loss, {x: data}), args.width, FLAGS.depth, notes.calls)
+        """,
     "a_setting_gives_way_to_a_tensor_and_a_folder_is_made_once": """
         import os
         import tempfile

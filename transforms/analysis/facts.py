@@ -67,6 +67,8 @@ class Site:
     time: int = field(default_factory=tick)
     end: int = 0  # when the statement was done, its blocks and calls included
     reads: list[Read] = field(default_factory=list)
+    # By `getattr` and `hasattr`, and of what was set out of sight, such as a parsed argument.
+    blind_reads: list[Read] = field(default_factory=list)
     writes: list[Write] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
     inspected: list[Value] = field(default_factory=list)  # looked into, not just passed along

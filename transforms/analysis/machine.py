@@ -271,6 +271,12 @@ class Machine(abc.ABC):
             self.site.reads.append(Read(self.site, expr, binding.value, (owner, key), binding.writes))
         return binding.value
 
+    def note_blind_read(self, owner: Value, key: str, expr: ast.AST, value: Value | None = None) -> None:
+        if isinstance(expr, ast.expr):
+            binding = owner.attributes.get(key) or Binding(self.opaque())
+            read = Read(self.site, expr, value or binding.value, (owner, key), binding.writes)
+            self.site.blind_reads.append(read)
+
     @contextlib.contextmanager
     def guarded(self, guard: Guard) -> Iterator[None]:
         outer = self.guards

@@ -48,6 +48,8 @@ def attribute(
     machine: Machine, value: Value, name: str, expr: ast.AST, known: dict[Value, Value] | None = None
 ) -> Value:
     """`known` has the results so far, since choices and holders may reach one value in very many ways."""
+    if name not in value.attributes and _is_filled_out_of_sight(value):
+        machine.note_blind_read(value, name, expr)
     if type(value) is External and not value.attributes:
         return member(machine, f"{value.name}.{name}")
     if isinstance(value, Choice):
@@ -99,6 +101,12 @@ def attribute(
     ):
         return found
     return machine.made(Method(value, name))
+
+
+def _is_filled_out_of_sight(value: Value) -> bool:
+    if type(value) is External:
+        return value.name.endswith(".FLAGS")
+    return type(value) is Container and value.kind == "opaque"
 
 
 def _attribute_once(

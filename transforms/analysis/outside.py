@@ -185,6 +185,8 @@ def _call_on_first(machine: Machine, name: str, args: list[Value], expr: ast.AST
         return containers.any_element(machine, first, expr)
     if name in ("isinstance", "hasattr", "callable"):
         machine.inspect(first)
+        if name == "hasattr" and isinstance(args[-1], Const):
+            machine.note_blind_read(first, str(args[-1].value), expr, machine.opaque())
         return _test(machine, name, args)
     if name in ("copy.copy", "copy.deepcopy") and isinstance(first, Container):
         return containers.call_method(machine, first, "copy", Arguments(), expr)
@@ -210,6 +212,7 @@ def _by_name(machine: Machine, name: str, args: list[Value], expr: ast.AST) -> V
         if name == "setattr" and len(args) == 3:
             machine.store(owner, key.value, args[2], expr)
             return machine.const(None)
+        machine.note_blind_read(owner, key.value, expr)
         return machine.choice([machine.attribute(owner, key.value, expr), *args[2:]], tick())
     if name == "setattr":
         return call_unknown(machine, Arguments(args), expr, name)

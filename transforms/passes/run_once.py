@@ -13,6 +13,7 @@ from transforms.analysis.values import Node, Role, nodes_in, upstream
 from transforms.passes.context import Context
 from transforms.plan.planner import Plan
 from transforms.rendering import Renderer, constant
+from transforms.syntax import last_name
 
 _AS_LAMBDA = "tf2_support.once(lambda: {})"
 
@@ -24,7 +25,7 @@ def keep_to_once(context: Context, plan: Plan) -> None:
     repeated: dict[ast.AST, Site] = {}
     for unit, segment in plan.segmenter.segment_of.items():
         if traces[segment] > 1:
-            repeated |= {call: site for o in unit.occurrences for site, call in o.side_effects}
+            repeated |= {effect: site for o in unit.occurrences for site, effect in o.side_effects}
         iterators += [node for node in unit.nodes if node.role is Role.ITERATOR]
     iterators += [node for node in context.nodes if node.role is Role.ITERATOR and node.graph.is_traced]
     iterators = [node for node in iterators if node.name != ITERATOR]  # that class is made once by itself
@@ -33,15 +34,15 @@ def keep_to_once(context: Context, plan: Plan) -> None:
         is_op = isinstance(node.expr, ast.Call | ast.BinOp | ast.Subscript)
         if node.site and is_op and (node.site.frame.traced or plan.layout.step_occurrence(node.site)):
             eager[node.expr] = node.site.frame.module
-    for call, site in repeated.items():
-        if isinstance(call, ast.stmt):
-            context.guard(site.frame.module, call, constant("tf2_support.is_first_trace()"))
-        elif not isinstance(call, ast.Call):
-            context.wrap(site.frame.module, call, "tf2_support.as_first_traced({})")
-        elif call in context.editor(site).rewrites:
-            context.wrap(site.frame.module, call, _AS_LAMBDA)
+    for effect, site in repeated.items():
+        if isinstance(effect, ast.stmt):
+            context.guard(site.frame.module, effect, constant("tf2_support.is_first_trace()"))
+        elif not isinstance(effect, ast.Call) or last_name(effect.func) in ("getattr", "hasattr"):
+            context.wrap(site.frame.module, effect, "tf2_support.as_first_traced({})")
+        elif effect in context.editor(site).rewrites:
+            context.wrap(site.frame.module, effect, _AS_LAMBDA)
         else:
-            context.editor(site).rewrites[call] = functools.partial(_once, call)
+            context.editor(site).rewrites[effect] = functools.partial(_once, effect)
     for expr, module in eager.items():
         if not any(outer in eager for outer in module.ancestors(expr)):
             context.wrap(module, expr, _AS_LAMBDA)

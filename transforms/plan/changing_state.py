@@ -27,7 +27,7 @@ def note_changing_state(linker: Linker) -> None:
         if _outlasts_trace(linker, write):
             writes[write.slot].append(write)
     reads: dict[Slot | None, list[Read]] = defaultdict(list)
-    for read in (read for site in sites if writes for read in site.reads):
+    for read in (read for site in sites if writes for read in (*site.reads, *site.blind_reads)):
         if not _only_decides_reuse(read):
             reads[read.slot].append(read)
 
@@ -49,7 +49,7 @@ def _outlasts_trace(linker: Linker, write: Write) -> bool:
     if not isinstance(write.target, ast.Name | ast.Attribute) or not linker.is_pinned(write):
         return False
     if isinstance(owner, Frame):
-        return owner is not write.site.frame and linker.layout.is_open(owner)
+        return owner is not write.site.frame and linker.layout.outlasts_steps(owner)
     return not linker.layout.step_occurrence(owner.site)
 
 
@@ -107,7 +107,7 @@ def _can_be_skipped(write: Write) -> bool:
 def _kept_part(read: Read, may_be_tensor: bool) -> ast.AST:
     """A tensor belongs to its trace, so of a name that may hold one only the test for None is kept."""
     parent = read.site.frame.module.parents[read.expr]
-    if not may_be_tensor and isinstance(getattr(read.expr, "ctx", None), ast.Load):
+    if not may_be_tensor and not isinstance(getattr(read.expr, "ctx", None), ast.Store):
         return read.expr
     match parent:
         case ast.Compare(_, [ast.Is() | ast.IsNot() | ast.Eq() | ast.NotEq()], [ast.Constant()]):

@@ -178,7 +178,7 @@ class Linker:
                 for write in site.writes:
                     owner, key = write.slot
                     if isinstance(owner, Frame):
-                        escapes = owner is not site.frame and layout.is_open(owner)
+                        escapes = owner is not site.frame and layout.outlasts_steps(owner)
                     else:
                         escapes = (
                             site.frame is not occurrence.frame

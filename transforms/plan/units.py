@@ -138,6 +138,10 @@ class Layout:
     def is_open(self, frame: Frame) -> bool:
         return frame.node in self.open
 
+    def outlasts_steps(self, frame: Frame) -> bool:
+        """Whether every trace finds the same frame, as with a closure that was made before the steps."""
+        return self.is_open(frame) or not self.step_occurrence(frame.caller)
+
     def is_symbolic(self, value: Value, time: int = FOREVER) -> bool:
         """Whether the value, or part of it, exists only inside a trace."""
         return any(map(self._is_traced, contents(value, time)))

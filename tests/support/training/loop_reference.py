@@ -5,6 +5,7 @@ import pickle
 
 import loop_cases as cases
 import tensorflow as tf
+from tensorflow.python.training import training_util
 
 tf.enable_resource_variables()
 
@@ -27,7 +28,10 @@ def run_slim(folder, batches, arguments):
 
 def run_monitor(folder, batches, arguments):
     w, loss, optimizer = build(batches)
-    train_op = optimizer.minimize(loss, tf.train.get_or_create_global_step())
+    step = tf.train.get_or_create_global_step()
+    # The hooks' read of the step would race with its increment.
+    with tf.control_dependencies([training_util._get_or_create_global_step_read()]):
+        train_op = optimizer.minimize(loss, step)
     tf.summary.scalar("cost", loss)
     start, log, arguments = w.assign(1.0), [], dict(arguments)
     hooks = [cases.recording_hook(tf.train.SessionRunHook, tf.train.SessionRunArgs({"loss": loss}), log)]
