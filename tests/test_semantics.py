@@ -582,6 +582,40 @@ def test_a_number_that_a_helper_turns_into_a_tensor_is_refused():
     assert any("reads self.total and then replaces it" in finding.message for finding in findings)
 
 
+def test_steps_of_two_scripts_never_take_one_name_in_one_block():
+    model = """
+        class Trainer:
+            def __init__(self, kind):
+                self.kind = kind
+
+            def make(self, step):
+                if self.kind == "sgd":
+                    self.rate = tf.train.exponential_decay(0.1, step, 1, 0.5)
+                    op = tf.train.GradientDescentOptimizer(self.rate).minimize(self.loss, step)
+                elif self.kind == "adam":
+                    self.rate = tf.Variable(0.01, trainable=False)
+                    op = tf.train.AdamOptimizer(self.rate).minimize(self.loss, step)
+                return op
+
+            def train(self):
+                self.x = tf.placeholder(tf.float32, [None])
+                self.loss = tf.reduce_sum((self.x * tf.Variable(1.0) - 3) ** 2)
+                op = self.make(tf.Variable(0, trainable=False))
+                doubled = self.loss * 2 * self.rate
+                with tf.Session() as sess:
+                    sess.run(tf.global_variables_initializer())
+                    for _ in range(3):
+                        sess.run([op, doubled], {self.x: [1.]})
+                        print("R", sess.run(doubled, {self.x: [1.]}))
+        """
+    scripts = {
+        f"{kind}.py": f"from model import Trainer\nTrainer({kind!r}).train()\n" for kind in ("sgd", "adam")
+    }
+    result = migrate({"model.py": START + dedent(model), **scripts})
+    assert result.outputs["model.py"].count("def train_step(") == 1
+    assert any("runs different parts of the graph" in finding.message for finding in result.findings)
+
+
 def test_a_train_step_fn_cannot_be_given_two_steps():
     extra = "    tf.contrib.slim.learning.train_step(sess, train_op, global_step, options)\n    return loss,"
     source = dedent(PROGRAMS["a_train_step_fn_fetches_more_than_its_train_op"]).replace(

@@ -43,7 +43,8 @@ class _Namer:
 
     def give(self, wanted: list[str], stop: Stop, frame: Frame) -> str:
         receiver = frame.receiver
-        own = receiver.cls.lineage()[-1] if isinstance(receiver, Instance) else stop.scope
+        # By its definition, since a module that is followed again makes its classes anew.
+        own = (isinstance(receiver, Instance) and receiver.cls.lineage()[-1].node) or stop.scope
         taken = self._in_use(stop.module) | self._given[own] | self._given[stop.module.tree]
         if own is stop.module.tree:
             taken |= {name for given in self._given.values() for name in given}
