@@ -28,9 +28,10 @@ _load_own("migrate")
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from migrate import cli
+    from transforms import memory
 
     try:
-        cli.main(prog_name="tflift")
+        memory.on_one_stack(lambda: cli.main(prog_name="tflift"))
     finally:
         gc.freeze()  # so that Python does not search the whole heap on its way out
 

@@ -9,13 +9,16 @@ from __future__ import annotations
 import contextlib
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from transforms import workers
 
 _OBJECTS_BETWEEN_COLLECTIONS = 6_000_000  # about 600 MB, for all workers together; most runs end before that
 _YOUNG_COLLECTIONS_IN_A_ROW = 2
 _RECURSION_LIMIT = 12_000
+_FRAME_SLOTS = 2**17
+_Result = TypeVar("_Result")
 
 
 @contextlib.contextmanager
@@ -38,6 +41,20 @@ def deep_recursion() -> Iterator[None]:
         yield
     finally:
         sys.setrecursionlimit(limit)
+
+
+def on_one_stack(work: Callable[[], _Result]) -> _Result:
+    """Calls `work` with a megabyte of room for frames.
+
+    From 3.11, CPython maps 16 kB for frames at a time, and unmaps it when its first frame returns. Recursion
+    crosses such an edge all the time. A huge frame gets a block of twice its size, and the rest is ours.
+    """
+
+    def huge_frame() -> _Result:
+        return work()
+
+    huge_frame.__code__ = huge_frame.__code__.replace(co_stacksize=_FRAME_SLOTS)
+    return huge_frame()
 
 
 @contextlib.contextmanager
