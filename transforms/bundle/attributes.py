@@ -13,7 +13,10 @@ from transforms.bundle.units import Class
 
 
 class Attributes:
-    """`watch(key)` notes that the running unit depends on something, and `changed(key)` reruns such units."""
+    """`watch(key)` notes that the running unit depends on something, and `changed(key)` reruns such units.
+
+    An answer that can no longer change is not watched.
+    """
 
     def __init__(self, watch: Callable[[Hashable], None], changed: Callable[[Hashable], None]) -> None:
         self._watch, self._changed = watch, changed
@@ -25,19 +28,21 @@ class Attributes:
     def value(self, owner: Class, name: str) -> Known | None:
         if self.is_open(owner) or any(unit.is_function for unit in owner.find(name)):
             return None
-        self._watch(("value", name))
         stored = self._values[name]
         values = {stored[key] for key in (owner.root, None) if key in stored}
+        if None in values or len(values) > 1:
+            return None
+        self._watch(("value", name, owner.root))
+        self._watch(("value", name, None))
         if not values:
             self._awaited.append((owner, name))
             raise Undecided
         # Whoever sees a public attribute in the file may set it, so it must have its effect.
-        if not name.startswith("_") and self.is_read(owner, name):
-            return None
-        return values.pop() if len(values) == 1 else None
+        return None if not name.startswith("_") and self.is_read(owner, name) else values.pop()
 
     def is_ever_set(self, name: str) -> bool:
-        self._watch(("value", name))
+        if not self._values[name]:
+            self._watch(("value", name))
         return bool(self._values[name])
 
     def store(self, owner: Class | None, name: str, value: Known | None) -> None:
@@ -45,16 +50,21 @@ class Attributes:
         if key not in stored or stored[key] not in (None, value):
             stored[key] = None if key in stored else value
             self._changed(("value", name))
+            self._changed(("value", name, key))
 
     def is_read(self, owner: Class | None, name: str) -> bool:
-        self._watch(("read", name))
         readers = self._read[name]
-        return self.is_open(owner) or None in readers or (owner.root in readers if owner else bool(readers))
+        if None in readers or (owner.root in readers if owner else readers) or self.is_open(owner):
+            return True
+        self._watch(("read", name, owner.root) if owner else ("read", name))
+        self._watch(("read", name, None))
+        return False
 
     def read(self, owner: Class | None, name: str) -> None:
         if (key := owner and owner.root) not in self._read[name]:
             self._read[name].add(key)
             self._changed(("read", name))
+            self._changed(("read", name, key))
 
     def is_open(self, owner: Class | None) -> bool:
         """Whether its attributes may be read and set by code that does not name them."""

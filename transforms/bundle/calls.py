@@ -98,7 +98,7 @@ class Calls(Expressions):
         arguments: list[ast.expr] = []
         keywords = []
         for index, (name, (argument, facts)) in enumerate(zip(names, given, strict=True)):
-            if name in unit.parameters and name not in unit.kept:
+            if name in unit.parameters and not self.reach.takes(unit, name):
                 continue
             self.facts += facts
             if index >= len(node.args):

@@ -26,6 +26,7 @@ def fold_unit(reach: Reach, unit: Unit) -> None:
     needed: set[Variable] = set()
     while True:
         unit.is_stale = False
+        unit.folds += 1
         folder = _Folder(reach, unit, unread, needed)
         piece, summary = folder.whole()
         read = {(fact.scope, fact.name) for fact in folder.facts if isinstance(fact, Read)}

@@ -29,7 +29,7 @@ class Reach:
         self.parts, self.catalogue = parts, Catalogue(parts)
         self.attributes = Attributes(self._watch, self._changed)
         self._usage = usage
-        self._watchers: dict[Hashable, dict[Unit, None]] = defaultdict(dict)  # dicts keep an order
+        self._watchers: dict[Hashable, dict[Unit, int]] = defaultdict(dict)  # with the fold that asked
         self._pending: deque[Unit] = deque()
         self._running: list[Unit] = []
         self._classes: dict[str, Class] = {}  # those that may have instances
@@ -97,6 +97,7 @@ class Reach:
         is_overridden = any(each is not owner and owner in each.lineage for each in self._having[name])
         if len(found) != 1 or is_overridden or name in self._usage.methods:
             return None
+        self._watch(("replaced", name))
         return found[0] if owner.name in self._classes and not self._is_replaced(found[0]) else None
 
     def follow(self, unit: Unit) -> None:
@@ -105,6 +106,11 @@ class Reach:
         if (unit.is_stale or not unit.summary) and unit not in self._running:
             self._run(unit)
         self._watch(unit)
+
+    def takes(self, unit: Unit, parameter: str) -> bool:
+        if parameter not in unit.kept:
+            self._watch((unit, parameter))
+        return parameter in unit.kept
 
     def is_running(self, unit: Unit) -> bool:
         return unit in self._running
@@ -121,7 +127,7 @@ class Reach:
             unit.kept.add(parameter)
             if self._running[-1:] != [unit]:  # its own signature is folded last
                 self._outdate(unit)
-            self._changed(unit)
+            self._changed((unit, parameter))
         if unit.is_public:  # whoever sees it in the signature may pass it
             self.pass_value(unit, parameter, None)
 
@@ -244,7 +250,7 @@ class Reach:
         if use.is_read:
             self.attributes.read(use.owner, use.name)
         elif self._having[use.name]:
-            self._changed(("member", use.name))
+            self._changed(("replaced", use.name))
         for owner in self._having[use.name]:
             self._apply(use, owner)
 
@@ -273,11 +279,14 @@ class Reach:
             self._pending.appendleft(unit) if unit.summary else self._pending.append(unit)
 
     def _watch(self, key: Hashable) -> None:
-        self._watchers[key][self._running[-1]] = None
+        unit = self._running[-1]
+        self._watchers[key][unit] = unit.folds
 
     def _changed(self, key: Hashable) -> None:
-        for unit in self._watchers.pop(key, ()):
-            self._outdate(unit)
+        if key in self._watchers:
+            for unit, fold in self._watchers.pop(key).items():
+                if fold == unit.folds:
+                    self._outdate(unit)
 
     def _run(self, unit: Unit) -> None:
         for parameter in unit.parameters:

@@ -30,6 +30,7 @@ class Unit:
         self.names = syntax.own_bindings(node)
         self.is_function = isinstance(node, ast.FunctionDef)
         self.is_wanted = self.is_stale = False
+        self.folds = 0
         self.is_verbatim = False  # folding would change the meaning of what is left
         self.piece: Piece | None = None
         self.facts: list[Fact] = []
