@@ -23,7 +23,6 @@ _LISTING = ("items", "values")
 class Calls(Expressions):
     def __init__(self, reach: Reach, unit: Unit) -> None:
         super().__init__(reach, unit)
-        self._folders[ast.Call] = self._call
         self.idle_contexts: list[ast.expr] = []  # calls that give a context manager that does nothing
 
     def _call(self, node: ast.Call) -> Folded:
@@ -48,11 +47,11 @@ class Calls(Expressions):
 
     def _shape_of(self, node: ast.Call) -> Shape:
         """What the call may pass. Of the unit's own `*args` and `**kwargs`, that is what they are given."""
+        shape, surplus = Shape.of(node), self.unit.surplus
+        if shape.positional != ANY_CALL.positional and shape.keywords is not None:
+            return shape
         starred = [argument.value for argument in node.args if isinstance(argument, ast.Starred)]
         spread = [keyword.value for keyword in node.keywords if not keyword.arg]
-        shape, surplus = Shape.of(node), self.unit.surplus
-        if not starred and not spread:
-            return shape
         count, keywords = shape.positional, shape.keywords
         if len(starred) == 1 and self._is_own_surplus(starred[0], "vararg"):
             count = min(len(node.args) - 1 + surplus.positional, ANY_CALL.positional)
@@ -68,8 +67,11 @@ class Calls(Expressions):
             self.locals[name].scope is function and getattr(getattr(function.args, kind), "arg", "") == name
         )
 
-    def _with_arguments(self, node: ast.Call) -> ast.Call:
-        arguments = [self.value(argument).node for argument in node.args]
+    def _with_arguments(self, node: ast.Call, *folded: ast.expr) -> ast.Call:
+        """`folded` are the first arguments, if they have been folded already."""
+        arguments = [*folded, *[self.value(argument).node for argument in node.args[len(folded) :]]]
+        if not node.keywords:
+            return node if arguments == node.args else rebuilt(node, args=arguments)
         keywords = [rebuilt(keyword, value=self.value(keyword.value).node) for keyword in node.keywords]
         keywords = [keyword for keyword in keywords if not syntax.spreads_nothing(keyword)]
         return rebuilt(node, args=arguments, keywords=keywords)
@@ -176,7 +178,8 @@ class Calls(Expressions):
             receiver, owner = self._with_arguments(inner), None  # it takes what there is, and sets nothing
         else:
             receiver, _, owner = self.receiver(function.value)
-        node = rebuilt(node, func=rebuilt(function, value=receiver))
+        if receiver is not function.value:
+            node = rebuilt(node, func=rebuilt(function, value=receiver))
         if source == protocols.NOTES and name == "get" and len(node.args) == 1:
             key = syntax.string(node.args[0])
             if key and not self.reach.is_spelled_out(key) and self.is_pure_since(mark):
@@ -222,8 +225,7 @@ class Calls(Expressions):
             return Folded(self._with_arguments(node))
 
         first = self.value(node.args[0])
-        rest = self._with_arguments(rebuilt(node, args=node.args[1:]))
-        node = rebuilt(node, args=[first.node, *rest.args], keywords=rest.keywords)
+        node = self._with_arguments(node, first.node)
         if name in ("getattr", "hasattr", "setattr", "delattr", "vars"):
             return self._reflection(node, name, first, mark)
         if name == "dataclasses.replace":
@@ -307,6 +309,8 @@ class Calls(Expressions):
     def _is_concrete(self, node: ast.expr) -> bool:
         """Whether `node` is None, or names a class of which None is no instance."""
         return _is_none(node) or dotted(node) not in ("", "object", "Hashable", *self.locals)
+
+    _FOLDERS = Expressions._FOLDERS | {ast.Call: _call}
 
 
 def _is_none(node: ast.expr) -> bool:

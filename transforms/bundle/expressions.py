@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
+import functools
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from transforms.bundle import protocols, syntax
 from transforms.bundle.facts import FALSE, NONE, TRUE, Fact, Known, Read, Reference, Use, constant
@@ -22,6 +23,7 @@ _ORDERINGS: dict[type, Callable[[Any, Any], bool]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+_ANY = ast.Name("Any")
 
 
 class Folded(NamedTuple):
@@ -51,18 +53,6 @@ class Expressions:
         self.effects = 0
         self.in_class_body = unit.owner is not None
         self.in_inner_class = False
-        self._folders: dict[type, Callable[[Any], Folded]] = {
-            ast.Name: self._name,
-            ast.Constant: self._literal,
-            ast.Attribute: self._attribute,
-            ast.BoolOp: self._boolean,
-            ast.UnaryOp: self._unary,
-            ast.Compare: self._comparison,
-            ast.IfExp: self._conditional,
-            ast.Subscript: self._subscript,
-            **dict.fromkeys((ast.BinOp, ast.Tuple, ast.List, ast.Set, ast.Dict), self._composite),
-            **dict.fromkeys((ast.Starred, ast.Slice), self._composite),
-        }
 
     def mark(self) -> Mark:
         return len(self.facts), self.effects
@@ -77,12 +67,12 @@ class Expressions:
 
     def fold(self, node: ast.expr) -> Folded:
         """`node` with its parts folded. It stays itself, even if its value is known."""
-        return self._folders.get(type(node), self.verbatim)(node)
+        return self._FOLDERS.get(type(node), Expressions.verbatim)(self, node)
 
     def value(self, node: ast.expr, is_operand: bool = False) -> Folded:
         """The same, but None, True, False and the default of a parameter are written out."""
         mark = len(self.facts), self.effects
-        folded = self.fold(node)
+        folded = self._FOLDERS.get(type(node), Expressions.verbatim)(self, node)
         known = folded.value
         if known is None or isinstance(folded.node, ast.Constant) or not self.is_pure_since(mark):
             return folded
@@ -127,10 +117,10 @@ class Expressions:
         return text if root in self.part.imports and root not in self.locals else ""
 
     def annotation(self, node: ast.expr) -> ast.expr:
-        names, catalogue = syntax.names_in(node), self.reach.catalogue
-        if any(catalogue.is_class(self.part, name) and not self.reach.has_instances(name) for name in names):
-            node, names = ast.Name("Any"), ("Any",)
-        self.facts += [Reference(name, escapes=False) for name in names]
+        references, classes = self.reach.catalogue.mentioned_in(self.part, node)
+        if classes and not all(map(self.reach.has_instances, classes)):
+            return self.annotation(_ANY)
+        self.facts += references
         return node
 
     def verbatim(self, node: Any) -> Folded:
@@ -173,7 +163,7 @@ class Expressions:
     def _literal(self, node: ast.Constant) -> Folded:
         if isinstance(node.value, str):
             self.facts.append(node.value)
-        return Folded(node, Known(type(node.value), node.value))
+        return _folded_literal(node)
 
     def _attribute(self, node: ast.Attribute) -> Folded:
         if text := self.imported(node):
@@ -184,7 +174,8 @@ class Expressions:
             self.facts.append(Use(node.attr, owner, ANY_CALL))
         if self.class_named(node.value) and (known := constant(node, self.reach.parts, self.part)):
             return Folded(node, known)
-        node = rebuilt(node, value=receiver)
+        if receiver is not node.value:
+            node = rebuilt(node, value=receiver)
         if node.attr == "__dict__" and protocols.HARMLESS_REFLECTION.isdisjoint(self.unit.names):
             self.reach.attributes.open(owner)
         if owner is None or node.attr == "__class__":
@@ -242,9 +233,9 @@ class Expressions:
         return Folded(node, value, body.owner if body.owner is orelse.owner else None)
 
     def _comparison(self, node: ast.Compare) -> Folded:
-        is_identity = any(isinstance(op, ast.Is | ast.IsNot) for op in node.ops)
+        is_identity = not syntax.IDENTITY_TESTS.isdisjoint(map(type, node.ops))
         fold = self.fold if is_identity else self.value  # Python warns of `"text" is x`
-        left, *rights = (fold(each) for each in (node.left, *node.comparators))
+        left, *rights = map(fold, (node.left, *node.comparators))
         if len(rights) == 1 and isinstance(node.ops[0], ast.Eq):
             for side, other in ((left, rights[0]), (rights[0], left)):
                 if syntax.is_literal(side.node, True) and syntax.is_identity_test(other.node):
@@ -252,6 +243,25 @@ class Expressions:
         node = rebuilt(node, left=left.node, comparators=[each.node for each in rights])
         result = _compared(left.value, node.ops[0], rights[0]) if left.value and len(rights) == 1 else None
         return Folded(node, None if result is None else Known(bool, result))
+
+    _FOLDERS: ClassVar[dict[type, Callable[[Any, Any], Folded]]] = {
+        ast.Name: _name,
+        ast.Constant: _literal,
+        ast.Attribute: _attribute,
+        ast.BoolOp: _boolean,
+        ast.UnaryOp: _unary,
+        ast.Compare: _comparison,
+        ast.IfExp: _conditional,
+        ast.Subscript: _subscript,
+        **dict.fromkeys(
+            (ast.BinOp, ast.Tuple, ast.List, ast.Set, ast.Dict, ast.Starred, ast.Slice), _composite
+        ),
+    }
+
+
+@functools.cache
+def _folded_literal(node: ast.Constant) -> Folded:
+    return Folded(node, Known(type(node.value), node.value))
 
 
 def _tests_for_none(test: ast.expr, name: ast.expr) -> bool:

@@ -52,12 +52,6 @@ class _Folder(Statements):
         self.elided: set[Variable] = set()  # targets of `:=` whose value was written in its place
         self.has_lost_yield = False
         self._yields = 0
-        self._statement_folders |= {ast.FunctionDef: self._inner_function, ast.Nonlocal: self._nonlocal}
-        self._statement_folders[ast.ClassDef] = self._inner_class
-        self._folders |= {ast.Lambda: self._lambda, ast.NamedExpr: self._walrus}
-        self._folders |= {ast.Yield: self._yield, ast.YieldFrom: self._yield}
-        for kind in (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp):
-            self._folders[kind] = self._comprehension
 
     def whole(self) -> tuple[Piece | None, Summary]:
         unit, node = self.unit, self.unit.node
@@ -88,7 +82,8 @@ class _Folder(Statements):
         self.in_class_body = False
         with self._scope_of(node):
             for name, value in unit.values.items():
-                self.locals[name] = self.locals[name]._replace(value=None if name in self.volatile else value)
+                if value and name not in self.volatile:
+                    self.locals[name] = self.locals[name]._replace(value=value)
             if unit.owner and unit.positional and "staticmethod" not in unit.decorators:
                 self.locals[unit.positional[0]] = self.locals[unit.positional[0]]._replace(owner=unit.owner)
             body = self._body(node)
@@ -155,8 +150,9 @@ class _Folder(Statements):
 
     def _signature(self, old: ast.arguments, kept: set[str] | None) -> ast.arguments:
         def typed(parameter: ast.arg) -> ast.arg:
-            return rebuilt(
-                parameter, annotation=parameter.annotation and self.annotation(parameter.annotation)
+            annotation = parameter.annotation and self.annotation(parameter.annotation)
+            return (
+                parameter if annotation is parameter.annotation else rebuilt(parameter, annotation=annotation)
             )
 
         def left_of(parameters: list[ast.arg]) -> list[ast.arg]:
@@ -191,11 +187,11 @@ class _Folder(Statements):
         self.results, self._yields = [], 0
         statements = node.body if isinstance(node, ast.FunctionDef) else []
         borrowed = {name for each in statements if isinstance(each, ast.Nonlocal) for name in each.names}
-        for name in self.bindings(node).keys() - borrowed:
-            self.locals[name] = Local(node, is_bound=False)
+        self.locals |= dict.fromkeys(self.bindings(node).keys() - borrowed, Local(node, is_bound=False))
+        starred = _starred(node.args)
         for parameter in syntax.parameters(node.args):
             owner = self.reach.catalogue.annotated_class(self.part, parameter.annotation)
-            owner = None if parameter.arg in _starred(node.args) else owner
+            owner = None if parameter.arg in starred else owner
             self.declared[node, parameter.arg] = owner
             self.locals[parameter.arg] = Local(node, None, owner, may_be_argument=True)
             self.bound.add((node, parameter.arg))
@@ -306,6 +302,18 @@ class _Folder(Statements):
             self.bound.add((self.locals[name].scope, name))
         self.locals = self.forgetting(self.bindings(node), self.locals)
         return Folded(node)
+
+    _STATEMENT_FOLDERS = Statements._STATEMENT_FOLDERS | {
+        ast.FunctionDef: _inner_function,
+        ast.ClassDef: _inner_class,
+        ast.Nonlocal: _nonlocal,
+    }
+    _FOLDERS = Statements._FOLDERS | {
+        ast.Lambda: _lambda,
+        ast.NamedExpr: _walrus,
+        **dict.fromkeys((ast.Yield, ast.YieldFrom), _yield),
+        **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), _comprehension),
+    }
 
 
 def _starred(arguments: ast.arguments) -> list[str]:

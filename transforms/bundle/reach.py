@@ -14,7 +14,7 @@ from collections.abc import Hashable, Iterable
 
 from transforms.bundle import protocols
 from transforms.bundle.attributes import Attributes
-from transforms.bundle.facts import Fact, Known, Reference, Undecided, Use, constant
+from transforms.bundle.facts import Fact, Known, Read, Reference, Undecided, Use, constant
 from transforms.bundle.functions import fold_unit
 from transforms.bundle.parts import Definition, Parts
 from transforms.bundle.syntax import dotted
@@ -148,13 +148,15 @@ class Reach:
 
     def pass_surplus(self, unit: Unit, shape: Shape, taken_by_position: int) -> None:
         """Notes what a call passes to `*args` and `**kwargs`."""
+        if not unit.takes_surplus:
+            return
         old = unit.surplus
         count = shape.positional - taken_by_position
         keywords = None
         if old.keywords is not None and shape.keywords is not None:
             keywords = old.keywords | shape.keywords.difference(unit.parameters)
         new = Shape(max(old.positional, count if count < _MANY else ANY_CALL.positional), keywords)
-        if new != old and unit.takes_surplus:
+        if new != old:
             unit.surplus = new
             self._outdate(unit)
 
@@ -304,8 +306,10 @@ class Reach:
             self._running.pop()
         if unit.summary != before:
             self._changed(unit)
-        for fact in dict.fromkeys(unit.facts):
-            self._publish(unit, fact)
+        for fact in unit.facts:
+            if type(fact) is not Read and fact not in unit.published:
+                unit.published.add(fact)
+                self._publish(unit, fact)
 
     def _publish(self, unit: Unit, fact: Fact) -> None:
         if isinstance(fact, Reference):

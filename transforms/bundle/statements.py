@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, Any, ClassVar, TypeGuard
 
 from transforms.bundle import protocols, syntax
 from transforms.bundle.calls import Calls
@@ -31,19 +31,6 @@ class Statements(Calls):
         self.volatile: set[str] = set()  # names that an inner function assigns
         self.results: list[Known | None] = []
         self.has_ended = False  # nothing after this point runs
-        self._statement_folders: dict[type, Callable[[Any], list[Piece]]] = {
-            ast.Expr: self._expression,
-            ast.Assign: self._assignment,
-            ast.AnnAssign: self._declaration,
-            ast.AugAssign: self._update,
-            ast.Return: self._return,
-            ast.Raise: self._raise,
-            ast.If: self._if,
-            ast.For: self._loop,
-            ast.While: self._loop,
-            ast.With: self._with,
-            ast.Try: self._try,
-        }
 
     def bindings(self, node: ast.AST) -> Counter[str]:
         return syntax.bindings(node, self.unit.definition)
@@ -52,7 +39,7 @@ class Statements(Calls):
         pieces: list[Piece] = []
         self.has_ended = False
         for node in statements:
-            pieces += self._statement_folders.get(type(node), self._other)(node)
+            pieces += self._STATEMENT_FOLDERS.get(type(node), Statements._other)(self, node)
             if self.has_ended:
                 break
         return pieces
@@ -108,7 +95,7 @@ class Statements(Calls):
         mark = self.mark()
         folded = self.value(source)
         is_pure = self.is_pure_since(mark)
-        if len(node.targets) == 1 and dotted(first) in self.locals and dotted(first) == dotted(folded.node):
+        if len(node.targets) == 1 and self._is_same_local(first, folded.node):
             self.take_facts_since(mark)  # it has come down to `x = x`
             return []
         targets = [kept for target in node.targets if (kept := self._target(target, folded, may_go=True))]
@@ -118,6 +105,9 @@ class Statements(Calls):
             self.take_facts_since(mark)
         return [] if is_pure else [Piece(node, ast.Expr(folded.node))]
 
+    def _is_same_local(self, target: ast.expr, value: ast.expr) -> bool:
+        return type(target) is ast.Name and target.id in self.locals and target.id == getattr(value, "id", "")
+
     def _parallel_assignment(self, node: ast.Assign, targets: ast.Tuple, sources: ast.Tuple) -> list[Piece]:
         values = []
         for source in sources.elts:
@@ -125,7 +115,7 @@ class Statements(Calls):
             values.append((self.value(source), self.is_pure_since(mark), self.take_facts_since(mark)))
         left, right = [], []
         for target, (folded, is_pure, facts) in zip(targets.elts, values, strict=True):
-            if is_pure and dotted(target) in self.locals and dotted(target) == dotted(folded.node):
+            if is_pure and self._is_same_local(target, folded.node):
                 continue
             kept = self._target(target, folded, may_go=True)
             if kept or not is_pure:
@@ -312,6 +302,20 @@ class Statements(Calls):
             return _hoisted(body, node)
         blocks = [("body", body), ("handlers", handlers), ("orelse", orelse), ("finalbody", last)]
         return [Piece(node, node, blocks)]
+
+    _STATEMENT_FOLDERS: ClassVar[dict[type, Callable[[Any, Any], list[Piece]]]] = {
+        ast.Expr: _expression,
+        ast.Assign: _assignment,
+        ast.AnnAssign: _declaration,
+        ast.AugAssign: _update,
+        ast.Return: _return,
+        ast.Raise: _raise,
+        ast.If: _if,
+        ast.For: _loop,
+        ast.While: _loop,
+        ast.With: _with,
+        ast.Try: _try,
+    }
 
 
 def _is_plain_tuple(node: ast.expr) -> TypeGuard[ast.Tuple]:

@@ -14,7 +14,9 @@ from transforms.syntax import children_of, walk
 
 Statement = ast.stmt | ast.ExceptHandler
 _Node = TypeVar("_Node", bound=ast.AST)
+IDENTITY_TESTS = frozenset({ast.Is, ast.IsNot})
 _SCOPES = (ast.FunctionDef, ast.ClassDef, ast.Lambda)
+_BINDING_NOTHING = frozenset({ast.Expr, ast.Return, ast.Raise})
 
 
 @dataclass
@@ -58,9 +60,7 @@ def is_literal(node: ast.AST, value: bool | None) -> bool:
 
 
 def is_identity_test(node: ast.AST) -> bool:
-    return (
-        isinstance(node, ast.Compare) and len(node.ops) == 1 and isinstance(node.ops[0], ast.Is | ast.IsNot)
-    )
+    return isinstance(node, ast.Compare) and len(node.ops) == 1 and type(node.ops[0]) in IDENTITY_TESTS
 
 
 def spreads_nothing(node: ast.AST) -> bool:
@@ -97,11 +97,11 @@ def defaults(arguments: ast.arguments) -> dict[str, ast.expr]:
 
 
 def target_names(target: ast.expr | None) -> list[str]:
+    if isinstance(target, ast.Name):
+        return [target.id]
     if isinstance(target, ast.Tuple | ast.List):
         return [name for element in target.elts for name in target_names(element)]
-    if isinstance(target, ast.Starred):
-        return target_names(target.value)
-    return [target.id] if isinstance(target, ast.Name) else []
+    return target_names(target.value) if isinstance(target, ast.Starred) else []
 
 
 @functools.cache
@@ -135,7 +135,7 @@ def has_yield(function: ast.FunctionDef, definition: Definition) -> bool:
 @functools.cache
 def bindings(node: ast.AST, definition: Definition) -> Counter[str]:
     """How often each name is bound below `node`, in its scope."""
-    counts = Counter(name for child in _statements_of(node) for name in _bound_by(child))
+    counts = Counter(_bound_below(node))
     if ":=" in definition.text_of(node):
         counts.update(inner.target.id for inner in _in_scope(node) if isinstance(inner, ast.NamedExpr))
     return counts
@@ -155,16 +155,15 @@ def only_passed_on(function: ast.FunctionDef) -> set[str]:
     return set() if "locals" in others else names - others
 
 
-def _statements_of(node: ast.AST) -> list[Statement]:
-    blocks = (getattr(node, name, None) for name in ("body", "handlers", "orelse", "finalbody"))
-    return [statement for block in blocks if isinstance(block, list) for statement in block]
-
-
-def _bound_by(node: Statement) -> list[str]:
-    if isinstance(node, ast.FunctionDef | ast.ClassDef):
-        return [node.name]
-    names = [name for child in _statements_of(node) for name in _bound_by(child)]
-    return own_bindings(node) + names
+def _bound_below(node: ast.AST) -> list[str]:
+    names: list[str] = []
+    for block in map(vars(node).get, ("body", "handlers", "orelse", "finalbody")):
+        for statement in block if isinstance(block, list) else ():
+            if type(statement) not in _BINDING_NOTHING:
+                names += own_bindings(statement)
+                if "body" in statement._fields and not isinstance(statement, _SCOPES):
+                    names += _bound_below(statement)
+    return names
 
 
 def own_bindings(node: Statement) -> list[str]:

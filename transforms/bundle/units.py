@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from transforms.bundle import protocols, syntax
-from transforms.bundle.facts import Fact, Known, constant
+from transforms.bundle.facts import Fact, Known, Reference, constant
 from transforms.bundle.parts import Definition, Part, Parts
 from transforms.bundle.syntax import Piece, dotted
 from transforms.bundle.usage import Shape
@@ -34,6 +34,7 @@ class Unit:
         self.is_verbatim = False  # folding would change the meaning of what is left
         self.piece: Piece | None = None
         self.facts: list[Fact] = []
+        self.published: set[Fact] = set()  # by any fold so far
         self.summary: Summary | None = None
         self.unread: set[tuple[ast.AST, str]] = set()  # local variables, by scope and name
 
@@ -142,7 +143,11 @@ class Catalogue:
     def __init__(self, parts: Parts) -> None:
         self.parts = parts
         self._made: dict[Definition, Unit | Class] = {}
+        self.named = functools.cache(self._named)
+        self.class_named = functools.cache(self._class_named)
         self.annotated_class = functools.cache(self._annotated_class)
+        self.declared_class = functools.cache(self._declared_class)
+        self.mentioned_in = functools.cache(self._mentioned_in)
 
     def of(self, definition: Definition) -> Unit | Class:
         if definition not in self._made:
@@ -154,7 +159,7 @@ class Catalogue:
             )
         return self._made[definition]
 
-    def named(self, part: Part, name: str) -> Unit | Class | None:
+    def _named(self, part: Part, name: str) -> Unit | Class | None:
         found = self.parts.named(part, name)
         return self.of(found[0]) if len(found) == 1 else None
 
@@ -162,9 +167,15 @@ class Catalogue:
         found = self.parts.named(part, name)
         return len(found) == 1 and found[0].keyword == "class"
 
-    def class_named(self, part: Part, name: str) -> Class | None:
+    def _class_named(self, part: Part, name: str) -> Class | None:
         found = self.named(part, name) if self.is_class(part, name) else None
         return found if isinstance(found, Class) else None
+
+    def _mentioned_in(self, part: Part, annotation: ast.expr) -> tuple[list[Reference], list[str]]:
+        """All its names, and those that are classes."""
+        names = syntax.names_in(annotation)
+        references = [Reference(name, escapes=False) for name in names]
+        return references, [name for name in names if self.is_class(part, name)]
 
     def _annotated_class(self, part: Part, annotation: ast.expr | None) -> Class | None:
         """`C`, for the annotations `C` and `C | None`."""
@@ -175,7 +186,7 @@ class Catalogue:
         )
         return self.class_named(part, dotted(named[0])) if len(named) == 1 else None
 
-    def declared_class(self, part: Part, node: ast.stmt) -> Class | None:
+    def _declared_class(self, part: Part, node: ast.stmt) -> Class | None:
         """The class of what a function returns, or of what an assignment declares."""
         if isinstance(node, ast.FunctionDef):
             return self.annotated_class(part, node.returns)

@@ -29,7 +29,7 @@ class Shape(NamedTuple):
 
     @classmethod
     def of(cls, call: ast.Call) -> Shape:
-        is_starred = any(isinstance(argument, ast.Starred) for argument in call.args)
+        is_starred = ast.Starred in map(type, call.args)
         names = [keyword.arg for keyword in call.keywords]
         keywords = None if None in names else frozenset(filter(None, names))
         return cls(sys.maxsize if is_starred else len(call.args), keywords)
