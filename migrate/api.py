@@ -205,7 +205,7 @@ def plan(
     codes. They and `options` stand above `settings`; for a project's own, pass `Settings.load(paths)`.
     `in_place` is false if the files are not going to be overwritten.
     """
-    from transforms.engine import migrate
+    from transforms import support_files
 
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     settings = (settings or Settings()).with_flags(select=select, ignore=ignore)
@@ -215,7 +215,10 @@ def plan(
     with _parsing_quietly(), memory.collecting_on_request():
         project = load_project(paths, exclude, skip=settings.skips)
         options = with_line_length(options, project.root)
-        migration = migrate(project.texts(), library, options, progress=progress)
+        with support_files.writer_for(texts := project.texts()) as write_support:
+            from transforms.engine import migrate  # the writer gets ready meanwhile
+
+            migration = migrate(texts, library, options, progress, write_support)
         if library.failure:
             migration.findings = [_with_cause(finding, library.failure) for finding in migration.findings]
         whole = checked_plan(project, migration, in_place=in_place)

@@ -58,6 +58,7 @@ def migrate(
     library: Library | None = None,
     options: Options = FAITHFUL,
     progress: Progress | None = None,
+    write_support: support_files.Writer = support_files.texts_for,
 ) -> Migration:
     """`library` gives the text of a file of TF 1.15, by its path below the `tensorflow_core` package.
 
@@ -70,7 +71,7 @@ def migrate(
         with memory.keeping_what_exists():
             outcomes = _migrate_each(programs, parsed, library, options, progress)
     migration = _joined(programs, outcomes, parsed, sources)
-    migration.outputs |= support_files.texts_for(_support_needs(outcomes, migration.outputs))
+    migration.outputs |= write_support(_support_needs(outcomes, migration.outputs))
     findings = dict.fromkeys([*errors, *migration.findings])
     migration.findings = sorted(findings, key=lambda f: (f.path, f.line, f.column))
     return migration

@@ -32,14 +32,17 @@ def spread(
         yield number, work(number)
 
 
-def _worker_count(sizes: Sequence[int]) -> int:
+def usable_cores() -> int:
     """Only Linux says whether a process has threads, and one that has cannot safely fork."""
     try:
-        cores = len(os.sched_getaffinity(0)) if len(os.listdir("/proc/self/task")) == 1 else 1
+        return len(os.sched_getaffinity(0)) if len(os.listdir("/proc/self/task")) == 1 else 1
     except (AttributeError, OSError):
         return 1
+
+
+def _worker_count(sizes: Sequence[int]) -> int:
     beside_largest = sum(sizes) - max(sizes, default=0)
-    return min(cores, _MAX_WORKERS, len(sizes), 1 + beside_largest // _SIZE_FOR_A_WORKER)
+    return min(usable_cores(), _MAX_WORKERS, len(sizes), 1 + beside_largest // _SIZE_FOR_A_WORKER)
 
 
 def _in_forks(

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import functools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from transforms.bundle import assembly
@@ -25,6 +25,17 @@ from __future__ import annotations
 '''
 _FITTED = (
     "Unused methods and parameters are left out too; `tflift support .` prints this file with all of them.\n"
+)
+_USUAL = (
+    "numpy_step",
+    "NamedModel",
+    "Adam",
+    "Momentum",
+    "TrainingLoop",
+    "Conv2D",
+    "Trainer",
+    "Training",
+    "Evaluation",
 )
 
 
@@ -80,6 +91,17 @@ def bundle(names: Iterable[str]) -> str:
 def fitted(names: Iterable[str], program: Iterable[str]) -> str:
     """Like `bundle`, with only what the texts in `program` can reach. No other code may use it."""
     return support_bundler().fitted(names, program)
+
+
+def parsing_ahead() -> Iterator[None]:
+    """Works out what `fitted` will ask of the parts, a definition at each step, likely ones first."""
+    from transforms.bundle import printing, syntax  # noqa: F401
+
+    parts = support_bundler().parts
+    likely = [definition.part for name in _USUAL for definition in parts.by_name[name]]
+    for part in parts.with_needs([*likely, *parts.by_part.values()]):
+        for definition in part.definitions:
+            yield syntax.study(definition)
 
 
 def extended(old: str, new: str) -> str:

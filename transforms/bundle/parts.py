@@ -139,19 +139,18 @@ class Parts:
 
     def in_order(self, definitions: Iterable[Definition]) -> list[Definition]:
         """Each part after those that it imports: an order in which Python could run them."""
-        wanted, seen = set(definitions), set()
-        ordered: list[Definition] = []
+        wanted = set(definitions)
+        parts = sorted({definition.part for definition in wanted}, key=lambda part: part.name)
+        return [each for part in self.with_needs(parts) for each in part.definitions if each in wanted]
 
-        def add(name: str) -> None:
-            if name not in seen:
-                seen.add(name)
-                for needed in self.by_part[name].needs:
-                    add(needed)
-                ordered.extend(filter(wanted.__contains__, self.by_part[name].definitions))
-
-        for name in sorted({definition.part.name for definition in wanted}):
-            add(name)
-        return ordered
+    def with_needs(self, parts: Iterable[Part], seen: set[Part] | None = None) -> Iterator[Part]:
+        """Each once, after those that it imports."""
+        seen = set() if seen is None else seen
+        for part in parts:
+            if part not in seen:
+                seen.add(part)
+                yield from self.with_needs((self.by_part[name] for name in part.needs), seen)
+                yield part
 
 
 def _outside_imports(statements: list[ast.stmt]) -> Iterator[Import]:

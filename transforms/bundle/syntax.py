@@ -155,6 +155,20 @@ def only_passed_on(function: ast.FunctionDef) -> set[str]:
     return set() if "locals" in others else names - others
 
 
+def study(definition: Definition) -> None:
+    """Fills the caches that folding it will ask."""
+    node = definition.node
+    for function in node.body if isinstance(node, ast.ClassDef) else [node]:
+        if isinstance(function, ast.FunctionDef):
+            bindings(function, definition)
+            has_yield(function, definition)
+            defaults(function.args)
+            for annotation in filter(
+                None, [function.returns, *(p.annotation for p in parameters(function.args))]
+            ):
+                names_in(annotation)
+
+
 def _bound_below(node: ast.AST) -> list[str]:
     names: list[str] = []
     for block in map(vars(node).get, ("body", "handlers", "orelse", "finalbody")):
