@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 import platform
 import shutil
@@ -12,11 +11,12 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-
-from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from typing import TYPE_CHECKING
 
 from migrate.locks import try_lock
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 INTERPRETER_VARIABLE = "TFLIFT_TF1_PYTHON"
 CACHE_VARIABLE = "TFLIFT_CACHE_DIR"
@@ -107,6 +107,9 @@ def _has_tf1_wheel() -> bool:
 
 def _build_once(prefix: Path, version: str) -> None:
     """Builds in place, as a conda prefix cannot be moved. The mark comes last, so a torn build is redone."""
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
     prefix.parent.mkdir(parents=True, exist_ok=True)
     columns = (SpinnerColumn(finished_text="✓"), TextColumn("{task.description}"), TimeElapsedColumn())
     console = Console(stderr=True)
@@ -145,6 +148,8 @@ def _locked(prefix: Path, progress: Progress) -> Iterator[None]:
 
 
 def _install_python(prefix: Path, version: str) -> None:
+    import asyncio
+
     import rattler
 
     downloads = prefix.parent / "downloads"

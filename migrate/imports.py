@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import functools
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from migrate import limits
@@ -35,6 +36,8 @@ class ImportFinder:
         self._texts_below = texts_below
         self._limits = {upper_limit(root) for root in roots}
         self._subfolders: dict[Path, list[Path]] = {}
+        self._search_path = functools.cache(self._folders_to_search)
+        self._module_files = functools.cache(_module_files)
         self.roots_used: set[Path] = set()
 
     def imported_by(self, file: Path, text: str) -> set[Path]:
@@ -46,7 +49,7 @@ class ImportFinder:
         except PARSE_ERRORS:
             module = parse(file.name, broken.imports_in(text))
         limits.check_nesting(module.tree, module.text)
-        folders = self._search_path(file)
+        folders = self._search_path(file.parent)
         found = self._loaded(file, module.tree, module.loading_calls) if module.loading_calls else set()
         for level, names in _imports(module.tree):
             if level:
@@ -65,8 +68,8 @@ class ImportFinder:
         paths = (path for call in calls for path in dynamic_imports.loadable(file.name, call, trees))
         return set(_module_files(file.parent, [path.removesuffix(".py").replace("/", ".") for path in paths]))
 
-    def _search_path(self, file: Path) -> list[Path]:
-        above = [folder for folder in file.parents if any(map(folder.is_relative_to, self._limits))]
+    def _folders_to_search(self, own: Path) -> list[Path]:
+        above = [folder for folder in [own, *own.parents] if any(map(folder.is_relative_to, self._limits))]
         above += [folder.parent for folder in above[-1:] if _is_package(folder) and not _is_project(folder)]
         return [*above, *(folder / "src" for folder in above if _is_project(folder))]
 
@@ -75,7 +78,7 @@ class ImportFinder:
         if top == "tensorflow":
             return []
         for folder in folders[:1] if top in sys.stdlib_module_names else folders:
-            if files := _module_files(folder, names):
+            if files := self._module_files(folder, tuple(names)):
                 self.roots_used.add(folder)
                 return files
         return self._vendored(folders[0], names) if folders and may_be_vendored(top) else []
@@ -133,7 +136,7 @@ def _imports(node: ast.AST) -> Iterator[tuple[int, list[str]]]:
             yield from _imports(child)
 
 
-def _module_files(folder: Path, names: list[str]) -> list[Path]:
+def _module_files(folder: Path, names: Sequence[str]) -> list[Path]:
     """The files below `folder` that importing `names` runs, the packages on the way included."""
     files = []
     for name in names:

@@ -34,7 +34,7 @@ class Source:
             raise Unreadable(message, "restore it, or leave it out with --exclude", _line_at(raw, at))
         try:
             encoding = _encoding(raw)
-            return cls(raw, encoding, LINE_END.sub("\n", raw.decode(encoding)))
+            return cls(raw, encoding, raw.decode(encoding).replace("\r\n", "\n").replace("\r", "\n"))
         except (SyntaxError, ValueError, LookupError) as error:
             line = _line_at(error.object, error.start) if isinstance(error, UnicodeDecodeError) else 1
             raise Unreadable(f"cannot be decoded: {error}", _SAVE_AS_UTF8, line) from error

@@ -15,6 +15,7 @@ from transforms.rendering import Renderer, Rewrite, constant
 from transforms.syntax import blocks_of, end_of, start_of
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_WITHOUT_BLOCKS = frozenset({ast.keyword, ast.arg, ast.Assign, ast.Expr, ast.Return})
 
 
 @functools.lru_cache(maxsize=256)
@@ -71,9 +72,9 @@ class Editor:
         return found
 
     def _span(self, node: ast.AST) -> tuple[int, int]:
-        if isinstance(node, ast.expr) and self._is_ascii:
-            last_line, end = end_of(node)
-            return self._starts[node.lineno - 1] + node.col_offset, self._starts[last_line - 1] + end
+        if self._is_ascii and (isinstance(node, ast.expr) or type(node) in _WITHOUT_BLOCKS):
+            (line, start), (last_line, end) = start_of(node), end_of(node)
+            return self._starts[line - 1] + start, self._starts[last_line - 1] + end
         if isinstance(node, ast.withitem):
             return self.span(node.context_expr)[0], self.span(node.optional_vars or node.context_expr)[1]
         start = self.offset(*start_of(node))

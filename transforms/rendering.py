@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Rewrite = Callable[["Renderer"], str]
 
+_FUNCTIONS = (ast.FunctionDef, ast.Lambda)
 _ELSE_AT_END = re.compile(r"[ \t]*else:\s*\Z")
 _PARAMETERS_END = re.compile(r"\)\s*(->|:)")
 
@@ -76,7 +77,7 @@ class Renderer:
             return self.editor.text[start:end]
         if isinstance(node, ast.Call):
             return self.call(node)
-        if isinstance(node, ast.FunctionDef | ast.Lambda) and (signature := self._signature(node)):
+        if isinstance(node, _FUNCTIONS) and (signature := self._signature(node)):
             first, last, text = signature
             children = [c for c in placed_children(node) if not first <= self.editor.span(c)[0] < last]
             heads = [c for c in children if self.editor.span(c)[0] < first]
@@ -89,9 +90,11 @@ class Renderer:
         parts: list[str] = []
         emptied: set[ast.stmt] = set()
         for child in children:
-            if isinstance(child, ast.stmt) and self._can_be_copied(child, end):
+            if not isinstance(child, ast.stmt):
+                (first, last), text = editor.span(child), self(child)
+            elif self._can_be_copied(child, end):
                 continue
-            if isinstance(child, ast.stmt) and editor.owns_lines(child):
+            elif editor.owns_lines(child):
                 first, _, last = editor.line_span(child)
                 text = self._in_place(child)
                 if not has_code(text):
@@ -105,10 +108,8 @@ class Renderer:
                             text += f"{editor.indentation(child)}pass\n"
                     else:
                         text = text or GAP
-            elif isinstance(child, ast.stmt):
-                (first, text), last = on_shared_line(self, child), editor.span(child)[1]
             else:
-                (first, last), text = editor.span(child), self(child)
+                (first, text), last = on_shared_line(self, child), editor.span(child)[1]
             parts += [editor.text[position:first], text]
             position = last
         if position > end:  # the last statement of a block brought the rest of its line

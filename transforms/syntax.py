@@ -7,28 +7,46 @@ import copy
 import functools
 import weakref
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 _Result = TypeVar("_Result")
 Import = ast.Import | ast.ImportFrom
 
 
-class _ChildFields(dict[type[ast.AST], tuple[str, ...]]):
-    """For each kind of node, the fields that may hold syntax. `Load` and `Store` do not count."""
+class _ChildGetters(dict[type[ast.AST], Callable[[Any], list[ast.AST]] | None]):
+    """For each kind of node that may hold syntax, what lists it. `Load` and `Store` do not count."""
 
-    def __missing__(self, kind: type[ast.AST]) -> tuple[str, ...]:
-        fields = () if kind in _HOLDING_ONLY_NAMES else kind._fields
-        self[kind] = tuple(name for name in fields if name not in _PLAIN_FIELDS)
+    def __missing__(self, kind: type[ast.AST]) -> Callable[[Any], list[ast.AST]] | None:
+        fields = [name for name in kind._fields if name not in _PLAIN_FIELDS]
+        is_leaf = not fields or kind in _HOLDING_ONLY_NAMES
+        self[kind] = None if is_leaf else functools.partial(_held_in, fields)
         return self[kind]
 
 
 _PLAIN_FIELDS = ("ctx", "id", "attr", "arg", "type_comment", "kwd_attrs")
 _HOLDING_ONLY_NAMES = (ast.Constant, ast.Global, ast.Nonlocal, ast.alias)
 _BLOCK_FIELDS = ("body", "handlers", "cases", "orelse", "finalbody")
-_SIMPLE_STATEMENTS = frozenset({ast.Assign, ast.Expr, ast.Return})
-_WITH_ONE_BLOCK = frozenset({ast.FunctionDef, ast.ClassDef, ast.With})
+_SIMPLE_STATEMENTS = frozenset(
+    {ast.Assign, ast.AugAssign, ast.Expr, ast.Return, ast.Raise, ast.Import, ast.ImportFrom}
+)
+_WITH_ONE_BLOCK = frozenset({ast.Module, ast.FunctionDef, ast.ClassDef, ast.With})
 _OWN_SCOPES = frozenset({ast.FunctionDef, ast.Lambda, ast.ClassDef})
-_CHILD_FIELDS = _ChildFields()
+_CHILDREN = _ChildGetters(
+    {
+        ast.Attribute: lambda node: [node.value],
+        ast.keyword: lambda node: [node.value],
+        ast.Expr: lambda node: [node.value],
+        ast.List: lambda node: [*node.elts],
+        ast.Tuple: lambda node: [*node.elts],
+        ast.Call: lambda node: [node.func, *node.args, *node.keywords],
+        ast.Assign: lambda node: [*node.targets, node.value],
+        ast.Subscript: lambda node: [node.value, node.slice],
+        ast.BinOp: lambda node: [node.left, node.op, node.right],
+        ast.Compare: lambda node: [node.left, *node.ops, *node.comparators],
+        ast.If: lambda node: [node.test, *node.body, *node.orelse],
+        ast.arg: lambda node: [node.annotation] if node.annotation else [],
+    }
+)
 # The parser uses the same three objects everywhere.
 _CONTEXTS = [node for node in ast.walk(ast.parse("a = b; del c")) if isinstance(node, ast.expr_context)]
 
@@ -51,11 +69,8 @@ def parents_below(root: ast.AST) -> dict[ast.AST, ast.AST]:
     parents: dict[ast.AST, ast.AST] = {}
     nodes = [root]
     for node in nodes:
-        if type(node) is ast.Attribute:
-            nodes.append(node.value)
-            parents[node.value] = node
-        elif _CHILD_FIELDS[type(node)]:
-            for child in children_of(node):
+        if get_children := _CHILDREN[type(node)]:
+            for child in get_children(node):
                 nodes.append(child)
                 parents[child] = node
     parents |= dict.fromkeys(_CONTEXTS, root)  # for those who meet them in `ast.walk`
@@ -66,22 +81,19 @@ def walk(root: ast.AST) -> list[ast.AST]:
     """As `ast.walk`, without `Load` and `Store`, in a quarter of the time. Modules keep theirs: `nodes`."""
     nodes = [root]
     for node in nodes:
-        if _CHILD_FIELDS[type(node)]:
-            nodes += children_of(node)
+        if get_children := _CHILDREN[type(node)]:
+            nodes += get_children(node)
     return nodes
 
 
 def children_of(node: ast.AST) -> list[ast.AST]:
-    if type(node) is ast.Attribute:
-        return [node.value]
-    if type(node) is ast.Call:
-        return [node.func, *node.args, *node.keywords]
-    if type(node) is ast.keyword or type(node) is ast.Expr:
-        return [node.value]
-    if type(node) is ast.Assign:
-        return [*node.targets, node.value]
+    get_children = _CHILDREN[type(node)]
+    return get_children(node) if get_children else []
+
+
+def _held_in(fields: list[str], node: ast.AST) -> list[ast.AST]:
     found: list[ast.AST] = []
-    for name in _CHILD_FIELDS[type(node)]:
+    for name in fields:
         held = getattr(node, name, None)
         if type(held) is list:
             found += filter(None, held)
@@ -105,6 +117,8 @@ def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
         return []
     if type(statement) in _WITH_ONE_BLOCK:
         return [body] if (body := statement.body) else []  # type: ignore[attr-defined]
+    if type(statement) is ast.If:
+        return list(filter(None, (statement.body, statement.orelse)))
     owners = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
     found = (getattr(owner, name, None) for owner in owners for name in ("body", "orelse", "finalbody"))
     return [block for block in found if isinstance(block, list) and block]

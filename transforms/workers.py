@@ -56,6 +56,7 @@ def _in_forks(
         return
     waiting = jobs[::-1]
     workers: dict[Any, multiprocessing.process.BaseProcess] = {}  # by our end of the pipe to each
+    ended = []
     try:
         while waiting or workers:
             while waiting and len(workers) < count:
@@ -73,19 +74,20 @@ def _in_forks(
                 if waiting and takes_more:
                     pipe.send(waiting.pop())
                 else:
-                    _end(workers.pop(pipe), pipe)
+                    ended.append(_end(workers.pop(pipe), pipe))
                 yield job, result
     except (EOFError, OSError):
         return
     finally:
-        for pipe, process in workers.items():
-            _end(process, pipe)
+        for process in [*ended, *(_end(process, pipe) for pipe, process in workers.items())]:
+            process.join()
 
 
-def _end(worker: Any, pipe: Any) -> None:
+def _end(worker: Any, pipe: Any) -> Any:
+    """Waiting for it here would leave its core idle while the system frees its memory."""
     worker.kill()
-    worker.join()
     pipe.close()
+    return worker
 
 
 def _serve(

@@ -65,7 +65,7 @@ class Selection:
         """`text` is that of the finding's file."""
         if finding.code.severity is Severity.ERROR:
             return False
-        comments = _suppressed(text) if "tflift:" in text else {}
+        comments = _suppressed(text)
         return finding.code in self.waived.union(*(comments.get(n, ()) for n in (finding.line, _WHOLE_FILE)))
 
 
@@ -83,6 +83,8 @@ def _suppressed(text: str) -> dict[int, set[Code]]:
     found: dict[int, set[Code]] = defaultdict(set)
     pending: set[Code] = set()
     first = 0
+    if "tflift:" not in text:
+        return found
     with contextlib.suppress(tokenize.TokenError, SyntaxError):
         for token in tokenize.generate_tokens(io.StringIO(text).readline):
             if token.type == tokenize.COMMENT and (comment := _COMMENT.search(token.string)):

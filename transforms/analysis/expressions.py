@@ -61,20 +61,10 @@ _FOLDED: dict[type[ast.operator], Callable[[Any, Any], object]] = {
 def evaluate(machine: Machine, expr: ast.expr) -> Value:
     """For the kinds of expression that are too rare to be in `EVALUATORS`."""
     match expr:
-        case ast.Dict():
-            return _dict(machine, expr)
         case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
             return _comprehension(machine, expr)
         case ast.Lambda():
             return make_function(machine, expr)
-        case ast.IfExp():
-            return _conditional(machine, expr)
-        case ast.BoolOp():
-            return _boolean(machine, expr)
-        case ast.BinOp(left, op, right):
-            return binary(machine, op, machine.evaluate(left), machine.evaluate(right), expr)
-        case ast.UnaryOp(op, operand):
-            return _unary(machine, op, machine.evaluate(operand), expr)
         case ast.NamedExpr(target, source):
             result = machine.evaluate(source)
             machine.assign(target, result)
@@ -159,14 +149,16 @@ def _arguments(machine: Machine, call: ast.Call) -> Arguments:
 
 def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, direct: bool) -> Value:
     """`direct` says that `expr` is the call itself, so that its argument list can be edited."""
-    match callee:
-        case External() if api.is_tensorflow(callee.name):
+    if type(callee) is External:
+        if api.is_tensorflow(callee.name):
             return tensorflow.call(machine, callee, arguments, expr)
-        case External():
-            return outside.call_external(machine, callee.name, arguments, expr)
-        case Function():
-            own_call = expr if direct and isinstance(expr, ast.Call) else None
-            return objects.call_function(machine, callee, arguments, own_call)
+        return outside.call_external(machine, callee.name, arguments, expr)
+    if type(callee) is Function:
+        own_call = expr if direct and isinstance(expr, ast.Call) else None
+        return objects.call_function(machine, callee, arguments, own_call)
+    if type(callee) is Method:
+        return _call_method(machine, callee.receiver, callee.name, arguments, expr)
+    match callee:
         case Bound(function, args, keywords):
             merged = Arguments(
                 [*args, *arguments.args], keywords | arguments.keywords, list(arguments.spread)
@@ -180,30 +172,33 @@ def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, d
             return call(machine, callee.attributes["__call__"].value, arguments, expr, direct)
         case Node():
             return tensors.call_method(machine, callee, "__call__", arguments, expr)
-        case Method(Node(role=Role.ESTIMATOR) as receiver, name):
-            return estimators.call_method(machine, receiver, name, arguments, expr)
-        case Method(Node() as receiver, name):
-            return tensors.call_method(machine, receiver, name, arguments, expr)
-        case Method(Choice() as receiver, _) if has_role(receiver, Role.SESSION):
-            return sessions.run(machine, nodes_in(receiver)[-1], arguments, expr)
-        case Method(Choice() as receiver, _):
-            return sessions.evaluate(machine, receiver, arguments, expr)
-        case Method(Container() as receiver, name) if name in containers.METHODS:
-            return containers.call_method(machine, receiver, name, arguments, expr)
-        case Method(Container() as receiver, name):
-            if (result := tensors.call_on_unknown(machine, receiver, name, arguments, expr)) is not None:
-                return result
-            return outside.call_opaque_method(machine, receiver, name, arguments, expr)
-        case Method(Instance() as receiver, name):
-            return tensorflow.call_inherited(machine, receiver, name, arguments, expr)
-        case Method():
-            machine.inspect(*arguments.all())
-            return machine.opaque(node for node in nodes_in(*arguments.all()) if node.role is Role.TENSOR)
         case Choice(options):
             branches = [o for o in options if not is_none(o)]
             ways = [functools.partial(call, machine, o, arguments, expr, direct) for o in branches]
             return _each_way(machine, ways)
     return outside.call_unresolved(machine, arguments, expr)
+
+
+def _call_method(machine: Machine, receiver: Value, name: str, arguments: Arguments, expr: ast.AST) -> Value:
+    match receiver:
+        case Container() if name in containers.METHODS:
+            return containers.call_method(machine, receiver, name, arguments, expr)
+        case Container():
+            if (result := tensors.call_on_unknown(machine, receiver, name, arguments, expr)) is not None:
+                return result
+            return outside.call_opaque_method(machine, receiver, name, arguments, expr)
+        case Node(role=Role.ESTIMATOR):
+            return estimators.call_method(machine, receiver, name, arguments, expr)
+        case Node():
+            return tensors.call_method(machine, receiver, name, arguments, expr)
+        case Choice() if has_role(receiver, Role.SESSION):
+            return sessions.run(machine, nodes_in(receiver)[-1], arguments, expr)
+        case Choice():
+            return sessions.evaluate(machine, receiver, arguments, expr)
+        case Instance():
+            return tensorflow.call_inherited(machine, receiver, name, arguments, expr)
+    machine.inspect(*arguments.all())
+    return machine.opaque(node for node in nodes_in(*arguments.all()) if node.role is Role.TENSOR)
 
 
 def _each_way(machine: Machine, ways: Sequence[Callable[[], Value]]) -> Value:
@@ -402,13 +397,18 @@ def _equal(machine: Machine, left: Value, right: Value) -> bool | None:
     return None
 
 
-def _unary(machine: Machine, op: ast.unaryop, operand: Value, expr: ast.expr) -> Value:
+def _unary(machine: Machine, expr: ast.UnaryOp) -> Value:
+    op, operand = expr.op, machine.evaluate(expr.operand)
     if isinstance(op, ast.Not):
         taken = truth(machine, operand)
         return machine.opaque() if taken is None else machine.made(Const(not taken, is_of_mode(operand)))
     if isinstance(op, ast.USub) and isinstance(operand, Const) and isinstance(operand.value, int | float):
         return machine.const(-operand.value)
     return machine.op(expr, [operand]) if nodes_in(operand) else machine.opaque()
+
+
+def _operation(machine: Machine, expr: ast.BinOp) -> Value:
+    return binary(machine, expr.op, machine.evaluate(expr.left), machine.evaluate(expr.right), expr)
 
 
 def binary(machine: Machine, op: ast.operator, left: Value, right: Value, expr: ast.AST) -> Value:
@@ -445,5 +445,10 @@ EVALUATORS: dict[type, Callable[[Machine, Any], Value]] = {
     ast.Subscript: _subscript,
     ast.Call: _call,
     ast.Compare: _compare,
+    ast.BinOp: _operation,
+    ast.UnaryOp: _unary,
+    ast.BoolOp: _boolean,
+    ast.IfExp: _conditional,
+    ast.Dict: _dict,
     **dict.fromkeys((ast.List, ast.Tuple, ast.Set), _sequence),
 }

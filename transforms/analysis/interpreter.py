@@ -109,19 +109,32 @@ class Interpreter(Machine):
         return True
 
     def execute(self, statement: ast.stmt) -> bool:
+        if type(statement) is ast.Assign:
+            value = self.evaluate(statement.value)
+            for target in statement.targets:
+                self.assign(target, value)
+        elif type(statement) is ast.Expr:
+            self.evaluate(statement.value)
+        elif type(statement) is ast.If:
+            return self._if(statement)
+        elif type(statement) is ast.Return:
+            self.frame.returned.append(
+                self.evaluate(statement.value) if statement.value else self.const(None)
+            )
+            return False
+        else:
+            return self._execute_rarer(statement)
+        return True
+
+    def _execute_rarer(self, statement: ast.stmt) -> bool:
+        """A class pattern costs several times as much as a test of the type."""
         match statement:
-            case ast.Assign():
-                value = self.evaluate(statement.value)
-                for target in statement.targets:
-                    self.assign(target, value)
-            case ast.Expr():
-                self.evaluate(statement.value)
-            case ast.AnnAssign(target, _, source) if source:
-                self.assign(target, self.evaluate(source))
+            case ast.Raise() | ast.Assert() | ast.Pass():
+                return self._evaluate_parts(statement)
+            case ast.AnnAssign(value=source) if source:
+                self.assign(statement.target, self.evaluate(source))
             case ast.AugAssign():
                 self._augment(statement)
-            case ast.If():
-                return self._if(statement)
             case ast.For() | ast.While():
                 self._loop(statement)
             case ast.With():
@@ -147,26 +160,27 @@ class Interpreter(Machine):
                         containers.delete_item(self, self.evaluate(target.value), target)
                     else:
                         self.evaluate(target)
-            case ast.Return(source):
-                self.frame.returned.append(self.evaluate(source) if source else self.const(None))
-                return False
             case ast.Match(subject, cases):
                 self.evaluate(subject)
                 return self.fork(
                     [functools.partial(self.block, self.frame, c.body) for c in cases] + [lambda: True]
                 )
             case _:
-                for child in children_of(statement):
-                    if isinstance(child, ast.expr):
-                        self.evaluate(child)
-                return not isinstance(statement, ast.Raise)
+                return self._evaluate_parts(statement)
         return True
 
+    def _evaluate_parts(self, statement: ast.stmt) -> bool:
+        for child in children_of(statement):
+            if isinstance(child, ast.expr):
+                self.evaluate(child)
+        return not isinstance(statement, ast.Raise)
+
     def assign(self, target: ast.expr, value: Value) -> None:
+        if type(target) is ast.Name:
+            frame = self.site.frame
+            self.store(frame.outer_names.get(target.id, frame), target.id, value, target)
+            return
         match target:
-            case ast.Name():
-                frame = self.site.frame
-                self.store(frame.outer_names.get(target.id, frame), target.id, value, target)
             case ast.Attribute(source, name):
                 for owner in options_of(self.evaluate(source)):
                     module = self.load_module(owner.location) if isinstance(owner, Package) else None
@@ -333,7 +347,7 @@ class Interpreter(Machine):
                 self._import_all_from_tensorflow(source, alias)
 
     def _import_all_from_tensorflow(self, source: External, alias: ast.alias) -> None:
-        mentioned = {node.id for node in self.frame.module.nodes if isinstance(node, ast.Name)}
+        mentioned = {node.id for node in self.frame.module.nodes_of(ast.Name)}
         for name in sorted(mentioned):
             if api.has_own_row(f"{source.name}.{name}"):
                 self.store(self.frame, name, self.made(External(f"{source.name}.{name}")), alias)

@@ -42,16 +42,22 @@ from transforms.api.estimator import MODE_KEYS
 from transforms.syntax import per_node
 
 _MAX_CALL_DEPTH = 40  # where there is recursion; a plain chain of calls is followed to its end
+_LOOKING_FURTHER = (Choice, Package, Class)  # an attribute of these may be more than what was assigned
 
 
 def attribute(
     machine: Machine, value: Value, name: str, expr: ast.AST, known: dict[Value, Value] | None = None
 ) -> Value:
     """`known` has the results so far, since choices and holders may reach one value in very many ways."""
-    if name not in value.attributes and _is_filled_out_of_sight(value):
-        machine.note_blind_read(value, name, expr)
-    if type(value) is External and not value.attributes:
+    if name in value.attributes:
+        if type(value) not in _LOOKING_FURTHER:
+            return machine.load(value, name, value.attributes[name], expr)
+    elif type(value) is External:
+        if value.name.endswith(".FLAGS"):
+            machine.note_blind_read(value, name, expr)
         return member(machine, f"{value.name}.{name}")
+    elif type(value) is Container and value.kind == "opaque":
+        machine.note_blind_read(value, name, expr)
     if isinstance(value, Choice):
         options = [option for option in value.options if not is_none(option)]
         if name in ("run", "eval") and all(isinstance(option, Node) for option in options):
@@ -62,10 +68,6 @@ def attribute(
         )
     if isinstance(value, Package):
         return _module_attribute(machine, value, name, expr)
-    if name in value.attributes and not isinstance(value, Class):
-        return machine.load(value, name, value.attributes[name], expr)
-    if isinstance(value, External):
-        return member(machine, f"{value.name}.{name}")
     if isinstance(value, Node):
         return sessions.attribute(machine, value, name, expr) or tensors.attribute(machine, value, name, expr)
     if isinstance(value, Super):
@@ -101,12 +103,6 @@ def attribute(
     ):
         return found
     return machine.made(Method(value, name))
-
-
-def _is_filled_out_of_sight(value: Value) -> bool:
-    if type(value) is External:
-        return value.name.endswith(".FLAGS")
-    return type(value) is Container and value.kind == "opaque"
 
 
 def _attribute_once(

@@ -109,14 +109,16 @@ class Class(Value):
     node: ast.ClassDef | None
     bases: list[Value]
     fields: tuple[str, ...] | None = None  # of a namedtuple
+    _lineage: list[Class] = field(default_factory=list, init=False)
 
     def lineage(self) -> list[Class]:
-        found = [self]
-        for base in self.bases:
-            if isinstance(base, Class):
-                inherited = base.lineage()
-                found = [cls for cls in found if cls not in inherited] + inherited
-        return found
+        if not self._lineage:
+            self._lineage = [self]
+            for base in self.bases:
+                if isinstance(base, Class):
+                    inherited = base.lineage()
+                    self._lineage = [cls for cls in self._lineage if cls not in inherited] + inherited
+        return self._lineage
 
     def external_bases(self) -> list[External]:
         return [base for cls in self.lineage() for base in cls.bases if isinstance(base, External)]
@@ -284,7 +286,7 @@ class Node(Value):
 
 
 def options_of(value: Value) -> list[Value]:
-    return value.options if isinstance(value, Choice) else [value]
+    return value.options if type(value) is Choice else [value]
 
 
 def items_of(value: Value) -> list[Item]:
@@ -310,7 +312,7 @@ def has_role(value: Value, *roles: Role) -> bool:
 
 
 def is_none(value: Value | None) -> bool:
-    return value is None or (isinstance(value, Const) and value.value is None)
+    return value is None or (type(value) is Const and value.value is None)
 
 
 def input_list_of(value: Value) -> Node | None:

@@ -101,7 +101,8 @@ def parsing_ahead() -> Iterator[None]:
     likely = [definition.part for name in _USUAL for definition in parts.by_name[name]]
     for part in parts.with_needs([*likely, *parts.by_part.values()]):
         for definition in part.definitions:
-            yield syntax.study(definition)
+            syntax.study(definition)
+            yield
 
 
 def extended(old: str, new: str) -> str:

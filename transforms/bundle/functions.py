@@ -311,9 +311,10 @@ class _Folder(Statements):
     _FOLDERS = Statements._FOLDERS | {
         ast.Lambda: _lambda,
         ast.NamedExpr: _walrus,
-        **dict.fromkeys((ast.Yield, ast.YieldFrom), _yield),
-        **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), _comprehension),
+        ast.Yield: _yield,
+        ast.YieldFrom: _yield,
     }
+    _FOLDERS |= dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), _comprehension)
 
 
 def _starred(arguments: ast.arguments) -> list[str]:

@@ -105,7 +105,12 @@ class Context:
         ]
 
     def calls_of(self, *names: str) -> Iterator[tuple[Module, ast.Call]]:
-        return ((module, call) for module, call, name in self.calls if name in names)
+        calls = () if self._called.isdisjoint(names) else self.calls
+        return ((module, call) for module, call, name in calls if name in names)
+
+    @functools.cached_property
+    def _called(self) -> set[str]:
+        return {name for _, _, name in self.calls}
 
     def symbol(self, expr: ast.AST) -> str | None:
         """The canonical name of the TensorFlow symbol that an expression always gives."""

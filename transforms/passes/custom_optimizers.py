@@ -24,9 +24,8 @@ _IGNORES_VALUE = re.compile(r"(^|\.)(zeros_like|ones_like|shape|size|rank|handle
 
 def rewrite_optimizer_classes(context: Context) -> None:
     for module in context.modules:
-        for node in module.nodes:
-            if isinstance(node, ast.ClassDef):
-                _rewrite_class(context, module, node)
+        for node in module.nodes_of(ast.ClassDef):
+            _rewrite_class(context, module, node)
     for module, call in context.calls_of("tf.init_scope"):
         if _only_finds_state(context, module, call):
             context.take(module, call, constant(""))

@@ -70,7 +70,7 @@ class Dimensions:
     def _sources(self) -> dict[tuple[ast.AST, str], list[ast.expr]]:
         """What each name is assigned, unpacked or iterated from."""
         found: dict[tuple[ast.AST, str], list[ast.expr]] = defaultdict(list)
-        for node in self._module.nodes:
+        for node in self._module.nodes_of(ast.Assign, ast.AugAssign, ast.For, ast.comprehension):
             match node:
                 case (
                     ast.Assign([target, *_], source)

@@ -16,7 +16,7 @@ def remove_dead_names(context: Context, plan: Plan) -> None:
     liveness = plan.liveness
     for module in context.modules:
         editor = context.editors[module]
-        for node in module.nodes:
+        for node in (*module.nodes_of(ast.arg), *module.nodes_of(ast.alias), *module.statements):
             if not liveness.is_dead(node):
                 continue
             if isinstance(node, ast.arg):

@@ -22,11 +22,11 @@ def wrap_long_lines(module: Module, original: str, limit: int | None = None) -> 
     lines = module.text.split("\n")
     result = [*(f"{line}\n" for line in lines[:-1]), lines[-1]]
     old_lines = set(original.split("\n"))
-    known = {line.strip(): habits.width(line) for line in original.split("\n")}
+    known = {line.strip(): line for line in original.split("\n")}
     # A line that was only indented may have crossed the limit by that.
     is_new = [
         line not in old_lines
-        and (line.strip() not in known or known[line.strip()] <= limit < habits.width(line))
+        and (line.strip() not in known or habits.width(known[line.strip()]) <= limit < habits.width(line))
         for line in lines
     ]
     indent_unit = _indent_unit(module, lines)
@@ -41,8 +41,7 @@ def wrap_long_lines(module: Module, original: str, limit: int | None = None) -> 
         excess = sum(max(habits.width(each) - limit, 0) for each in old)
         is_long = any(habits.width(each) > limit and is_new[n] for n, each in enumerate(old, first))
         is_needlessly_broken = is_new[first] and line.length == 2 and _now_fits(line, limit)
-        is_askew = _is_crooked(line.pieces) or _is_outdented(line.pieces, line.pieces[0].indent or "")
-        if is_long or is_needlessly_broken or is_askew or _is_stranded(line.pieces):
+        if is_long or is_needlessly_broken or _is_askew(line.pieces, old):
             layout = Layout(limit, continuation_unit(indent_unit, line.pieces[-1].text == ":"))
             new = _laid_out(line, layout)
             if layout.rank(new)[0] < max(excess, 1):
@@ -77,6 +76,10 @@ def _now_fits(line: LogicalLine, limit: int) -> bool:
     return not is_table and habits.width(f"{line.pieces[0].indent}{flat(line.pieces)}{line.remark}") <= limit
 
 
+def _is_askew(pieces: list[Piece], lines: list[str]) -> bool:
+    return _is_outdented(lines, pieces[0].indent or "") or _is_crooked(pieces) or _is_stranded(pieces)
+
+
 def _is_crooked(pieces: list[Piece]) -> bool:
     """Whether lines that stood under a bracket now stand beyond it."""
     for bracket in (piece for piece in pieces if piece.inside):
@@ -84,18 +87,15 @@ def _is_crooked(pieces: list[Piece]) -> bool:
         is_aligned = (
             later and later[0] is not bracket.inside[0] and later[0].column > bracket.inside[0].column
         )
-        starts = {item[0] for item in bracket.items}
+        starts = {item[0] for item in bracket.items} if is_aligned else set()
         if (is_aligned and (later[0] in starts or len(starts) == 1)) or _is_crooked(bracket.inside):
             return True
     return False
 
 
-def _is_outdented(pieces: list[Piece], indent: str) -> bool:
+def _is_outdented(lines: list[str], indent: str) -> bool:
     """Whether a later line starts to the left of its statement."""
-    return any(
-        (piece.indent is not None and len(piece.indent) < len(indent)) or _is_outdented(piece.inside, indent)
-        for piece in pieces
-    )
+    return any(len(line) - len(line.lstrip(" \t\f")) < len(indent) for line in lines if line.strip())
 
 
 def _is_stranded(pieces: list[Piece]) -> bool:

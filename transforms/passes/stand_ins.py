@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 from collections import defaultdict
+from typing import TypeVar
 
 from transforms.analysis.values import Bound, External, options_of
 from transforms.api.builders import spell
@@ -12,6 +13,8 @@ from transforms.api.rows import Call, Kind, Row, Unsupported
 from transforms.passes.context import Context
 
 _FUNCTIONS = (Kind.OP, Kind.RANDOM, Kind.EFFECT, Kind.LAYER, Kind.SCOPE, Kind.PYTHON, Kind.CELL)
+
+_Node = TypeVar("_Node", bound=ast.AST)
 
 
 class StandIns:
@@ -45,16 +48,15 @@ class StandIns:
     def _has_loose_keyword(self, row: Row) -> bool:
         return any(name in self._loose_words and not _is_alike(row, 0, name) for name in row.params)
 
-    @functools.cached_property
-    def _nodes(self) -> list[ast.AST]:
+    def _nodes_of(self, kind: type[_Node]) -> list[_Node]:
         modules = self._context.facts.project.modules.values()
-        return [node for module in modules for node in module.nodes]
+        return [node for module in modules for node in module.nodes_of(kind)]
 
     @functools.cached_property
     def _loose_words(self) -> set[object]:
         """What may end up as a keyword: strings, and keywords that TensorFlow is not given at once."""
-        words: set[object] = {node.value for node in self._nodes if isinstance(node, ast.Constant)}
-        for call in (node for node in self._nodes if isinstance(node, ast.Call)):
+        words: set[object] = {node.value for node in self._nodes_of(ast.Constant)}
+        for call in self._nodes_of(ast.Call):
             if not self._is_direct(call):
                 words.update(keyword.arg for keyword in call.keywords)
         return words
@@ -68,7 +70,7 @@ class StandIns:
     def _positional_counts(self) -> dict[str, set[int]]:
         """How many arguments each symbol gets by position, in calls that do not name it."""
         counts: dict[str, set[int]] = defaultdict(set)
-        for call in (node for node in self._nodes if isinstance(node, ast.Call)):
+        for call in self._nodes_of(ast.Call):
             given = 99 if any(isinstance(arg, ast.Starred) for arg in call.args) else len(call.args)
             values = [] if self._is_direct(call) else self._context.facts.values_of(call.func)
             for callee in (option for value in values for option in options_of(value)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -24,11 +25,13 @@ def variable_counts(text: str) -> Counter[str]:
 
 def definitions(scope: ast.AST, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Definition]]:
     """Each function and class, with the names of those around it and its own."""
-    for statement in (statement for block in blocks_of(scope) for statement in block):
+    for statement in itertools.chain(*blocks_of(scope)):
+        if "body" not in statement._fields:
+            continue
         if isinstance(statement, Definition):
             yield (*path, statement.name), statement
             yield from definitions(statement, (*path, statement.name))
-        elif hasattr(statement, "body"):
+        else:
             yield from definitions(statement, path)
 
 
