@@ -89,7 +89,7 @@ def _change(project: Project, path: str, text: str) -> Change | Finding:
         raise InputError(f"{file} is in the way of a file that tflift writes; rename it")
 
     try:
-        if not bundle.is_whole(text):  # such a one only joins definitions that compile
+        if not bundle.is_bundle(text):  # the bundler compiles what it does not merely copy
             compile(text, path, "exec", dont_inherit=True)
         content = source.encode(text) if source else text.encode()
     except (SyntaxError, ValueError) as error:

@@ -14,6 +14,7 @@ import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from migrate.errors import InputError
 from migrate.locks import locked_tree
@@ -52,15 +53,13 @@ class OriginalTree:
                 write_atomically(copy / path, content)
 
 
-@dataclass(frozen=True)
-class _Record:
+class _Record(NamedTuple):
     path: str
     before: bytes | None
     after_digest: str
 
 
-@dataclass(frozen=True)
-class _Entry:
+class _Entry(NamedTuple):
     folder: Path
     records: list[_Record]
     new_folders: list[str]

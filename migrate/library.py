@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 from migrate.errors import InputError
@@ -32,6 +31,8 @@ class Library:
 
     @functools.cached_property
     def package(self) -> Path | None:
+        import subprocess
+
         from migrate.environment import EnvironmentUnavailable, reference_python
 
         try:

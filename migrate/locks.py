@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -37,6 +36,8 @@ def locked_tree(root: Path) -> Iterator[None]:
     The folders themselves are locked, which leaves no file behind and works on a full disk.
     """
     if sys.platform == "win32":
+        import tempfile
+
         places, flags = [Path(tempfile.gettempdir(), "tflift.lock")], os.O_RDWR | os.O_CREAT
     else:
         places, flags = [*reversed(root.parents), root], os.O_RDONLY

@@ -8,15 +8,30 @@ import subprocess
 import sys
 import textwrap
 import types
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
 from migrate.cli import main
 from tests.trees import write_tree
-from transforms.bundle import Bundler, bundle, bundled_names, extended, fitted, protocols, public_names
+from transforms.bundle import (
+    Bundler,
+    bundle,
+    bundled_names,
+    extended,
+    fitted,
+    protocols,
+    public_names,
+    support_bundler,
+)
+from transforms.bundle.printing import printed
+from transforms.bundle.reach import Reach
+from transforms.bundle.spelling import Speller
+from transforms.bundle.usage import usage_of
 from transforms.engine import migrate
 from transforms.passes.imports import support_names
+from transforms.support_files import Need, texts_for
 
 SHOP = '''
 from __future__ import annotations
@@ -242,6 +257,31 @@ def test_the_shipped_parts_fit_together_however_they_are_called(tmp_path):
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--select=F", str(tmp_path)]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize("name", ["slim_batchnorm_resnet", "estimator_canned_decay", "session_towers"])
+def test_no_unit_has_missed_a_change(name):
+    """Units are folded again only when told of a change, so one more fold of each must find nothing new."""
+    sources = {
+        file.name: file.read_text() for file in (Path(__file__).parent / "programs" / name).glob("*.py")
+    }
+    texts = [text for path, text in migrate(sources).outputs.items() if path in sources]
+    names = {each for text in texts for each in support_names(text)} & public_names()
+    parts = support_bundler().parts
+    reach = Reach(parts, names, usage_of(texts))
+    definitions = list(reach.catalogue._made)
+    before = [printed(reach, definition) for definition in definitions]
+    for unit in (unit for definition in definitions for unit in reach.kept_units(definition)):
+        reach._run(unit)
+    assert [printed(reach, definition) for definition in definitions] == before
+    assert not any(unit.is_stale for unit in reach._pending)
+
+
+def test_a_cut_that_does_not_compile_gives_way_to_whole_definitions(monkeypatch):
+    needs = {"tf2_support.py": Need(["tf2_support.Adam(0.1)"], is_all=True)}
+    assert texts_for(needs) != {"tf2_support.py": bundle(["Adam"])}
+    monkeypatch.setattr(Speller, "statement", lambda self, node: "break")
+    assert texts_for(needs) == {"tf2_support.py": bundle(["Adam"])}
 
 
 def test_every_method_that_hides_one_of_a_library_is_kept(monkeypatch):

@@ -42,8 +42,9 @@ def analyses(monkeypatch):
     return made
 
 
-def test_the_quick_walks_meet_what_ast_walk_meets_in_its_order():
-    module = parse("m.py", Path(engine.__file__).read_text())
+@pytest.mark.parametrize("sample", [engine, interpreter, tokenize])
+def test_the_quick_walks_meet_what_ast_walk_meets_in_its_order(sample):
+    module = parse("m.py", Path(sample.__file__).read_text())
     expected = [node for node in ast.walk(module.tree) if not isinstance(node, ast.expr_context)]
     assert syntax.walk(module.tree) == expected
     assert module.statements == [node for node in expected if isinstance(node, ast.stmt)]

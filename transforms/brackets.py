@@ -7,13 +7,13 @@ import keyword
 import re
 from dataclasses import dataclass, field
 
+from transforms.lines import STRING
+
 _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
 # Enough for code that is known to parse, and several times as fast as tokenize.
 _TOKEN = re.compile(
-    r"""([ \t\f]*)("""
-    r"""[A-Za-z]{0,2}(?:\"\"\"(?:\\.|[^\\])*?\"\"\"|'''(?:\\.|[^\\])*?'''"""
-    r"""|"(?!"")(?:\\.|[^\\"])*"|'(?!'')(?:\\.|[^\\'])*')"""
-    r"""|0[xX]\w+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE][-+]?\d[\d_]*)?\w*|[\w\x80-\U0010ffff]+"""
+    rf"""([ \t\f]*)([A-Za-z]{{0,2}}(?:{STRING})"""
+    r"""|0[xX]\w+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE][-+]?\d[\d_]*)?\w*|(?:\w+|[^\x00-\x7f])+"""
     r"""|\#.*|\.\.\.|->|(?:\*\*|//|<<|>>|[-+*/%@&|^<>=!:])=?|\S)"""
 )
 

@@ -11,16 +11,12 @@ STRING_NEWLINE = "\0"
 GAP = "\x01\n"  # a statement was here: keep the blank lines of one side only
 SPACE = "\x02\n"  # next to a new definition
 # Enough for text that is known to parse, and twenty times as fast as tokenize.
-COMMENT_OR_STRING = re.compile(
-    "|".join(
-        [
-            r"#[^\n]*",
-            *(rf"{q * 3}[^{q}\\]*(?:(?:\\.|{q}(?!{q * 2}))[^{q}\\]*)*{q * 3}" for q in "'\""),
-            *(rf"{q}[^{q}\\\n]*(?:\\.[^{q}\\\n]*)*{q}" for q in "'\""),
-        ]
-    ),
-    re.DOTALL,
+STRING = "|".join(
+    rf"{q * 3}[^{q}\\]*(?:(?:\\.|{q}(?!{q * 2}))[^{q}\\]*)*{q * 3}"
+    rf"|{q}(?!{q * 2})[^{q}\\\n]*(?:\\.[^{q}\\\n]*)*{q}"
+    for q in "'\""
 )
+COMMENT_OR_STRING = re.compile(rf"#[^\n]*|{STRING}", re.DOTALL)
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _CODE = re.compile(r"^[ \t\f\x01\x02]*[^ \t\f\n\x01\x02#]", re.MULTILINE)
 _MARKED_BLANKS = re.compile(r"^(?:[ \t]*\n)*[ \t]*[\x01\x02]\n(?:[ \t]*[\x01\x02]?\n)*", re.MULTILINE)

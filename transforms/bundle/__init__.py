@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import importlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -26,16 +27,11 @@ from __future__ import annotations
 _FITTED = (
     "Unused methods and parameters are left out too; `tflift support .` prints this file with all of them.\n"
 )
-_USUAL = (
-    "numpy_step",
-    "NamedModel",
-    "Adam",
-    "Momentum",
-    "TrainingLoop",
-    "Conv2D",
-    "Trainer",
-    "Training",
-    "Evaluation",
+# With what they import, these parts hold nearly all that most programs use.
+_USUAL_PARTS = (
+    *("numpy_steps", "named_models", "adam", "optimizers", "app"),
+    *("training_loop", "slim_training", "slim_models", "losses"),
+    *("trainers", "training_runs", "evaluation_runs", "mean_metrics"),
 )
 
 
@@ -94,12 +90,12 @@ def fitted(names: Iterable[str], program: Iterable[str]) -> str:
 
 
 def parsing_ahead() -> Iterator[None]:
-    """Works out what `fitted` will ask of the parts, a definition at each step, likely ones first."""
-    from transforms.bundle import printing, syntax  # noqa: F401
+    """Works out what `fitted` will ask of the usual parts, a definition at each step."""
+    from transforms.bundle import syntax
 
     parts = support_bundler().parts
-    likely = [definition.part for name in _USUAL for definition in parts.by_name[name]]
-    for part in parts.with_needs([*likely, *parts.by_part.values()]):
+    importlib.import_module(f"{__name__}.printing")
+    for part in parts.with_needs(parts.by_part[name] for name in _USUAL_PARTS):
         for definition in part.definitions:
             syntax.study(definition)
             yield
@@ -108,7 +104,7 @@ def parsing_ahead() -> Iterator[None]:
 def extended(old: str, new: str) -> str:
     """A bundle that serves the programs of both. Raises SyntaxError if one does not parse."""
     had, needed = bundled_names(old), bundled_names(new)
-    if old.splitlines() == new.splitlines() or (is_whole(old) and needed <= had):
+    if old.splitlines() == new.splitlines() or (_is_whole(old) and needed <= had):
         return old
     return bundle(had | needed)
 
@@ -123,7 +119,7 @@ def is_bundle(text: str) -> bool:
     return text.startswith(_TITLE.rstrip())
 
 
-def is_whole(text: str) -> bool:
+def _is_whole(text: str) -> bool:
     """Whether `text` is a bundle of definitions from which nothing was cut."""
     return is_bundle(text) and _FITTED.rstrip() not in text
 

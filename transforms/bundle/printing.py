@@ -22,6 +22,7 @@ _COMPARES_WITH_STOCK = re.compile(r"Keras|Unlike|`(?:tf|keras)\.")
 
 
 def printed(reach: Reach, definition: Definition) -> str:
+    """Raises SyntaxError if what had to be written anew does not compile."""
     printer, found = _Printer(definition), reach.catalogue.of(definition)
     lines = printer.whole_class(found) if isinstance(found, Class) else printer.unit(found, "")
     return "\n".join(lines) + "\n"
@@ -45,6 +46,8 @@ class _Printer:
             lines += self._docstring(node.body[0], INDENT)
         elif not kept:
             lines.append(f"{INDENT}pass")
+        if lines != self._lines[: len(lines)]:
+            _check([*lines, f"{INDENT}pass"])
         after_block = syntax.is_docstring(node.body[0])
         for unit in kept:
             is_first = unit is kept[0] and not after_block
@@ -56,7 +59,10 @@ class _Printer:
 
     def unit(self, unit: Unit, indent: str) -> list[str]:
         self._gone = _dropped(unit)
-        return self._piece(unit.piece, indent) if unit.piece else []
+        lines = self._piece(unit.piece, indent) if unit.piece else []
+        if lines != self._lines[self._top(unit.node) : unit.node.end_lineno]:
+            _check(["class Owner:", *lines] if indent else lines)
+        return lines
 
     def _block(self, pieces: list[Piece], indent: str) -> list[str]:
         lines: list[str] = []
@@ -158,6 +164,10 @@ class _Printer:
         while end and not self._lines[end - 1]:
             end -= 1
         return end
+
+
+def _check(lines: list[str]) -> None:
+    compile("\n".join(lines), "tf2_support.py", "exec", dont_inherit=True)
 
 
 def _with_keywords_only(decorator: re.Match[str]) -> str:
