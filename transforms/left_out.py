@@ -62,23 +62,25 @@ class LeftOut:
 
     def _refused(self, facts: Facts, refusal: Refusal) -> Iterator[tuple[Frame, Finding]]:
         """A file of tests must not cost an analysis for each test."""
-        is_hasty = self._spent > _SPENT_FOR_HASTE
-        has_repeated = self._repeats[refusal.finding] >= REFUSALS_ONE_BY_ONE  # it holds up whoever calls it
-        has_repeated |= _is_in_test(facts, refusal.site)
-        others = refusal.others if is_hasty or self._repeats.total() > REFUSALS_ONE_BY_ONE else []
-        for each in (refusal, *others):
-            sites = [each.site]
-            if is_hasty or (has_repeated and each is refusal):
-                sites += (site for site in facts.sites if site.statement is each.site.statement)
-            # A helper on the way may be fine by itself, unless the refusal has come back without its callers.
-            is_back = is_hasty and self._repeats[each.finding] > 1
-            frames = _leading_to(facts, sites) if is_back else filter(None, map(facts.uncalled_root, sites))
-            spares_library = is_hasty and _is_in_test(facts, each.site)  # scripts may need it
-            yield from ((f, each.finding) for f in frames if not spares_library or is_test(f.module.path))
-        if len(facts.sites) > _TOO_LARGE_FOR_TESTS and _is_in_test(facts, refusal.site):
+        is_hasty, is_in_test = self._spent > _SPENT_FOR_HASTE, _is_in_test(facts, refusal.site)
+        refusals = [refusal, *refusal.others]
+        for each in refusals if is_hasty or self._repeats.total() > REFUSALS_ONE_BY_ONE else [refusal]:
+            holds_up_all = each is refusal and (
+                is_in_test or self._repeats[each.finding] >= REFUSALS_ONE_BY_ONE
+            )
+            sites = _with_other_runs(facts, each.site) if is_hasty or holds_up_all else [each.site]
+            frames = self._in_haste(facts, each, sites) if is_hasty else _roots(facts, sites)
+            yield from ((frame, each.finding) for frame in frames)
+        if is_in_test and len(facts.sites) > _TOO_LARGE_FOR_TESTS:
             reason = replace(refusal.finding, message="its program is too large to try its tests one by one")
             tests = (site for site in facts.sites if site.is_root and _is_in_test(facts, site))
-            yield from ((root, reason) for root in map(facts.uncalled_root, tests) if root)
+            yield from ((root, reason) for root in _roots(facts, tests))
+
+    def _in_haste(self, facts: Facts, refusal: Refusal, sites: list[Site]) -> list[Frame]:
+        # A helper on the way may be fine by itself, unless the refusal has come back without its callers.
+        frames = _leading_to(facts, sites) if self._repeats[refusal.finding] > 1 else _roots(facts, sites)
+        spares_library = _is_in_test(facts, refusal.site)  # scripts may need it
+        return [frame for frame in frames if not spares_library or is_test(frame.module.path)]
 
     def put_back(self, facts: Facts, original: Project) -> Project:
         """The program, less what preparations have done to the skipped functions that nothing calls."""
@@ -109,6 +111,14 @@ class LeftOut:
                 message = f"nothing here calls {function.name}(), and it is still TF1: {reason}"
                 advice = "migrate it together with its callers, or delete it"
                 context.report(module, function, code, message, advice)
+
+
+def _with_other_runs(facts: Facts, site: Site) -> list[Site]:
+    return [site, *(other for other in facts.sites if other.statement is site.statement)]
+
+
+def _roots(facts: Facts, sites: Iterable[Site]) -> list[Frame]:
+    return [root for root in map(facts.uncalled_root, sites) if root]
 
 
 def _leading_to(facts: Facts, sites: Iterable[Site]) -> list[Frame]:

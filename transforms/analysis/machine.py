@@ -35,6 +35,7 @@ MAX_OPTIONS = 48
 _NOT_OPERANDS = frozenset(
     {Role.ESTIMATOR, Role.SESSION, Role.GRAPH, Role.SCOPE, Role.REGULARIZER, Role.SESSION_CONFIG}
 )
+_UNSEEN = Binding(Value())
 _REFERENCES = (ast.Name, ast.Attribute, ast.Subscript)
 
 
@@ -271,11 +272,11 @@ class Machine(abc.ABC):
             self.site.reads.append(Read(self.site, expr, binding.value, (owner, key), binding.writes))
         return binding.value
 
-    def note_blind_read(self, owner: Value, key: str, expr: ast.AST, value: Value | None = None) -> None:
+    def note_blind_read(self, owner: Value, key: str, expr: ast.AST, is_test: bool = False) -> None:
         if isinstance(expr, ast.expr):
-            binding = owner.attributes.get(key) or Binding(self.opaque())
-            read = Read(self.site, expr, value or binding.value, (owner, key), binding.writes)
-            self.site.blind_reads.append(read)
+            binding = owner.attributes.get(key, _UNSEEN)
+            value = _UNSEEN.value if is_test else binding.value
+            self.site.blind_reads.append(Read(self.site, expr, value, (owner, key), binding.writes))
 
     @contextlib.contextmanager
     def guarded(self, guard: Guard) -> Iterator[None]:

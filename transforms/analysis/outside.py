@@ -186,7 +186,7 @@ def _call_on_first(machine: Machine, name: str, args: list[Value], expr: ast.AST
     if name in ("isinstance", "hasattr", "callable"):
         machine.inspect(first)
         if name == "hasattr" and isinstance(args[-1], Const):
-            machine.note_blind_read(first, str(args[-1].value), expr, machine.opaque())
+            machine.note_blind_read(first, str(args[-1].value), expr, is_test=True)
         return _test(machine, name, args)
     if name in ("copy.copy", "copy.deepcopy") and isinstance(first, Container):
         return containers.call_method(machine, first, "copy", Arguments(), expr)

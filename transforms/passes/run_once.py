@@ -11,9 +11,9 @@ from transforms.analysis.project import Module
 from transforms.analysis.queues import ITERATOR
 from transforms.analysis.values import Node, Role, nodes_in, upstream
 from transforms.passes.context import Context
+from transforms.plan.decisions import Once
 from transforms.plan.planner import Plan
 from transforms.rendering import Renderer, constant
-from transforms.syntax import last_name
 
 _AS_LAMBDA = "tf2_support.once(lambda: {})"
 
@@ -22,10 +22,10 @@ def keep_to_once(context: Context, plan: Plan) -> None:
     traces = Counter(part.segment for body in plan.bodies() for part in body.parts)
     eager: dict[ast.AST, Module] = {}
     iterators: list[Node] = []
-    repeated: dict[ast.AST, Site] = {}
+    repeated: dict[ast.AST, tuple[Site, Once]] = {}
     for unit, segment in plan.segmenter.segment_of.items():
         if traces[segment] > 1:
-            repeated |= {effect: site for o in unit.occurrences for site, effect in o.side_effects}
+            repeated |= {node: (site, kind) for o in unit.occurrences for site, node, kind in o.side_effects}
         iterators += [node for node in unit.nodes if node.role is Role.ITERATOR]
     iterators += [node for node in context.nodes if node.role is Role.ITERATOR and node.graph.is_traced]
     iterators = [node for node in iterators if node.name != ITERATOR]  # that class is made once by itself
@@ -34,12 +34,12 @@ def keep_to_once(context: Context, plan: Plan) -> None:
         is_op = isinstance(node.expr, ast.Call | ast.BinOp | ast.Subscript)
         if node.site and is_op and (node.site.frame.traced or plan.layout.step_occurrence(node.site)):
             eager[node.expr] = node.site.frame.module
-    for effect, site in repeated.items():
-        if isinstance(effect, ast.stmt):
+    for effect, (site, kind) in repeated.items():
+        if kind is Once.ASSIGNMENT:
             context.guard(site.frame.module, effect, constant("tf2_support.is_first_trace()"))
-        elif not isinstance(effect, ast.Call) or last_name(effect.func) in ("getattr", "hasattr"):
+        elif kind is Once.READ:
             context.wrap(site.frame.module, effect, "tf2_support.as_first_traced({})")
-        elif effect in context.editor(site).rewrites:
+        elif effect in context.editor(site).rewrites or not isinstance(effect, ast.Call):
             context.wrap(site.frame.module, effect, _AS_LAMBDA)
         else:
             context.editor(site).rewrites[effect] = functools.partial(_once, effect)

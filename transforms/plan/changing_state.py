@@ -10,9 +10,9 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
-from transforms.analysis.facts import Frame, Read, Site, Slot, Write
+from transforms.analysis.facts import Frame, Read, Slot, Write
 from transforms.analysis.values import Instance, nodes_in
-from transforms.plan.decisions import Retry, decide, unsupported_shape
+from transforms.plan.decisions import Once, SideEffect, decide, do_once, unsupported_shape
 from transforms.plan.links import Linker
 from transforms.plan.units import Layout
 from transforms.syntax import last_name, walk
@@ -31,17 +31,13 @@ def note_changing_state(linker: Linker) -> None:
         if not _only_decides_reuse(read):
             reads[read.slot].append(read)
 
-    effects: list[tuple[Site, ast.AST]] = []
+    effects: list[SideEffect] = []
     for slot, changes in writes.items():
         seen = [read for place in _with_class_defaults(slot) for read in reads[place]]
         if any(_is_from_outside(layout, read) and read.time < changes[-1].time for read in seen):
             _restart_sum(layout, seen)
             effects += _effects(layout, seen, changes)
-    new = [(site, node) for site, node in dict.fromkeys(effects) if (node, None) not in site.side_effects]
-    for site, node in new:
-        site.side_effects.append((node, None))
-    if new:
-        raise Retry
+    do_once(layout.decisions, effects)
 
 
 def _outlasts_trace(linker: Linker, write: Write) -> bool:
@@ -79,29 +75,30 @@ def _restart_sum(layout: Layout, reads: list[Read]) -> None:
         is_updated = any(write.slot == read.slot and nodes_in(write.value) for write in read.site.writes)
         for write in read.writes if is_updated else ():
             start = layout.occurrence(write.site)
-            is_own = start and start.unit.statement is write.site.statement is not statement
-            if start and is_own and not start.unit.in_steps and isinstance(write.site.statement, ast.Assign):
+            if not start or start.unit.in_steps or not isinstance(write.site.statement, ast.Assign):
+                continue
+            if start.unit.statement is write.site.statement is not statement:
                 decide(layout.decisions.restarted, write.site.statement)
 
 
-def _effects(layout: Layout, reads: list[Read], changes: list[Write]) -> Iterator[tuple[Site, ast.AST]]:
-    skipped = {write for write in changes if _can_be_skipped(write)}
-    yield from ((write.site, write.site.statement) for write in changes if write in skipped)
+def _effects(layout: Layout, reads: list[Read], changes: list[Write]) -> Iterator[SideEffect]:
+    skipped = {write for write in changes if _can_be_skipped(layout, write)}
+    yield from ((write.site, write.site.statement, Once.ASSIGNMENT) for write in changes if write in skipped)
     skipped_statements = {write.site.statement for write in skipped}
     of_tensors = {read.expr for read in reads if layout.is_symbolic(read.value, read.time)}
     for read in reads:
         is_stale = _is_from_outside(layout, read) or not skipped.isdisjoint(read.writes)
         if is_stale and read.site.statement not in skipped_statements:
-            yield read.site, _kept_part(read, read.expr in of_tensors)
+            yield read.site, _kept_part(read, read.expr in of_tensors), Once.READ
 
 
-def _can_be_skipped(write: Write) -> bool:
+def _can_be_skipped(layout: Layout, write: Write) -> bool:
     """An assignment of plain Python that does nothing else."""
     site = write.site
     is_assignment = isinstance(site.statement, ast.Assign | ast.AugAssign) and len(site.writes) == 1
     is_plain = not (site.nodes or site.callees or nodes_in(write.value))
-    draws = any(isinstance(node, ast.Call) for node, _ in site.side_effects)
-    return is_assignment and is_plain and not draws and write.target in walk(site.statement)
+    has_effect = site.side_effects or layout.mutations(site) != site.mutated
+    return is_assignment and is_plain and not has_effect and write.target in walk(site.statement)
 
 
 def _kept_part(read: Read, may_be_tensor: bool) -> ast.AST:

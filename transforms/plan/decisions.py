@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import enum
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -15,6 +16,17 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 # Leaving out one function may cure the refusals of others, so the first few are left out one by one.
 REFUSALS_ONE_BY_ONE = 3
+
+
+class Once(enum.Enum):
+    """What TF1 did once in model code, and a later trace must not do again."""
+
+    CALL = enum.auto()  # it gives its first result
+    ASSIGNMENT = enum.auto()  # it is skipped
+    READ = enum.auto()  # it gives what the first trace saw
+
+
+SideEffect = tuple[Site, ast.AST, Once]
 
 
 @dataclass
@@ -33,6 +45,7 @@ class Decisions:
     copied: set[ast.AST] = field(default_factory=set)  # plain statements that steps need too
     # Assignments such as `self.penalty = 0`, which helpers add tensors to, so each trace starts with them.
     restarted: set[ast.AST] = field(default_factory=set)
+    once: dict[SideEffect, None] = field(default_factory=dict)  # beside those that the analysis saw
     warnings: dict[ast.AST, Finding] = field(default_factory=dict)
     refused_runs: dict[ast.AST, Finding] = field(default_factory=dict)  # in functions that nothing calls
 
@@ -79,6 +92,13 @@ def each_of(decisions: Decisions, items: Iterable[_Item], work: Callable[[_Item]
 
 def unsupported_shape(site: Site, message: str, advice: str) -> Refusal:
     return Refusal(site, Code.UNSUPPORTED_SHAPE, message, advice)
+
+
+def do_once(decisions: Decisions, effects: Iterable[SideEffect]) -> None:
+    """Starts again with these among the side effects, unless they already are."""
+    if new := [effect for effect in effects if effect not in decisions.once]:
+        decisions.once |= dict.fromkeys(new)
+        raise Retry
 
 
 def decide(choices: set[ast.AST], node: ast.AST) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from transforms.analysis.facts import Site, Write
 from transforms.analysis.values import Creates, Node, Role, Value, has_role, input_list_of, nodes_in, upstream
-from transforms.plan.decisions import Retry, Scattered, decide, each_of, unsupported_shape
+from transforms.plan.decisions import Once, Scattered, decide, do_once, each_of, unsupported_shape
 from transforms.plan.units import Layout, Occurrence, Unit, has_jump
 from transforms.syntax import last_name
 
@@ -135,7 +135,8 @@ def _only_steps_read(layout: Layout, write: Write) -> bool:
 def _pull_in_containers(layout: Layout, unit: Unit) -> None:
     """A container that a step fills has to be made anew, and filled in full, on each trace."""
     for occurrence in unit.occurrences:
-        filled = [value for site in occurrence.sites if not site.frame.detached for value, _ in site.mutated]
+        sites = (site for site in occurrence.sites if not site.frame.detached)
+        filled = [value for site in sites for value, _ in layout.mutations(site)]
         for read in occurrence.reads:
             if layout.step_occurrence(read.value.site) and read.value in layout.mutators:
                 filled.append(read.value)
@@ -156,10 +157,7 @@ def _take_settings_once(layout: Layout, container: Value, occurrence: Occurrence
     changes = [(site, expr) for site, expr in layout.mutators[container] if site in occurrence.sites]
     pops = [(s, e) for s, e in changes if isinstance(e, ast.Call) and last_name(e.func) == "pop"]
     if pops and pops == changes and not layout.step_occurrence(container.site):
-        for site, call in pops:
-            site.mutated.remove((container, call))
-            site.side_effects.append((call, None))
-        raise Retry
+        do_once(layout.decisions, ((site, call, Once.CALL) for site, call in pops))
 
 
 def _move_or_open(layout: Layout, site: Site, needed_by: Occurrence) -> None:

@@ -260,8 +260,9 @@ def _feeds(run: Run, fetched: list[Node], picks: Picks) -> list[Feed]:
 
 def _is_never_set(value: object) -> bool:
     """An attribute of one of the program's own objects, which nothing had assigned when it was read."""
-    owner = value.receiver if isinstance(value, Method) else None
-    if not isinstance(owner, Instance) or not isinstance(value, Method) or value.name in owner.attributes:
+    if not isinstance(value, Method):
+        return False
+    if not isinstance(owner := value.receiver, Instance) or value.name in owner.attributes:
         return False
     is_own = all(base.name == "builtins.object" for base in owner.cls.external_bases())
     return is_own and all("__getattr__" not in cls.attributes for cls in owner.cls.lineage())

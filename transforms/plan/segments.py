@@ -136,7 +136,7 @@ class Segmenter:
                     box(inner) for inner in contents(read.value, read.time) if inner in layout.mutators
                 )
             writes.update(key(write.slot) for write in occurrence.writes)
-            writes.update(box(value) for site in occurrence.sites for value, _ in site.mutated)
+            writes.update(box(value) for site in occurrence.sites for value, _ in layout.mutations(site))
         edges = (source for node in unit.nodes for source in (*node.inputs, *node.members, *node.traced_with))
         sources = {found.unit for source in edges if (found := layout.step_occurrence(source.site))}
         effects = [node for node in unit.nodes if node.is_effect]

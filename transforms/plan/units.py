@@ -25,7 +25,7 @@ from transforms.analysis.values import (
     has_role,
 )
 from transforms.editing import blocks_of
-from transforms.plan.decisions import Decisions, unsupported_shape
+from transforms.plan.decisions import Decisions, Once, SideEffect, unsupported_shape
 from transforms.plan.openness import find_open_code
 from transforms.syntax import nodes_of_scope, statements_below, walk
 
@@ -70,6 +70,7 @@ class Occurrence:
 
     unit: Unit
     sites: list[Site]
+    decided_effects: list[SideEffect] = field(default_factory=list)
 
     @property
     def site(self) -> Site:
@@ -84,12 +85,13 @@ class Occurrence:
         return (node for site in self.sites for node in site.nodes)
 
     @property
-    def side_effects(self) -> Iterator[tuple[Site, ast.AST]]:
+    def side_effects(self) -> Iterator[SideEffect]:
         """A draw from a generator that the unit itself seeds comes out the same each time, and is not one."""
         for site in self.sites:
             for call, generator in site.side_effects:
                 if generator is None or generator.site not in self.sites:
-                    yield site, call
+                    yield site, call, Once.CALL
+        yield from self.decided_effects
 
     @property
     def reads(self) -> Iterator[Read]:
@@ -110,12 +112,24 @@ class Layout:
         self._keep_ops_that_stand_for_tensors()
         self.open, self.holds_root = find_open_code(facts, decisions)
         self._cut_into_units()
+        for effect in decisions.once:
+            if occurrence := self.occurrence(effect[0]):
+                occurrence.decided_effects.append(effect)
+
+    def mutations(self, site: Site) -> list[tuple[Value, ast.AST]]:
+        """Less those that happen once, like a print."""
+        once = self.decisions.once
+        return (
+            [each for each in site.mutated if (site, each[1], Once.CALL) not in once]
+            if once
+            else site.mutated
+        )
 
     @functools.cached_property
     def mutators(self) -> dict[Value, list[tuple[Site, ast.AST]]]:
         found = defaultdict(list)
         for site in self.facts.sites:
-            for value, expr in site.mutated:
+            for value, expr in self.mutations(site):
                 found[value].append((site, expr))
         return found
 
