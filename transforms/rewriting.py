@@ -18,6 +18,7 @@ from transforms.left_out import LeftOut
 from transforms.options import FAITHFUL, Options
 from transforms.passes import (
     canned,
+    collected_assignments,
     contrib,
     control_dependencies,
     custom_optimizers,
@@ -91,6 +92,7 @@ _PREPARATIONS = (
     feed_forms.gather_placeholders,
     feed_forms.write_keys_out,
     fetched_names.fetch_what_is_named,
+    collected_assignments.collect_pairs,
     fetch_variables.inline_fetch_variables,
     fetch_variables.run_lists_at_once,
     fetch_variables.run_initializers_apart,

@@ -243,6 +243,7 @@ def _comprehension(
     machine: Machine, expr: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 ) -> Value:
     result = machine.container("dict" if isinstance(expr, ast.DictComp) else "list")
+    is_for_names = _gives_each_a_name(machine, expr)
     makes_inputs = isinstance(expr, ast.ListComp) and _is_placeholder_call(expr.elt)
 
     def each(generators: list[ast.comprehension]) -> Iterator[None]:
@@ -251,6 +252,7 @@ def _comprehension(
             return
         source = machine.evaluate(generators[0].iter)
         known = None if makes_inputs else iterations(machine, source)
+        known = (is_for_names and containers.elements(machine, source)) or known
         if known is None or generators[0].ifs:
             result.exact_until = 0
         for element in known or [containers.any_element(machine, source, generators[0].iter)]:
@@ -272,11 +274,25 @@ def _comprehension(
         else:
             containers.add(machine, result, [machine.evaluate(expr.elt)])
     machine.temporaries = outer
-    inputs = result.items[0].value if makes_inputs else None
+    inputs = result.items[0].value if makes_inputs and not result.is_exact() else None
     if isinstance(inputs, Node) and inputs.role is Role.INPUT:
         inputs.is_input_list = True
         return inputs
     return result
+
+
+def _gives_each_a_name(
+    machine: Machine, expr: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+) -> bool:
+    """Whether it makes placeholders for `x, y = [...]`, also by way of `x, y = make(...)`."""
+    if isinstance(expr, ast.DictComp) or not isinstance(expr.elt, ast.Call):
+        return False
+    frame = machine.frame
+    user = frame.module.parents[expr]
+    if isinstance(user, ast.Return) and frame.call and frame.caller:
+        user = frame.caller.frame.module.parents[frame.call]
+    is_unpacked = isinstance(user, ast.Assign) and isinstance(user.targets[0], ast.Tuple | ast.List)
+    return is_unpacked and "placeholder" in last_name(expr.elt.func)
 
 
 def _is_placeholder_call(expr: ast.expr) -> bool:

@@ -6,11 +6,14 @@ import ast
 import functools
 from collections.abc import Mapping
 
+from transforms import naming
+from transforms.analysis.facts import Run
 from transforms.analysis.sessions import argument
 from transforms.analysis.tensorflow import literal_default
 from transforms.analysis.values import Node, Role, Value, has_role, nodes_in
 from transforms.api import all_rows
 from transforms.api.structure import MONITORED_SESSION
+from transforms.editing import Editor
 from transforms.passes.context import Context
 from transforms.plan.needs import WITH_DEFAULT
 from transforms.plan.planner import FED_STATE, Plan
@@ -21,6 +24,7 @@ from transforms.rendering import Renderer, filled
 from transforms.syntax import (
     has_calls,
     receiver_of,
+    walk,
 )
 
 
@@ -169,7 +173,27 @@ def _read_in_place(context: Context, request: Request) -> None:
     assert expr
     if request.form is Form.DISCARDED and not has_calls(expr):
         editor.delete(editor.module.statement_of(run.call))
+    elif request.form is Form.DISCARDED and isinstance(expr, ast.ListComp) and _can_be_loop(run, editor):
+        editor.rewrites[run.site.statement] = functools.partial(_as_loop, expr)
     elif request.form is Form.DISCARDED:
         editor.rewrites[run.call] = filled("{}", expr)
     else:
         editor.rewrites[run.call] = lambda render: numpy_value(render, Fetch(expr, run.fetch))
+
+
+def _can_be_loop(run: Run, editor: Editor) -> bool:
+    """Whether a comprehension's variables, which a loop leaves behind, mean nothing else in its function."""
+    match run.fetch_expr:
+        case ast.ListComp(_, [ast.comprehension(target, _, [])]) if editor.owns_lines(run.site.statement):
+            own, names = set(walk(run.fetch_expr)), naming.variables(target)
+            others = (node for node in walk(run.site.frame.node) if node not in own)
+            return names.isdisjoint(
+                getattr(node, "id", None) or getattr(node, "arg", None) for node in others
+            )
+    return False
+
+
+def _as_loop(comprehension: ast.ListComp, render: Renderer) -> str:
+    [loop] = comprehension.generators
+    source, body = (render.expression(part, comprehension) for part in (loop.iter, comprehension.elt))
+    return f"for {render(loop.target)} in {source}:\n" + render.editor.indented(f"{body}\n")

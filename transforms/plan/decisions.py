@@ -42,6 +42,7 @@ class Decisions:
     own_switch: set[ast.AST] = field(default_factory=set)  # those that cannot share it with the others
     if_used: set[ast.AST] = field(default_factory=set)  # batch norms that update only if their output is used
     replaced: set[ast.AST] = field(default_factory=set)  # tensors that a fed value may take the place of
+    keyed_by_id: set[ast.AST] = field(default_factory=set)  # keys of a feed dict whose inputs have one name
     copied: set[ast.AST] = field(default_factory=set)  # plain statements that steps need too
     # Assignments such as `self.penalty = 0`, which helpers add tensors to, so each trace starts with them.
     restarted: set[ast.AST] = field(default_factory=set)
@@ -101,8 +102,8 @@ def do_once(decisions: Decisions, effects: Iterable[SideEffect]) -> None:
         raise Retry
 
 
-def decide(choices: set[ast.AST], node: ast.AST) -> None:
-    """Starts again with `node` among the choices, unless it already is."""
-    if node not in choices:
-        choices.add(node)
+def decide(choices: set[ast.AST], *nodes: ast.AST) -> None:
+    """Starts again with the nodes among the choices, unless they already are."""
+    if not choices.issuperset(nodes):
+        choices.update(nodes)
         raise Retry

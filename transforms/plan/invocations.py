@@ -23,7 +23,7 @@ from transforms.analysis.values import (
     picked,
 )
 from transforms.findings import Code
-from transforms.plan.decisions import Refusal
+from transforms.plan.decisions import Refusal, decide
 from transforms.plan.links import Link, Linker
 from transforms.plan.needs import Slicer, check_effects
 from transforms.plan.requests import Feed, Form, Request, with_picks
@@ -140,6 +140,8 @@ def is_merged_summary(value: Value) -> bool:
 def choose_parameters(layout: Layout, invocations: list[Invocation]) -> None:
     """A step takes the fed values that it needs, and those that the call cannot leave out."""
     names = _parameter_names(layout, [feed for i in invocations for feed in i.request.feeds], invocations[0])
+    for invocation in invocations:
+        names |= _names_by_owner(layout, invocation.request)
     needed = {names[f] for i in invocations for f in i.request.feeds if i.needs.inputs.intersection(f.nodes)}
     for invocation in invocations:
         run = invocation.request.run
@@ -149,15 +151,8 @@ def choose_parameters(layout: Layout, invocations: list[Invocation]) -> None:
             if feed.is_by_id and not isinstance(run.feed_expr, ast.Name | ast.Attribute):
                 message = "the keys of this feed dict are picked while the program runs"
                 raise Refusal(run.site, Code.UNRESOLVED_FEED, message, "assign the dict to a variable first")
-            is_literal = isinstance(run.feed_expr, ast.Dict)
             if name in needed or not _can_leave_out(run, [item.key_expr for item in feed.items]):
-                if name in taken and not is_literal and not feed.is_by_id:
-                    raise Refusal(
-                        run.site,
-                        Code.UNRESOLVED_FEED,
-                        f"two inputs of this call are both named {name}",
-                        "write the feed dict in the call",
-                    )
+                _keep_keys_apart(layout, invocation.request, feed)
                 if not feed.is_sure and not has_role(feed.key, Role.INPUT):
                     raise Refusal(
                         run.site,
@@ -178,6 +173,25 @@ def choose_parameters(layout: Layout, invocations: list[Invocation]) -> None:
             )
 
 
+def _keep_keys_apart(layout: Layout, request: Request, feed: Feed) -> None:
+    """A dict that is keyed by the names of its inputs cannot hold two of one name."""
+    run, alike = request.run, _namesakes(layout, request.feeds, feed)
+    if isinstance(run.feed_expr, ast.Dict) or feed.is_by_id or sum(not each.is_by_id for each in alike) < 2:
+        return
+    if isinstance(run.feed_expr, ast.Name | ast.Attribute) and all(
+        has_role(f.key, Role.INPUT) for f in alike
+    ):
+        keys = (item.key_expr for each in alike for item in each.items)
+        decide(layout.decisions.keyed_by_id, *filter(None, keys))
+    message = f"two inputs of this call are both named {input_name(layout, feed.key)}"
+    raise Refusal(run.site, Code.UNRESOLVED_FEED, message, "write the feed dict in the call")
+
+
+def _namesakes(layout: Layout, feeds: list[Feed], feed: Feed) -> list[Feed]:
+    name = input_name(layout, feed.key)
+    return [other for other in feeds if input_name(layout, other.key) == name]
+
+
 def _parameter_names(layout: Layout, feeds: list[Feed], invocation: Invocation) -> dict[Feed, str]:
     """A key in the call that stands for now one input, now another, gives its own name to both."""
     names = {feed: input_name(layout, feed.key) for feed in feeds}
@@ -186,6 +200,23 @@ def _parameter_names(layout: Layout, feeds: list[Feed], invocation: Invocation) 
         alike = [feed for feed in feeds if any(item.key_expr is key for item in feed.items)]
         if len({names[feed] for feed in alike}) > 1:
             names |= dict.fromkeys(alike, naming.name_of(key, "inputs"))
+    return names
+
+
+def _names_by_owner(layout: Layout, request: Request) -> dict[Feed, str]:
+    """`actor_states` and `critic_states`, for the keys `actor.states` and `critic.states`."""
+    names = {}
+    for feed in request.feeds:
+        key = feed.items[-1].key_expr if feed.items else None
+        is_spelled_out = feed.is_by_id or isinstance(request.run.feed_expr, ast.Dict)
+        if (
+            is_spelled_out
+            and isinstance(key, ast.Attribute)
+            and (owner := naming.name_of(key.value)) != "self"
+        ):
+            others = (other for other in _namesakes(layout, request.feeds, feed) if other.items)
+            if any(other.items[-1].key_expr is not key for other in others):
+                names[feed] = f"{owner}_{input_name(layout, feed.key)}"
     return names
 
 

@@ -173,7 +173,10 @@ def _leave_run_out(facts: Facts, decisions: Decisions, refusal: Refusal) -> bool
 def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Plan:
     layout = Layout(facts, decisions)
     requests = read_requests(facts, [run for run in facts.runs if run.call not in decisions.refused_runs])
-    fed = {node for request in requests for feed in request.feeds for node in feed.nodes}
+    feeds = [feed for request in requests for feed in request.feeds]
+    for feed in feeds:
+        feed.is_by_id |= any(item.key_expr in decisions.keyed_by_id for item in feed.items)
+    fed = {node for feed in feeds for node in feed.nodes}
     eager = [r for r in requests if r.run.style in Style.EXPLICIT and runs_eagerly(r.run, r.nodes, fed)]
     find_moved_units(layout, fed, {node for request in eager for node in made_in_call(request.run)})
     linker = Linker(layout, dissolved)
