@@ -79,6 +79,14 @@ class Site:
     is_root: bool = False  # opens or runs a graph, or declares an input
     needs_variables: bool = False  # everything built before it must exist by now
 
+    def all_reads(self) -> list[Read]:
+        """With those by `getattr`, `hasattr` and `vars` of what was seen to be assigned."""
+        return (
+            self.reads + [read for read in self.blind_reads if read.writes]
+            if self.blind_reads
+            else self.reads
+        )
+
     def stack(self) -> Iterator[Site]:
         site: Site | None = self
         while site:

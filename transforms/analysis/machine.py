@@ -278,6 +278,10 @@ class Machine(abc.ABC):
             value = _UNSEEN.value if is_test else binding.value
             self.site.blind_reads.append(Read(self.site, expr, value, (owner, key), binding.writes))
 
+    def note_all_read(self, owner: Value, expr: ast.AST) -> None:
+        for key in owner.attributes:
+            self.note_blind_read(owner, key, expr)
+
     @contextlib.contextmanager
     def guarded(self, guard: Guard) -> Iterator[None]:
         outer = self.guards

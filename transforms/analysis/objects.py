@@ -85,7 +85,10 @@ def attribute(
             index = fields.index(name)
             return machine.load(value, index, Binding(value.items[index].value), expr)
         if name in ("__class__", "__dict__"):
-            return cls if name == "__class__" else _as_dict(machine, value.attributes)
+            if name == "__class__":
+                return cls
+            machine.note_all_read(value, expr)
+            return _as_dict(machine, value.attributes)
         if found := _inherited(machine, value, cls.lineage(), name, expr):
             return found
     if isinstance(value, Container) and _may_be_its_item(value) and name not in containers.METHODS:

@@ -27,6 +27,7 @@ from transforms.analysis.values import (
     nodes_in,
     tick,
 )
+from transforms.syntax import start_of
 
 _MAX_UNROLLED_RANGE = 4
 # These tell something about their argument without holding on to it.
@@ -188,6 +189,9 @@ def _call_on_first(machine: Machine, name: str, args: list[Value], expr: ast.AST
         if name == "hasattr" and isinstance(args[-1], Const):
             machine.note_blind_read(first, str(args[-1].value), expr, is_test=True)
         return _test(machine, name, args)
+    if name == "vars" and isinstance(first, Instance):
+        machine.note_all_read(first, expr)
+        return machine.opaque(binding.value for binding in first.attributes.values())
     if name in ("copy.copy", "copy.deepcopy") and isinstance(first, Container):
         return containers.call_method(machine, first, "copy", Arguments(), expr)
     if name in ("getattr", "setattr") and len(args) > 1:
@@ -215,6 +219,8 @@ def _by_name(machine: Machine, name: str, args: list[Value], expr: ast.AST) -> V
         machine.note_blind_read(owner, key.value, expr)
         return machine.choice([machine.attribute(owner, key.value, expr), *args[2:]], tick())
     if name == "setattr":
+        if isinstance(owner, Instance) and len(args) == 3:  # so that a computed `getattr` may find it
+            machine.store(owner, f"<set in line {start_of(expr)[0]}>", args[2], expr)
         return call_unknown(machine, Arguments(args), expr, name)
     from_module = machine.attribute(owner, "__dict__", expr)
     return containers.subscript(machine, from_module, key, expr)

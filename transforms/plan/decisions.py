@@ -42,6 +42,8 @@ class Decisions:
     own_switch: set[ast.AST] = field(default_factory=set)  # those that cannot share it with the others
     if_used: set[ast.AST] = field(default_factory=set)  # batch norms that update only if their output is used
     replaced: set[ast.AST] = field(default_factory=set)  # tensors that a fed value may take the place of
+    pinned: set[str] = field(default_factory=set)  # attributes that steps must not turn into locals
+    passed: set[ast.AST] = field(default_factory=set)  # expressions that read now a tensor, now a plain value
     keyed_by_id: set[ast.AST] = field(default_factory=set)  # keys of a feed dict whose inputs have one name
     copied: set[ast.AST] = field(default_factory=set)  # plain statements that steps need too
     # Assignments such as `self.penalty = 0`, which helpers add tensors to, so each trace starts with them.
@@ -102,7 +104,7 @@ def do_once(decisions: Decisions, effects: Iterable[SideEffect]) -> None:
         raise Retry
 
 
-def decide(choices: set[ast.AST], *nodes: ast.AST) -> None:
+def decide(choices: set[_Item], *nodes: _Item) -> None:
     """Starts again with the nodes among the choices, unless they already are."""
     if not choices.issuperset(nodes):
         choices.update(nodes)

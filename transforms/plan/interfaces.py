@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 from transforms import naming
 from transforms.analysis.facts import Frame, Read, Scope, Write
-from transforms.analysis.values import Node, Role, has_role
+from transforms.analysis.values import Node, Role, has_role, is_none
 from transforms.plan.access import Definition
+from transforms.plan.decisions import decide
 from transforms.plan.links import Link, Linker, Use, holder_of, leaves_no_value
 from transforms.plan.segments import Segment, Segmenter
 from transforms.plan.units import Occurrence, Unit
@@ -50,6 +51,24 @@ class Interfaces:
             interface.inputs += dict.fromkeys(self.switched(segment.nodes).values())
             interface.inputs += dict.fromkeys(self.replaced(segment.nodes).values())
             self._find_captures(segment, interface)
+        self._pass_plain_values_too()
+
+    def _pass_plain_values_too(self) -> None:
+        """An expression that became a parameter is one wherever it runs, also where it read no tensor."""
+        occurrences = [o for segment in self.of for unit in segment.units for o in unit.occurrences]
+        uses = [use for occurrence in occurrences for use in self.linker.uses(occurrence)]
+        passed = {
+            use.read.expr for use in uses if not (self.is_pinned(use) or leaves_no_value(use.link.value))
+        }
+        linked = {use.read for use in uses}
+        for occurrence in occurrences:
+            for read in occurrence.reads:
+                is_plain = read not in linked and not self.linker.is_own(read, occurrence)
+                if read.expr in passed and is_plain and not is_none(read.value):
+                    if isinstance(read.expr, ast.Attribute):
+                        decide(self.layout.decisions.pinned, read.expr.attr)
+                    decide(self.layout.decisions.passed, read.expr)
+                    raise self.linker.ambiguous(read)
 
     def replaced(self, nodes: list[Node]) -> dict[Node, str]:
         """The tensors that a step may be given in place of computing them, and the parameter for each."""
@@ -132,6 +151,7 @@ class Interfaces:
 
     def _add_occurrence(self, segment: Segment, interface: Interface, occurrence: Occurrence) -> None:
         spellings = interface.spellings[occurrence.unit]
+        by_read: dict[Read, str] = {}
         for write in occurrence.writes:
             if write.site.frame is occurrence.frame and self._becomes_local(write):
                 spellings[write.target] = self.name_of(write)
@@ -140,20 +160,29 @@ class Interfaces:
                         self.layout.occurrence(read.site) is occurrence
                         and read.site.frame is occurrence.frame
                     ):
-                        spellings[read.expr] = self.name_of(write)
+                        spellings[read.expr] = by_read[read] = self.name_of(write)
         for use in self.linker.uses(occurrence):
             expr = use.read.expr
             if self.takes(segment, occurrence, use):
-                spellings[expr] = name = self.input_name(occurrence, use)
+                spellings[expr] = by_read[use.read] = name = self.input_name(occurrence, use)
                 if name not in interface.inputs:
                     interface.inputs.append(name)
                     interface.fed_at[name] = use.link.value.time * has_role(use.link.value, Role.INPUT)
                 self.require(use.link)
             elif leaves_no_value(use.link.value):
-                spellings.setdefault(expr, "None")
+                by_read[use.read] = spellings.setdefault(expr, "None")
             elif not self.is_pinned(use):
-                spellings[expr] = self.name_of(use.link.writes[-1]) + use.link.path
+                spellings[expr] = by_read[use.read] = self.name_of(use.link.writes[-1]) + use.link.path
                 self.used.update(write.target for write in use.link.writes)
+        self._check_one_meaning(occurrence, by_read)
+
+    def _check_one_meaning(self, occurrence: Occurrence, spellings: dict[Read, str]) -> None:
+        """A loop or a helper may read several objects by one text, which gets only one new spelling."""
+        respelled = {read.expr: read for read in spellings}
+        for read in occurrence.reads:
+            other = respelled.get(read.expr)
+            if other and other.slot != read.slot and spellings.get(read) != spellings[other]:
+                raise self.linker.ambiguous(read)
 
     def _becomes_local(self, write: Write) -> bool:
         """An attribute that the steps keep in a local variable instead."""

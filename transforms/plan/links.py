@@ -50,6 +50,7 @@ class Link:
     parts: dict[object, Link] | None = None
     fillers: list[Occurrence] = field(default_factory=list)  # of a container
     optional_fillers: list[Occurrence] = field(default_factory=list)
+    is_plain: bool = False  # Python's own value, which stands where other executions have a tensor
 
     def walk(self) -> Iterator[Link]:
         yield self
@@ -92,7 +93,7 @@ def paths(
         ]
     elif isinstance(value, Instance):
         bound = ((name, _as_of(binding, time)) for name, binding in value.attributes.items())
-        steps = [(f".{name}", binding.value) for name, binding in bound if binding]
+        steps = [(f".{name}", binding.value) for name, binding in bound if binding and name.isidentifier()]
     for step, part in steps:
         if not isinstance(part, Const):
             yield from ((step + rest, inner) for rest, inner in paths(part, time, depth - 1, picks))
@@ -156,7 +157,19 @@ class Linker:
                 use for site in occurrence.sites for use in self._uses_at(site, occurrence)
             ]
             self._uses[occurrence] += self._kept_if_unassigned(occurrence)
+            self._uses[occurrence] += [
+                Use(read, self.with_fillers(Link(read.value, provided), read.time, None), False)
+                for site in occurrence.sites
+                for read, provided in self._by_name_at(site)
+                if not self.is_own(read, occurrence)
+            ]
         return self._uses[occurrence]
+
+    def _by_name_at(self, site: Site) -> Iterator[tuple[Read, list[Write]]]:
+        """What `getattr` and the like read of the attributes that steps assign, which so stay in place."""
+        for read in site.blind_reads:
+            if provided := [write for write in read.writes if self.layout.step_occurrence(write.site)]:
+                yield read, sorted(provided, key=lambda write: write.time)
 
     def is_pinned(self, write: Write) -> bool:
         """An attribute or global that a helper sets. Steps keep it in its place rather than in a local."""
@@ -165,6 +178,13 @@ class Linker:
             owner is write.site.frame and owner.parent
         )
 
+    def ambiguous(self, read: Read) -> Refusal:
+        """One text reads several values, so no one local can stand for it. An attribute stays as it is."""
+        if isinstance(read.expr, ast.Attribute):
+            decide(self.layout.decisions.pinned, read.expr.attr)
+        message = f"{ast.unparse(read.expr)} stands for several different tensors in one statement"
+        return unsupported_shape(read.site, message, "pass each one to this function as an argument")
+
     def is_on_moved_object(self, write: Write) -> bool:
         owner = write.slot[0]
         return isinstance(owner, Value) and self.layout.is_moved(owner.site)
@@ -172,9 +192,10 @@ class Linker:
     @functools.cached_property
     def _pinned(self) -> set[tuple[bool, object]]:
         layout = self.layout
-        found = set()
+        found: set[tuple[bool, object]] = {(False, name) for name in layout.decisions.pinned}
         for site in layout.facts.sites:
             if occurrence := layout.step_occurrence(site):
+                found.update((False, read.slot[1]) for read, _ in self._by_name_at(site) if read.slot)
                 for write in site.writes:
                     owner, key = write.slot
                     if isinstance(owner, Frame):
@@ -199,7 +220,7 @@ class Linker:
             outer = by_expr.get(parent) if _inner_of(parent) is read.expr else None
             if read.expr in self.dissolved or inner in covered:
                 covered.add(read.expr)
-            elif self._is_own(read, occurrence):
+            elif self.is_own(read, occurrence):
                 if not isinstance(read.value, Instance) or self.layout.is_moved(read.value.site):
                     covered.add(read.expr)
             elif link := self._link_read(read, outer, occurrence):
@@ -207,7 +228,7 @@ class Linker:
                 in_helper = occurrence.unit.statement not in module.ancestors(read.expr)
                 yield Use(read, link, in_helper)
 
-    def _is_own(self, read: Read, occurrence: Occurrence) -> bool:
+    def is_own(self, read: Read, occurrence: Occurrence) -> bool:
         if read.writes:
             return all(self.layout.occurrence(write.site) is occurrence for write in read.writes)
         owner = read.slot[0] if read.slot else None
@@ -221,7 +242,7 @@ class Linker:
         )
         if provided and leaves_no_value(read.value):
             return Link(read.value)
-        if provided and self._is_built_earlier(read, provided, occurrence):
+        if provided and (self._is_in_closure(read) or self._is_built_earlier(read, provided, occurrence)):
             return None
         if provided:
             return self.with_fillers(Link(read.value, provided), read.time, outer)
@@ -235,7 +256,12 @@ class Linker:
             layout.is_symbolic(value, read.time) and not (outer and isinstance(value, Container))
         ):
             return self.by_value(value, read.time, read.site, outer)
-        return None
+        return Link(value, is_plain=True) if read.expr in layout.decisions.passed else None
+
+    def _is_in_closure(self, read: Read) -> bool:
+        """A function that a helper made in this trace still sees that helper's variables."""
+        owner = read.slot and read.slot[0]
+        return isinstance(owner, Frame) and not self.layout.outlasts_steps(owner)
 
     def _is_built_earlier(self, read: Read, provided: list[Write], occurrence: Occurrence) -> bool:
         """Variables that another function's steps create are kept from its build, not created again."""

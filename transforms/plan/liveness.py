@@ -62,7 +62,7 @@ class Liveness:
         """Assignment targets and parameters. Most library modules never ask."""
         for site in self.facts.sites:
             occurrence = self.layout.step_occurrence(site)
-            for read in site.reads:
+            for read in site.all_reads():
                 if read.expr not in self._consumed:
                     self._sort(occurrence, read)
         for target in self._kept:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import ast
 import functools
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -48,7 +49,8 @@ class Segment:
 
     @property
     def needs_building(self) -> bool:
-        return bool(self.creates & Creates.STATE) or any(unit.has_side_effects for unit in self.units)
+        is_noticed = any(unit.has_side_effects or unit.is_looked_for for unit in self.units)
+        return is_noticed or bool(self.creates & Creates.STATE)
 
     @property
     def nodes(self) -> list[Node]:
@@ -83,6 +85,14 @@ def is_plumbing(statement: ast.stmt) -> bool:
     )
 
 
+def _unit_sets(needs: Needs) -> list[frozenset[Unit]]:
+    """All that a step needs, and what it needs of each call: of a target network, say, only the output."""
+    by_frame: dict[Frame, set[Unit]] = defaultdict(set)
+    for occurrence in needs.occurrences:
+        by_frame[occurrence.frame].add(occurrence.unit)
+    return [frozenset().union(*by_frame.values()), *map(frozenset, by_frame.values())]
+
+
 class Segmenter:
     def __init__(self, layout: Layout, slices: Iterable[Needs]) -> None:
         self.layout = layout
@@ -90,8 +100,7 @@ class Segmenter:
         self.stops: dict[ast.stmt, Stop] = {}
         # The scope blocks between a unit and its stop.
         self.blocks_around: dict[Unit, tuple[ast.With, ...]] = {}
-        distinct = dict.fromkeys(frozenset(o.unit for o in needs.occurrences) for needs in slices)
-        self._slices = list(distinct)
+        self._slices = list(dict.fromkeys(units for needs in slices for units in _unit_sets(needs)))
         self._footprints: dict[Unit, Footprint] = {}
         self._after_gradients: set[Unit] = set()
         self._pending: list[Segment] = []

@@ -39,6 +39,7 @@ class Unit:
     occurrences: list[Occurrence] = field(default_factory=list)
     moved: bool = False  # builds the graph, so it leaves its place
     copied: bool = False  # only passes values along; steps get a copy, and it stays if other code needs it
+    is_looked_for: bool = False  # code outside the steps asks whether an attribute that it sets exists
 
     @property
     def in_steps(self) -> bool:
@@ -95,7 +96,7 @@ class Occurrence:
 
     @property
     def reads(self) -> Iterator[Read]:
-        return (read for site in self.sites for read in site.reads)
+        return (read for site in self.sites for read in site.all_reads())
 
     @property
     def writes(self) -> Iterator[Write]:

@@ -174,12 +174,7 @@ class Wiring:
                     if part.arguments.setdefault(name, text) == "None":
                         part.arguments[name] = text
                     if text not in (part.arguments[name], "None"):
-                        spelled = ast.unparse(use.read.expr)
-                        raise unsupported_shape(
-                            use.read.site,
-                            f"{spelled} stands for several different tensors in one statement",
-                            "pass each one to this function as an argument",
-                        )
+                        raise interfaces.linker.ambiguous(use.read)
         fixed = {TAPE: TAPE} | self._switches(part)
         for node, name in interfaces.replaced(part.nodes).items():
             if node in self._parameters:
@@ -271,6 +266,11 @@ class Wiring:
             if not others and node.name == WITH_DEFAULT and (default := literal_default(node.expr)):
                 return f"tf.constant({default.value!r})"
             return f"tf2_support.unfed({self._spec_of(self.place, value)})"
+        if link.is_plain:
+            if found := self.access.reach(self.place, value):
+                return found
+            message = "code that is given a tensor in one place is given a plain value in another"
+            raise unsupported_shape(value.site or self.place.site, message, "wrap that value in tf.constant")
         return "None"
 
     def _fall_back_on_input(self, value: Choice, link: Link) -> None:
