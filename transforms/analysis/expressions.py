@@ -244,6 +244,7 @@ def _comprehension(
 ) -> Value:
     result = machine.container("dict" if isinstance(expr, ast.DictComp) else "list")
     is_for_names = _gives_each_a_name(machine, expr)
+    result.is_iterator = isinstance(expr, ast.GeneratorExp)
     makes_inputs = isinstance(expr, ast.ListComp) and _is_placeholder_call(expr.elt)
 
     def each(generators: list[ast.comprehension]) -> Iterator[None]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from transforms.analysis.project import Module, Project
@@ -75,6 +75,7 @@ class Site:
     mutated: list[tuple[Value, ast.AST]] = field(default_factory=list)
     # Prints, draws with their generator, and the reads and assignments of state that the model changes.
     side_effects: list[tuple[ast.AST, Value | None]] = field(default_factory=list)
+    counts: Sequence[Slot | Value] = ()  # what it changes, in a call that counts as a side effect instead
     callees: list[Frame] = field(default_factory=list)
     is_root: bool = False  # opens or runs a graph, or declares an input
     needs_variables: bool = False  # everything built before it must exist by now

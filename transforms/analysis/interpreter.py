@@ -7,7 +7,7 @@ import contextlib
 import functools
 
 from transforms import api
-from transforms.analysis import containers, expressions, objects, scopes
+from transforms.analysis import containers, expressions, objects, outside, scopes
 from transforms.analysis.facts import Binding, Facts, Frame, Site
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.project import Module, per_module
@@ -85,7 +85,9 @@ class Interpreter(Machine):
         falls_through = self.block(frame, frame.node.body)
         self.guards = guards
         if frame.node in _generators(frame.module):
-            return self.container("list", frame.returned, exact=False)
+            yielded = self.container("list", frame.returned, exact=False)
+            yielded.is_iterator = True
+            return yielded
         results = frame.returned + ([self.const(None)] if falls_through else [])
         returns = (site for site in frame.sites if isinstance(site.statement, ast.Return))
         forks = (
@@ -203,6 +205,10 @@ class Interpreter(Machine):
             self.site.mutated.append((old, statement))
             containers.extend(self, old, operand, statement)
         else:
+            if isinstance(old, Container) and outside.is_array(old) and not nodes_in(operand):
+                self.site.mutated.append((old, statement))
+                self.assign(statement.target, old)
+                return
             result = expressions.binary(self, statement.op, old, operand, statement)
             self.assign(statement.target, self.opaque() if isinstance(result, Const) else result)
 

@@ -44,12 +44,23 @@ _SIDE_EFFECT = re.compile(
     r"builtins\.(print|next)$|(numpy\.)?random\.(?!RandomState$|Random$|default_rng$)|(absl\.)?logging\.|sys\.std"
     r"|os\.(mkdir|makedirs|remove|rename|rmdir|system|unlink)$|shutil\.(copy|move|rmtree)|numpy\.save"
 )
+_GIVING_ITERATORS = frozenset(
+    f"builtins.{name}" for name in ("enumerate", "filter", "iter", "map", "reversed", "zip")
+)
+_MAKES_ARRAY = re.compile(
+    r"numpy\.((zeros|ones|full|empty)(_like)?|(as)?array|arange|linspace|eye|identity|copy|tile)"
+)
 _DRAWS = frozenset(
     [
         *("rand", "randn", "randint", "random", "random_sample", "normal", "standard_normal", "uniform"),
         *("choice", "shuffle", "permutation", "binomial", "integers", "gauss", "rvs"),
     ]
 )
+
+
+def is_array(value: Container) -> bool:
+    """Whether it is sure to be one that `+=` changes in place."""
+    return bool(_MAKES_ARRAY.fullmatch(value.origin))
 
 
 def note_side_effect(machine: Machine, expr: ast.AST, generator: Value | None = None) -> None:
@@ -61,6 +72,8 @@ def call_external(machine: Machine, name: str, arguments: Arguments, expr: ast.A
     if _SIDE_EFFECT.match(name):
         note_side_effect(machine, expr)
     if (result := _call_known(machine, name.removeprefix("builtins."), arguments, expr)) is not None:
+        if isinstance(result, Container) and name in _GIVING_ITERATORS:
+            result.is_iterator = True
         return result
     if name.removeprefix("builtins.") in _DESCRIBERS or name.startswith(_DESCRIBING_MODULES):
         machine.inspect(*arguments.all())
@@ -192,6 +205,12 @@ def _call_on_first(machine: Machine, name: str, args: list[Value], expr: ast.AST
     if name == "vars" and isinstance(first, Instance):
         machine.note_all_read(first, expr)
         return machine.opaque(binding.value for binding in first.attributes.values())
+    if name == "copy.copy" and isinstance(first, Instance):
+        machine.note_all_read(first, expr)
+        twin = machine.made(Instance(first.cls))
+        for key, binding in first.attributes.items():
+            machine.store(twin, key, binding.value, expr)
+        return twin
     if name in ("copy.copy", "copy.deepcopy") and isinstance(first, Container):
         return containers.call_method(machine, first, "copy", Arguments(), expr)
     if name in ("getattr", "setattr") and len(args) > 1:

@@ -173,6 +173,7 @@ class Container(Value):
     cls: Class | None = None  # of a namedtuple
     literal: ast.expr | None = None  # the display that made it
     origin: str = ""  # the outside function that made it
+    is_iterator: bool = False  # a loop over it uses it up
     within: Container | None = None  # it stands for an unknown item of this one
 
     def items_at(self, time: int = FOREVER) -> list[Item]:

@@ -39,6 +39,8 @@ def keep_to_once(context: Context, plan: Plan) -> None:
             context.guard(site.frame.module, effect, constant("tf2_support.is_first_trace()"))
         elif kind is Once.READ:
             context.wrap(site.frame.module, effect, "tf2_support.as_first_traced({})")
+        elif kind is Once.COPY:
+            context.wrap(site.frame.module, effect, "tf2_support.as_first_traced({}, copied=True)")
         elif effect in context.editor(site).rewrites or not isinstance(effect, ast.Call):
             context.wrap(site.frame.module, effect, _AS_LAMBDA)
         else:

@@ -146,6 +146,7 @@ def _add_build(plan: Plan, inspected: set[Value], stop: Stop) -> None:
             if name == ast.unparse(link.writes[0].target)
         }
         bodies.append(wiring.body)
+        plan.note_trace(place, needs, stop)
         plan.builds[stop] = Build(merged(bodies, place), list(exports), exported)
 
 

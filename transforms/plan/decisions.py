@@ -24,6 +24,7 @@ class Once(enum.Enum):
     CALL = enum.auto()  # it gives its first result
     ASSIGNMENT = enum.auto()  # it is skipped
     READ = enum.auto()  # it gives what the first trace saw
+    COPY = enum.auto()  # the same, of what changes in place
 
 
 SideEffect = tuple[Site, ast.AST, Once]

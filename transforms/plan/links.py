@@ -33,6 +33,7 @@ from transforms.analysis.values import (
 )
 from transforms.plan.decisions import Refusal, decide, unsupported_shape
 from transforms.plan.units import Layout, Occurrence
+from transforms.syntax import walk
 
 _MAX_PATH = 4
 
@@ -108,6 +109,15 @@ def _as_of(binding: Binding | None, time: int) -> Binding | None:
 def _inner_of(expr: ast.AST | None) -> ast.expr | None:
     """`a` for `a.b` and for `a[b]`."""
     return expr.value if isinstance(expr, ast.Attribute | ast.Subscript) else None
+
+
+def _picks_its_owner(write: Write, occurrence: Occurrence) -> bool:
+    """As in `for net in nets: net.loss = ...`, where one local could not stand for all the attributes."""
+    if not isinstance(write.target, ast.Attribute):
+        return False
+    owner = walk(write.target.value)
+    assigned = {each.slot[1] for each in occurrence.writes if each.slot[0] is occurrence.frame}
+    return any(isinstance(node, ast.Name) and node.id in assigned for node in owner)
 
 
 def leaves_no_value(value: Value) -> bool:
@@ -206,6 +216,7 @@ class Linker:
                             and layout.occurrence(owner.site) is not occurrence
                         )
                         escapes |= site.frame is occurrence.frame and layout.is_moved(owner.site)
+                        escapes |= site.frame is occurrence.frame and _picks_its_owner(write, occurrence)
                     if escapes:
                         found.add((isinstance(owner, Frame), key))
         return found

@@ -225,4 +225,4 @@ def needs_real_value(layout: Layout, write: Write, inspected: set[Value]) -> boo
         if not isinstance(option, Const) or option.value is not None
     ]
     is_single = all(isinstance(option, Node) and option.role is not Role.VARIABLE for option in options)
-    return not is_single or not inspected.isdisjoint(options)
+    return not is_single or write in layout.tested_outside or not inspected.isdisjoint(options)

@@ -28,19 +28,6 @@ def find_moved_units(layout: Layout, fed: Iterable[Node], computed_in_place: set
     for statement, unit in layout.units.items():
         unit.moved |= statement in layout.decisions.restarted
     _spread(layout)
-    _note_what_is_looked_for(layout)
-
-
-def _note_what_is_looked_for(layout: Layout) -> None:
-    """`hasattr`, and `getattr` with a default, need the attribute itself. A trace in its place sets it."""
-    outside = (site for site in layout.facts.sites if site.blind_reads and not layout.is_moved(site))
-    for read in (read for site in outside for read in site.blind_reads):
-        call = read.expr
-        if isinstance(call, ast.Call) and (last_name(call.func) == "hasattr" or len(call.args) == 3):
-            for write in read.writes:
-                if occurrence := layout.step_occurrence(write.site):
-                    occurrence.unit.is_looked_for = True
-                    layout.decisions.pinned.add(str(write.slot[1]))
 
 
 def _move_if_it_builds(layout: Layout, eager: set[Node], unit: Unit) -> None:

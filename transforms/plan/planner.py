@@ -30,9 +30,12 @@ from transforms.plan.changing_state import note_changing_state
 from transforms.plan.decisions import REFUSALS_ONE_BY_ONE, Decisions, Refusal, Retry, Scattered, each_of
 from transforms.plan.interfaces import Interfaces
 from transforms.plan.invocations import choose_parameters, input_name, invoke, is_merged_summary, variants_of
+from transforms.plan.later_changes import keep_what_was_read
 from transforms.plan.links import Link, Linker, link_to_input
 from transforms.plan.liveness import Liveness
 from transforms.plan.moving import find_moved_units
+from transforms.plan.needs import Needs
+from transforms.plan.outside_tests import note_outside_tests
 from transforms.plan.requests import Fetch, Form, Request, made_in_call, read_requests, runs_eagerly
 from transforms.plan.routes import Route, Router
 from transforms.plan.segments import Segmenter, Stop
@@ -47,7 +50,7 @@ from transforms.plan.steps import (
     name_given_to,
     spell_structure,
 )
-from transforms.plan.units import Layout
+from transforms.plan.units import Layout, Occurrence
 from transforms.plan.wiring import Body, Wiring, merged
 from transforms.syntax import walk
 
@@ -72,6 +75,8 @@ class Plan:
     # How a run names the spec of a parameter, where it looks the value up by that.
     specs_at_runs: dict[tuple[ast.Call, str], str] = field(default_factory=dict)
     builds: dict[Stop, builds.Build] = field(default_factory=dict)
+    # When each step and build that holds the code is traced.
+    traced_at: dict[Occurrence, dict[Hashable, int]] = field(default_factory=lambda: defaultdict(dict))
     liveness: Liveness = field(init=False)
 
     @functools.cached_property
@@ -81,6 +86,10 @@ class Plan:
 
     def bodies(self) -> list[Body]:
         return [step.body for step in self.steps] + [build.body for build in self.builds.values()]
+
+    def note_trace(self, place: Place, needs: Needs, by: Step | Stop) -> None:
+        for occurrence in needs.occurrences:
+            self.traced_at[occurrence][by, place.time] = place.time
 
     def input_name(self, node: Value) -> str:
         return input_name(self.layout, node)
@@ -179,6 +188,7 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
     fed = {node for feed in feeds for node in feed.nodes}
     eager = [r for r in requests if r.run.style in Style.EXPLICIT and runs_eagerly(r.run, r.nodes, fed)]
     find_moved_units(layout, fed, {node for request in eager for node in made_in_call(request.run)})
+    note_outside_tests(layout)
     linker = Linker(layout, dissolved)
     note_changing_state(linker)
     in_place = set(eager)
@@ -231,6 +241,9 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
             if feed.is_by_id and (name := invocation.parameters.get(feed.key)):
                 plan.specs_at_runs[request.run.call, name] = plan.spec_of(place, feed.key)
     builds.add_builds(plan, lambda: _find_liveness(plan))
+    for invocation in invocations:
+        plan.note_trace(invocation.place, invocation.needs, invocation.step)
+    keep_what_was_read(linker, {occurrence: [*at.values()] for occurrence, at in plan.traced_at.items()})
     names.choose_inlined(plan)
     return plan
 

@@ -138,6 +138,7 @@ class Segmenter:
             return value.site and value.site.statement
 
         for occurrence in unit.occurrences:
+            reads.update(key(read.slot) for site in occurrence.sites for read in site.blind_reads)
             for read in occurrence.reads:
                 if read.slot and not isinstance(read.slot[0], Container):
                     reads.add(key(read.slot))

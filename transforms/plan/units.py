@@ -110,6 +110,7 @@ class Layout:
         self.units: dict[ast.stmt, Unit] = {}
         self._occurrence: dict[Site, Occurrence] = {}
         self.fed: set[Node] = set()
+        self.tested_outside: set[Write] = set()  # of what may be a tensor or None
         self._keep_ops_that_stand_for_tensors()
         self.open, self.holds_root = find_open_code(facts, decisions)
         self._cut_into_units()

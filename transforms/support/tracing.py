@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -63,8 +65,15 @@ def once(function: Callable[..., _Returned], /, *args: Any, **kwargs: Any) -> _R
     return recorded("a value computed once", call)
 
 
-def as_first_traced(value: _Returned) -> _Returned:
-    """What `value` was at this point in the first call of the enclosing shared function."""
+def as_first_traced(value: Any, copied: bool = False) -> Any:
+    """What `value` was at this point in the first call of the enclosing shared function.
+
+    `copied` is for what changes in place, or is used up.
+    """
+    if copied:
+        is_iterator = isinstance(value, Iterator)
+        first = recorded("a copy", lambda: itertools.tee(value, 1)[0] if is_iterator else copy.copy(value))
+        return copy.copy(first)
     return recorded("a value that the model changes", lambda: value)
 
 
