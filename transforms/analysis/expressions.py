@@ -197,6 +197,8 @@ def _call_method(machine: Machine, receiver: Value, name: str, arguments: Argume
             return sessions.evaluate(machine, receiver, arguments, expr)
         case Instance():
             return tensorflow.call_inherited(machine, receiver, name, arguments, expr)
+        case Method():
+            outside.note_change_of_member(machine, receiver, name, arguments, expr)
     machine.inspect(*arguments.all())
     return machine.opaque(node for node in nodes_in(*arguments.all()) if node.role is Role.TENSOR)
 

@@ -75,7 +75,8 @@ class Site:
     mutated: list[tuple[Value, ast.AST]] = field(default_factory=list)
     # Prints, draws with their generator, and the reads and assignments of state that the model changes.
     side_effects: list[tuple[ast.AST, Value | None]] = field(default_factory=list)
-    counts: Sequence[Slot | Value] = ()  # what it changes, in a call that counts as a side effect instead
+    # What it changes in a call that is not followed, or that counts as a side effect instead.
+    hidden_changes: Sequence[Slot | Value] = ()
     callees: list[Frame] = field(default_factory=list)
     is_root: bool = False  # opens or runs a graph, or declares an input
     needs_variables: bool = False  # everything built before it must exist by now

@@ -239,7 +239,7 @@ def call_function(machine: Machine, function: Function, arguments: Arguments, ca
     if call and _only_keeps_count(frame, arguments):
         outside.note_side_effect(machine, call)
         for site in frame.sites:
-            site.counts = [*(write.slot for write in site.writes), *(value for value, _ in site.mutated)]
+            site.hidden_changes = [*(w.slot for w in site.writes), *(value for value, _ in site.mutated)]
             site.mutated.clear()
             site.writes[:] = [write for write in site.writes if write.slot[0] is frame]
     return result

@@ -17,6 +17,7 @@ from transforms.analysis.values import (
     External,
     Function,
     Instance,
+    Method,
     Node,
     Package,
     Role,
@@ -50,6 +51,9 @@ _GIVING_ITERATORS = frozenset(
 _MAKES_ARRAY = re.compile(
     r"numpy\.((zeros|ones|full|empty)(_like)?|(as)?array|arange|linspace|eye|identity|copy|tile)"
 )
+_STREAM = re.compile(r"\.(open|StringIO|BytesIO|GFile|Open|deque)$")
+_MOVING_ON = frozenset({"read", "readline", "readlines", "write", "writelines", "popleft"})
+_CHANGING_SETTINGS = frozenset({"set_hparam", "del_hparam", "parse", "parse_json", "override_from_dict"})
 _DRAWS = frozenset(
     [
         *("rand", "randn", "randint", "random", "random_sample", "normal", "standard_normal", "uniform"),
@@ -71,6 +75,8 @@ def note_side_effect(machine: Machine, expr: ast.AST, generator: Value | None = 
 def call_external(machine: Machine, name: str, arguments: Arguments, expr: ast.AST) -> Value:
     if _SIDE_EFFECT.match(name):
         note_side_effect(machine, expr)
+    if name.endswith("random.shuffle"):
+        _note_hidden_change(machine, arguments.args[:1])
     if (result := _call_known(machine, name.removeprefix("builtins."), arguments, expr)) is not None:
         if isinstance(result, Container) and name in _GIVING_ITERATORS:
             result.is_iterator = True
@@ -85,12 +91,33 @@ def call_opaque_method(
     machine: Machine, receiver: Container, name: str, arguments: Arguments, expr: ast.AST
 ) -> Value:
     is_generator = receiver.origin.endswith(("RandomState", "Random", "default_rng"))
-    if name in _DRAWS or is_generator:
-        note_side_effect(machine, expr, receiver if is_generator else None)
+    has_position = is_generator or (name in _MOVING_ON and bool(_STREAM.search(receiver.origin)))
+    if name in _DRAWS or has_position:
+        note_side_effect(machine, expr, receiver if has_position else None)
+    if name == "shuffle":
+        _note_hidden_change(machine, arguments.args[:1])
+    elif name in _CHANGING_SETTINGS and receiver.origin.endswith("HParams"):
+        _note_hidden_change(machine, [receiver])
     if name == "format":
         machine.inspect(*arguments.all())
         return machine.opaque()
     return call_unknown(machine, arguments.with_spread(receiver), expr, "")
+
+
+def note_change_of_member(
+    machine: Machine, member: Method, name: str, arguments: Arguments, expr: ast.AST
+) -> None:
+    """`args.sizes.append(10)` changes a list that the analysis knows nothing of."""
+    if (
+        name in containers.CHANGERS
+        and isinstance(member.receiver, Container)
+        and not nodes_in(*arguments.all())
+    ):
+        note_side_effect(machine, expr, member.receiver)
+
+
+def _note_hidden_change(machine: Machine, values: list[Value]) -> None:
+    machine.site.hidden_changes = [*machine.site.hidden_changes, *values]
 
 
 def call_unknown(machine: Machine, arguments: Arguments, expr: ast.AST, origin: str) -> Value:

@@ -24,7 +24,7 @@ def note_changing_state(linker: Linker) -> None:
     sites = [site for site in sites if not site.frame.detached]
     writes: dict[Slot, list[Write]] = defaultdict(list)
     for write in (write for site in sites for write in site.writes):
-        if _outlasts_trace(linker, write):
+        if outlasts_trace(linker, write):
             writes[write.slot].append(write)
     reads: dict[Slot | None, list[Read]] = defaultdict(list)
     for read in (read for site in sites if writes for read in (*site.reads, *site.blind_reads)):
@@ -40,7 +40,7 @@ def note_changing_state(linker: Linker) -> None:
     do_once(layout.decisions, effects)
 
 
-def _outlasts_trace(linker: Linker, write: Write) -> bool:
+def outlasts_trace(linker: Linker, write: Write) -> bool:
     owner = write.slot[0]
     if not isinstance(write.target, ast.Name | ast.Attribute) or not linker.is_pinned(write):
         return False
@@ -82,7 +82,7 @@ def _restart_sum(layout: Layout, reads: list[Read]) -> None:
 
 
 def _effects(layout: Layout, reads: list[Read], changes: list[Write]) -> Iterator[SideEffect]:
-    skipped = {write for write in changes if _can_be_skipped(layout, write)}
+    skipped = {write for write in changes if can_be_skipped(layout, write)}
     yield from ((write.site, write.site.statement, Once.ASSIGNMENT) for write in changes if write in skipped)
     skipped_statements = {write.site.statement for write in skipped}
     of_tensors = {read.expr for read in reads if layout.is_symbolic(read.value, read.time)}
@@ -92,7 +92,7 @@ def _effects(layout: Layout, reads: list[Read], changes: list[Write]) -> Iterato
             yield read.site, _kept_part(read, read.expr in of_tensors), Once.READ
 
 
-def _can_be_skipped(layout: Layout, write: Write) -> bool:
+def can_be_skipped(layout: Layout, write: Write) -> bool:
     """An assignment of plain Python that does nothing else."""
     site = write.site
     is_assignment = isinstance(site.statement, ast.Assign | ast.AugAssign) and len(site.writes) == 1

@@ -7,12 +7,14 @@ TF1 took each value when it built the op. Such code is therefore traced first in
 from __future__ import annotations
 
 import ast
+import functools
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 
 from transforms.analysis import containers
 from transforms.analysis.facts import Frame, Read, Site
 from transforms.analysis.values import Container, Instance, Value, is_excluded, options_of
+from transforms.plan.changing_state import can_be_skipped, outlasts_trace
 from transforms.plan.decisions import Once, SideEffect, do_once, unsupported_shape
 from transforms.plan.links import Linker
 from transforms.plan.units import Occurrence
@@ -35,6 +37,10 @@ def keep_what_was_read(linker: Linker, traced_at: Mapping[Occurrence, list[int]]
                         name = ast.unparse(read.expr)
                         message = f"this changes {name}, from which line {read.expr.lineno} has built ops"
                         raise unsupported_shape(site, message, "change a copy instead")
+        for write in filter(functools.partial(outlasts_trace, linker), occurrence.writes):
+            later = (site for site, _ in changes.get(write.slot, ()))
+            if any(write.time < site.time < max(times) for site in later) and can_be_skipped(layout, write):
+                effects.append((write.site, write.site.statement, Once.ASSIGNMENT))
     do_once(layout.decisions, effects)
 
 
@@ -47,7 +53,7 @@ def _changes_outside_steps(linker: Linker) -> dict[Hashable, list[_Change]]:
                 found[write.slot].append((site, write.target))
             for value, expr in site.mutated:
                 found[value].append((site, expr))
-            for changed in site.counts:
+            for changed in site.hidden_changes:
                 found[changed].append((site, site.statement))
     return found
 

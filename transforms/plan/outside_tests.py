@@ -1,11 +1,19 @@
-"""Code outside the steps may ask whether a tensor was built, which only a trace in its place can tell."""
+"""What code outside the steps asks of model code, and only a trace in its place can tell."""
 
 from __future__ import annotations
 
 import ast
 
 from transforms.analysis.facts import Read, Write
-from transforms.analysis.values import Choice, Role, has_role, is_conditional, is_none, nodes_in, options_of
+from transforms.analysis.values import (
+    Choice,
+    Role,
+    has_role,
+    is_conditional,
+    is_none,
+    nodes_in,
+    options_of,
+)
 from transforms.plan.decisions import decide, unsupported_shape
 from transforms.plan.units import Layout, Occurrence
 from transforms.syntax import last_name
@@ -17,6 +25,11 @@ def note_outside_tests(layout: Layout) -> None:
         for write in read.writes:
             if occurrence := layout.step_occurrence(write.site):
                 _set_by_trace(layout, occurrence, write)
+    for read in (read for site in sites if not layout.step_occurrence(site) for read in site.reads):
+        for write in read.writes:
+            occurrence = layout.step_occurrence(write.site)
+            if occurrence and write.site.frame is not occurrence.frame and not nodes_in(write.value):
+                occurrence.unit.is_looked_for = True  # a helper leaves a plain value, such as its width
     tests = (read for site in sites if not layout.step_occurrence(site) for read in site.reads)
     tested = {node for read in tests if _tests_for_none(read) for node in nodes_in(read.value)}
     for unit in layout.units.values() if tested else ():

@@ -277,10 +277,11 @@ class Segmenter:
         if calls_open or jumps or any(site.needs_variables for site in sites):
             return True
         writes = self.footprint(unit).writes
+        has_effects = unit.has_side_effects or any(site.hidden_changes for site in sites)
         return any(
             writes & (self.footprint(pending).reads | self.footprint(pending).writes)
             or pending.creates & unit.creates & (Creates.ORDERED | Creates.UNNAMED)
-            or (pending.has_side_effects and unit.has_side_effects)
+            or (pending.has_side_effects and has_effects)
             for pending in self._pending_units()
         )
 

@@ -39,7 +39,7 @@ class Unit:
     occurrences: list[Occurrence] = field(default_factory=list)
     moved: bool = False  # builds the graph, so it leaves its place
     copied: bool = False  # only passes values along; steps get a copy, and it stays if other code needs it
-    is_looked_for: bool = False  # code outside the steps asks whether an attribute that it sets exists
+    is_looked_for: bool = False  # code outside the steps reads what only running it leaves behind
 
     @property
     def in_steps(self) -> bool:
