@@ -14,6 +14,7 @@ from transforms.analysis.values import (
     Choice,
     Const,
     Container,
+    Guard,
     Item,
     Node,
     Role,
@@ -192,13 +193,21 @@ def change_in_place(machine: Machine, node: Node, added: list[Value], expr: ast.
     return result
 
 
-def delete_item(machine: Machine, holder: Value, target: ast.Subscript) -> None:
+def delete_item(machine: Machine, holder: Value, key: Value, target: ast.Subscript) -> None:
     for option in options_of(holder):
         if isinstance(option, Node):
             change_in_place(machine, option, [], target)
         elif isinstance(option, Container):
             machine.site.mutated.append((option, target))
             add(machine, option, [], exact=False)
+            _may_lose(option, key)
+
+
+def _may_lose(container: Container, key: Value) -> None:
+    """An entry of a feed dict that is taken out again is there on some runs only."""
+    for item in container.items if isinstance(key, Node) else ():
+        if item.key is key:
+            item.guards = (*item.guards, Guard(tick(), True))
 
 
 def add(machine: Machine, container: Container, values: list[Value], exact: bool = True) -> None:
@@ -280,6 +289,8 @@ def call_method(
     elif name in (*_ADDERS, "update"):
         add(machine, container, arguments.all(), exact=False)
     elif name in _REARRANGERS:
+        for key in args[:1]:
+            _may_lose(container, key)
         add(machine, container, [], exact=False)
         return part_of(machine, container, [item.value for item in container.items] + args[1:], expr)
     else:

@@ -234,6 +234,7 @@ class Facts:
     control_blocks: list[ControlBlock] = field(default_factory=list)
     values: dict[ast.AST, list[tuple[Site, Value]]] = field(default_factory=lambda: defaultdict(list))
     tested: set[Value] = field(default_factory=set)  # used in a condition, or otherwise needed as an object
+    regularizers: set[Value] = field(default_factory=set)  # functions of the project that are given as such
     switched: set[ast.AST] = field(default_factory=set)  # `with` items and calls that name another graph
     branches: dict[ast.AST, set[bool]] = field(default_factory=lambda: defaultdict(set))
     decided: list[tuple[Site, ast.If | ast.IfExp]] = field(default_factory=list)

@@ -158,8 +158,8 @@ class Interpreter(Machine):
             case ast.Delete(targets):
                 for target in targets:
                     if isinstance(target, ast.Subscript):
-                        self.evaluate(target.slice)
-                        containers.delete_item(self, self.evaluate(target.value), target)
+                        key = self.evaluate(target.slice)
+                        containers.delete_item(self, self.evaluate(target.value), key, target)
                     else:
                         self.evaluate(target)
             case ast.Match(subject, cases):

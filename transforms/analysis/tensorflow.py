@@ -58,6 +58,9 @@ def call(machine: Machine, callee: External, arguments: Arguments, expr: ast.AST
     for value in arguments.all():
         if isinstance(value, Node) and value.role is Role.GRAPH and value.graph is not machine.graph:
             machine.facts.switched.add(expr)
+    for parameter in given:
+        if parameter.endswith("regularizer"):
+            machine.facts.regularizers.update(graphs.callbacks([given[parameter]]))
     if row.kind in _OPERATIONS:
         return _operation(machine, row, given, arguments, expr)
     match row.kind:

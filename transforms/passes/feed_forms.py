@@ -24,6 +24,8 @@ def gather_placeholders(context: Context) -> None:
         if isinstance(loop, ast.For) and (appending := _only_appended_by(context, loop, statement, call)):
             editor.replace(appending.args[0], editor.source(call))
             editor.replace(statement, editor.comment_lines(statement))
+        elif isinstance(loop, ast.For) and _loop_over_them_too(context, editor, loop, statement, call):
+            continue
         match statement:
             case ast.Expr(ast.Call(ast.Attribute(holder, "append"), [given])) if given is call:
                 pass
@@ -38,6 +40,37 @@ def gather_placeholders(context: Context) -> None:
             editor.delete(statement)
             if all(inner in editor.rewrites for inner in loop.body):
                 editor.replace(loop, editor.comment_lines(loop))
+
+
+def _loop_over_them_too(
+    context: Context, editor: Editor, loop: ast.For, statement: ast.stmt, call: ast.Call
+) -> bool:
+    """For `p = tf.placeholder(...)` and `inputs.append(p)`, where the rest of the loop uses `p` as well."""
+    match loop.body[loop.body.index(statement) :][:2] if statement in loop.body else []:
+        case [
+            ast.Assign([ast.Name(name)], made),
+            ast.Expr(ast.Call(ast.Attribute(holder, "append"), [ast.Name(item)])) as appending,
+        ] if made is call and item == name and len(loop.body) > 2:
+            pass
+        case _:
+            return False
+    rest = ast.For(loop.target, loop.iter, [s for s in loop.body if s is not statement], loop.orelse)
+    starts_empty = all(_starts_empty(site, held, appending) for site, held in context.facts.values[holder])
+    is_iterator = any(isinstance(v, Container) and v.is_iterator for v in context.facts.values_of(loop.iter))
+    is_used_up = is_iterator and not has_calls(loop.iter)
+    if is_used_up or not (starts_empty and _can_leave_loop(rest, appending, holder, call)):
+        return False
+    target, source, inputs = map(editor.source, (loop.target, loop.iter, holder))
+    spec = editor.dedented(editor.source(call), statement)
+    comments = editor.comment_lines(statement) + editor.comment_lines(appending)
+    editor.insert_before(loop, f"{comments}{inputs} = [{spec} for {target} in {source}]\n")
+    editor.replace(
+        loop.target, f"({target}), {name}" if isinstance(loop.target, ast.Tuple) else f"{target}, {name}"
+    )
+    editor.replace(loop.iter, f"zip({source}, {inputs})")
+    editor.delete(statement)
+    editor.delete(appending)
+    return True
 
 
 def _only_appended_by(

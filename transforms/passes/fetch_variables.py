@@ -142,6 +142,8 @@ def _inline(context: Context, editor: Editor, run: Run, variable: ast.Name) -> s
         inputs = {n for part in _inputs(statement, builders) for n in naming.variables(part)} - {name}
         if _may_change(editor, inputs, owner, statement, runs):
             raise _NotSimple
+    if any(_reads_what_changes(context, other, builders) for other in runs.values()):
+        raise _NotSimple
     for call, other in runs.items():
         _spell_out(editor, other, whole[call])
     for statement in statements:
@@ -190,6 +192,15 @@ def _may_change(
     own_targets = set() if loops else {n for call in calls for n in walk(module.statement_of(call))}
     stored = (n for n in walk(owner) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
     return any(n.id in names and first < editor.span(n)[0] < end and n not in own_targets for n in stored)
+
+
+def _reads_what_changes(context: Context, run: Run, builders: list[ast.stmt]) -> bool:
+    """Whether an attribute or item that was put into the list holds something else by the time of the run."""
+    sites = (site for site in run.site.frame.sites if site.statement in builders and site.time < run.time)
+    reads = [read for site in sites for read in site.reads if not isinstance(read.expr, ast.Name)]
+    first_read = {read.slot: read.time for read in reversed(reads)}
+    writes = (write for site in context.facts.sites for write in site.writes if write.slot in first_read)
+    return any(first_read[write.slot] < write.time < run.site.time for write in writes)
 
 
 def _inputs(statement: ast.stmt, builders: list[ast.stmt]) -> list[ast.AST]:

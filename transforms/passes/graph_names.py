@@ -110,6 +110,8 @@ def _names_an_op(context: Context, name: ast.expr) -> bool:
 
 
 def _is_text(context: Context, site: Site, expr: ast.expr) -> bool:
+    if nodes_in(*context.facts.values_of(expr)):  # such as `step + 1`
+        return False
     pattern = op_names.text_pattern(context.facts, site, expr)
     return pattern.strip(op_names.UNKNOWN) != "" and _NAME.fullmatch(pattern) is not None
 

@@ -31,7 +31,7 @@ class Identities:
 
     def rewrite(self, module: Module, node: ast.AST) -> None:
         editor = self._context.editors[module]
-        if node in editor.rewrites:
+        if node in editor.rewrites or node in self._context.handled:
             return
         match node:
             case ast.Compare(left, [ast.Eq() | ast.NotEq()], [right]):

@@ -68,14 +68,32 @@ def _rewrite_feed_keys(context: Context, plan: Plan) -> dict[ast.AST, str]:
 
 
 def _rewrite_look_ups(context: Context, plan: Plan, feeds: set[Value]) -> None:
-    """Later reads of a feed dict's entries use the new keys too."""
-    for site in context.facts.sites:
-        for read in site.reads:
-            if not (isinstance(read.expr, ast.Subscript) and read.slot and read.slot[0] in feeds):
+    """Later uses of a feed dict's entries take the new keys too."""
+    by_id = {
+        node for request in plan.requests for feed in request.feeds if feed.is_by_id for node in feed.nodes
+    }
+    for module in context.modules if feeds else ():
+        for holder, key in filter(None, map(_look_up, module.nodes_of(ast.Subscript, ast.Compare, ast.Call))):
+            held = (option for value in context.facts.values_of(holder) for option in options_of(value))
+            if feeds.isdisjoint(held) or not (inputs := nodes_in(*context.facts.values_of(key))):
                 continue
-            key = read.expr.slice
-            if nodes_in(*context.facts.values_of(key)) and (name := plan_names_key(plan, key)):
-                context.editor(site).replace(key, f'"{name}"')
+            if by_id.issuperset(inputs):
+                context.wrap(module, key, "id({})")
+            elif name := plan_names_key(plan, key):
+                context.editors[module].replace(key, f'"{name}"')
+            context.handled.add(module.parents[key])
+
+
+def _look_up(node: ast.AST) -> tuple[ast.expr, ast.expr] | None:
+    """The dict and the key."""
+    match node:
+        case (
+            ast.Subscript(holder, key, ast.Load() | ast.Del())
+            | ast.Compare(key, [ast.In() | ast.NotIn()], [holder])
+            | ast.Call(ast.Attribute(holder, "get" | "pop"), [key, *_])
+        ):
+            return holder, key
+    return None
 
 
 def _name_of_spec(key: ast.expr, render: Renderer) -> str:

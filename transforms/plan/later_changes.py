@@ -12,8 +12,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 
 from transforms.analysis import containers
-from transforms.analysis.facts import Frame, Read, Site
+from transforms.analysis.facts import Facts, Frame, Read, Site, Write
 from transforms.analysis.values import Container, Instance, Value, is_excluded, options_of
+from transforms.plan.access import Place
 from transforms.plan.changing_state import can_be_skipped, outlasts_trace
 from transforms.plan.decisions import Once, SideEffect, do_once, unsupported_shape
 from transforms.plan.links import Linker
@@ -23,25 +24,61 @@ from transforms.syntax import callee_of, last_name
 _Change = tuple[Site, ast.AST]
 
 
-def keep_what_was_read(linker: Linker, traced_at: Mapping[Occurrence, list[int]]) -> None:
+def keep_what_was_read(linker: Linker, traced_at: Mapping[Occurrence, list[Place]]) -> None:
     layout, changes = linker.layout, _changes_outside_steps(linker)
     effects: list[SideEffect] = []
-    for occurrence, times in traced_at.items():
+    for occurrence, places in traced_at.items():
+        is_repeated = len(places) > 1 or not set(places[0].site.loops) <= set(occurrence.site.loops)
         for read in _plain_reads(linker, occurrence):
-            if len(times) > 1 and _uses_up_iterator(linker, read):
+            if is_repeated and _uses_up_iterator(linker, read):
                 effects.append((read.site, read.expr, Once.COPY))
             for site, kind in _changes_to(linker, read, occurrence, changes):
-                if read.time < site.time < max(times) and not is_excluded(site.guards, read.site.guards):
+                if _comes_between(site, read, places):
                     effects.append(effect := (read.site, read.expr, kind))
-                    if effect in layout.decisions.once and site.time < min(times):
+                    if effect in layout.decisions.once and all(site.time < place.time for place in places):
                         name = ast.unparse(read.expr)
                         message = f"this changes {name}, from which line {read.expr.lineno} has built ops"
                         raise unsupported_shape(site, message, "change a copy instead")
         for write in filter(functools.partial(outlasts_trace, linker), occurrence.writes):
             later = (site for site, _ in changes.get(write.slot, ()))
-            if any(write.time < site.time < max(times) for site in later) and can_be_skipped(layout, write):
+            if any(_comes_between(site, write, places) for site in later) and can_be_skipped(layout, write):
                 effects.append((write.site, write.site.statement, Once.ASSIGNMENT))
     do_once(layout.decisions, effects)
+
+
+def check_regularizers(facts: Facts) -> None:
+    """TF1 called one when it made the variable. Now it is called when the losses are read."""
+    frames = [frame for frame in facts.frames if frame.function in facts.regularizers]
+    reads = [
+        read
+        for frame in frames
+        for site in frame.all_sites()
+        for read in site.reads
+        if read.value.time < frame.start and all(write.time < frame.start for write in read.writes)
+    ]
+    by_slot = {read.slot: read for read in reversed(reads)}
+    for write in (write for site in facts.sites if by_slot for write in site.writes):
+        if (read := by_slot.get(write.slot)) and (read.time < write.time or _is_set_each_turn(write, read)):
+            name = ast.unparse(read.expr)
+            message = (
+                f"a regularizer reads {name}, which line {write.site.statement.lineno} changes after its use"
+            )
+            raise unsupported_shape(read.site, message, f"give it {name} as the default of a parameter")
+
+
+def _is_set_each_turn(write: Write, read: Read) -> bool:
+    owner = write.slot[0]
+    made = owner.start if isinstance(owner, Frame) else owner.time
+    loops = (*write.site.loops, write.site)
+    return any(made < loop.time and loop in read.site.loops for loop in loops)
+
+
+def _comes_between(change: Site, use: Read | Write, traces: list[Place]) -> bool:
+    """Also if a trace comes first in a loop, and so after the change of the turn before."""
+    if change.time < use.time or is_excluded(change.guards, use.site.guards):
+        return False
+    loops = set(change.loops).difference(use.site.loops)
+    return any(change.time < place.time or not loops.isdisjoint(place.site.loops) for place in traces)
 
 
 def _changes_outside_steps(linker: Linker) -> dict[Hashable, list[_Change]]:

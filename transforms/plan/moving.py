@@ -28,6 +28,24 @@ def find_moved_units(layout: Layout, fed: Iterable[Node], computed_in_place: set
     for statement, unit in layout.units.items():
         unit.moved |= statement in layout.decisions.restarted
     _spread(layout)
+    _check_nothing_is_carried(layout)
+
+
+def _check_nothing_is_carried(layout: Layout) -> None:
+    """Each turn of a loop that stays defines its steps anew, and they start from what was there before it."""
+    looping = [o for unit in layout.units.values() if unit.moved for o in unit.occurrences if o.site.loops]
+    last = {write.slot: write for o in looping for write in o.writes if layout.is_symbolic(write.value)}
+    for occurrence in looping:
+        for read in occurrence.reads:
+            if not (read.writes and read.slot in last and read.time < (write := last[read.slot]).time):
+                continue
+            first_written = max(earlier.time for earlier in read.writes)
+            if any(first_written < loop.time and loop in write.site.loops for loop in occurrence.site.loops):
+                raise unsupported_shape(
+                    write.site,
+                    f"a loop that runs the graph builds on the {ast.unparse(read.expr)} of its last turn",
+                    "build the ops before the loop, and feed what changes",
+                )
 
 
 def _move_if_it_builds(layout: Layout, eager: set[Node], unit: Unit) -> None:

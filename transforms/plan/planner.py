@@ -30,7 +30,7 @@ from transforms.plan.changing_state import note_changing_state
 from transforms.plan.decisions import REFUSALS_ONE_BY_ONE, Decisions, Refusal, Retry, Scattered, each_of
 from transforms.plan.interfaces import Interfaces
 from transforms.plan.invocations import choose_parameters, input_name, invoke, is_merged_summary, variants_of
-from transforms.plan.later_changes import keep_what_was_read
+from transforms.plan.later_changes import check_regularizers, keep_what_was_read
 from transforms.plan.links import Link, Linker, link_to_input
 from transforms.plan.liveness import Liveness
 from transforms.plan.moving import find_moved_units
@@ -75,8 +75,8 @@ class Plan:
     # How a run names the spec of a parameter, where it looks the value up by that.
     specs_at_runs: dict[tuple[ast.Call, str], str] = field(default_factory=dict)
     builds: dict[Stop, builds.Build] = field(default_factory=dict)
-    # When each step and build that holds the code is traced.
-    traced_at: dict[Occurrence, dict[Hashable, int]] = field(default_factory=lambda: defaultdict(dict))
+    # Where each step and build that holds the code is traced.
+    traced_at: dict[Occurrence, dict[Hashable, Place]] = field(default_factory=lambda: defaultdict(dict))
     liveness: Liveness = field(init=False)
 
     @functools.cached_property
@@ -89,7 +89,7 @@ class Plan:
 
     def note_trace(self, place: Place, needs: Needs, by: Step | Stop) -> None:
         for occurrence in needs.occurrences:
-            self.traced_at[occurrence][by, place.time] = place.time
+            self.traced_at[occurrence][by, place.time] = place
 
     def input_name(self, node: Value) -> str:
         return input_name(self.layout, node)
@@ -189,6 +189,7 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
     eager = [r for r in requests if r.run.style in Style.EXPLICIT and runs_eagerly(r.run, r.nodes, fed)]
     find_moved_units(layout, fed, {node for request in eager for node in made_in_call(request.run)})
     note_outside_tests(layout)
+    check_regularizers(facts)
     linker = Linker(layout, dissolved)
     note_changing_state(linker)
     in_place = set(eager)

@@ -1,0 +1,48 @@
+"""Each op must get the Python values that it got in TF1, which gives the expected results."""
+
+from textwrap import dedent
+
+import pytest
+
+from tests import dataflow_programs as programs
+from tests.harness import assert_same_results, migrate_fully
+from tests.running import runner
+from tests.trees import write_tree
+from transforms.engine import migrate
+
+MIGRATING = programs.READING_SEVERAL | programs.BY_NAME | programs.CHANGED_LATER | programs.FEEDS
+REASONS = {
+    "grown_in_loop": "builds on the total of its last turn",
+    "fetched_attribute_is_replaced": "cannot be followed",
+    "regularizer_reads_changed_setting": "a regularizer reads config.k",
+    "regularizer_reads_loop_variable": "a regularizer reads k",
+}
+
+
+def sources_of(body):
+    return {"train.py": programs.START + dedent(body) + ("" if "RESULT" in body else programs.TRAINING)}
+
+
+@pytest.mark.parametrize("name", MIGRATING)
+def test_migration_prints_what_tf1_printed(name, tmp_path, tf1_python):
+    write_tree(tmp_path, sources := sources_of(MIGRATING[name]))
+    expected = runner(tf1_python).run(tmp_path).results()
+    write_tree(tmp_path, migrate_fully(sources, trains="minimize" in sources["train.py"]))
+    assert_same_results(runner().run(tmp_path).results(), expected)
+
+
+@pytest.mark.parametrize("name", programs.REFUSED)
+def test_what_cannot_be_kept_is_refused(name):
+    [finding] = migrate(sources_of(programs.REFUSED[name])).findings
+    assert finding.code.value == "T106" and REASONS[name] in finding.message
+
+
+def test_a_dict_of_weights_that_grows_is_read_plainly():
+    body = """
+        weights = {}
+        weights["first"] = tf.Variable(2.)
+        hidden = x * w * weights["first"]
+        weights["second"] = tf.Variable(3.)
+        total = tf.reduce_sum(hidden * weights["second"])
+        """
+    assert "as_first_traced" not in migrate_fully(sources_of(body))["train.py"]
