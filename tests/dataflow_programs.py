@@ -1,7 +1,7 @@
 """Programs whose Python values take odd ways to the graph. Each follows START, and most end with TRAINING."""
 
 START = """\
-import collections, copy, sys
+import collections, contextlib, copy, sys
 
 import numpy as np
 import tensorflow as tf
@@ -706,7 +706,144 @@ FEEDS = {
         """,
 }
 
+THROUGH_OBJECTS = {
+    "method_reads_what_its_branch_set": """
+        class Model:
+            def __init__(self):
+                self.p = tf.placeholder_with_default(1., [])
+                self.h = w * x * self.p
+                if yes:
+                    self.h = self.h * 3
+                    self.h = self.step()
+                self.loss = tf.reduce_sum(self.h)
+            def step(self):
+                return self.h * 1.5
+        total = Model().loss
+        """,
+    "helper_reads_what_its_loop_set": """
+        config = Net()
+        def part():
+            return tf.reduce_sum(w * x) * config.k
+        parts = []
+        for k in range(len(sys.argv) + 1):
+            config.k = k + 1.
+            parts.append(part())
+        total = tf.add_n(parts)
+        """,
+    "setting_from_an_unneeded_branch": """
+        config = Net()
+        config.k = 1.
+        def part():
+            return tf.reduce_sum(w * x) * config.k
+        if yes:
+            config.k = 3.
+            unused = part()
+        total = part()
+        """,
+    "property_computes": """
+        class Model:
+            def __init__(self):
+                self.p = tf.placeholder_with_default(1., [])
+                self.h = w * x * self.p
+            @property
+            def loss(self):
+                return tf.reduce_sum(self.h)
+        m = Model()
+        a = m.loss
+        m.h = m.h * 2
+        total = a + m.loss
+        """,
+    "property_setter": """
+        class Model:
+            @property
+            def h(self):
+                return self._h
+            @h.setter
+            def h(self, value):
+                self._h = value * 2
+        m = Model()
+        m.h = w * x
+        total = tf.reduce_sum(m.h)
+        """,
+    "item_methods": """
+        class Table:
+            def __init__(self):
+                self.items = {}
+            def __setitem__(self, k, v):
+                self.items[k] = v
+            def __getitem__(self, k):
+                return self.items[k]
+        t = Table()
+        t["h"] = w * x
+        total = tf.reduce_sum(t["h"])
+        """,
+    "operator_method": """
+        class Box:
+            def __init__(self, t):
+                self.t = t
+            def __add__(self, other):
+                return Box(self.t + other.t * 2)
+        total = tf.reduce_sum((Box(w * x) + Box(w)).t)
+        """,
+    "iterable": """
+        class Stack:
+            def __init__(self):
+                self.parts = [tf.reduce_sum(w * x), tf.reduce_sum(w)]
+            def __iter__(self):
+                return iter(self.parts)
+        total = tf.add_n([p for p in Stack()])
+        """,
+    "dict_with_attributes": """
+        class Bag(dict):
+            __getattr__ = dict.__getitem__
+            __setattr__ = dict.__setitem__
+        c = Bag(k=2.)
+        def part():
+            return tf.reduce_sum(w * x) * c.k
+        a = part()
+        c.k = 5.
+        b = part()
+        c["k"] = 7.
+        total = a + b + part()
+        """,
+    "context_manager_around_an_input": """
+        state = Net()
+        state.k = 1.
+        @contextlib.contextmanager
+        def scaled(k):
+            state.k = k
+            yield
+            state.k = 1.
+        def part():
+            return tf.reduce_sum(w * x) * state.k
+        with scaled(3.):
+            p = tf.placeholder_with_default(1., [])
+            b = part() * p
+        total = b + part()
+        """,
+}
+
 REFUSED = {
+    "helper_reads_global_of_its_branch": """
+        k = 1.
+        def part():
+            return tf.reduce_sum(w * x) * k
+        if yes:
+            k = 3.
+            total = part()
+        else:
+            total = part() * 2
+        """,
+    "global_set_inside_and_outside": """
+        def double():
+            global h
+            h = h * 2
+        h = w * x
+        double()
+        h = h + 1
+        double()
+        total = tf.reduce_sum(h)
+        """,
     "grown_in_loop": """
         total = tf.reduce_sum(w * x)
         with tf.Session() as sess:

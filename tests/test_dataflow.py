@@ -10,8 +10,11 @@ from tests.running import runner
 from tests.trees import write_tree
 from transforms.engine import migrate
 
-MIGRATING = programs.READING_SEVERAL | programs.BY_NAME | programs.CHANGED_LATER | programs.FEEDS
+MIGRATING = programs.READING_SEVERAL | programs.BY_NAME | programs.THROUGH_OBJECTS
+MIGRATING |= programs.CHANGED_LATER | programs.FEEDS
 REASONS = {
+    "helper_reads_global_of_its_branch": "sets k, and calls a function that reads it",
+    "global_set_inside_and_outside": "both build on h",
     "grown_in_loop": "builds on the total of its last turn",
     "fetched_attribute_is_replaced": "cannot be followed",
     "regularizer_reads_changed_setting": "a regularizer reads config.k",

@@ -23,6 +23,7 @@ from transforms.analysis.values import (
     is_none,
     nodes_in,
     options_of,
+    text_in,
     tick,
     upstream,
 )
@@ -120,6 +121,8 @@ def any_element(machine: Machine, value: Value, expr: ast.AST) -> Value:
     if isinstance(value, Container):
         held = [item.key if value.kind == "dict" else item.value for item in value.items]
         return part_of(machine, value, filter(None, held), expr)
+    if (made := machine.call_special(value, "__iter__", [], expr)) and isinstance(made, Container):
+        return any_element(machine, made, expr)
     return part_of(machine, value, [value], expr) if isinstance(value, Node) else machine.opaque()
 
 
@@ -137,7 +140,7 @@ def subscript(machine: Machine, value: Value, index: Value, expr: ast.AST) -> Va
         part.is_list = is_list and isinstance(expr, ast.Subscript) and isinstance(expr.slice, ast.Slice)
         return part
     if not isinstance(value, Container):
-        return machine.opaque()
+        return machine.call_special(value, "__getitem__", [index], expr) or machine.opaque()
     key = index.value if isinstance(index, Const) else index
     if value.kind == "dict" and not isinstance(key, slice) and (items := entries(value).get(key)):
         found = machine.choice([item.value for item in items], items[-1].time)
@@ -168,6 +171,8 @@ def set_item(machine: Machine, container: Value, index: Value, value: Value, tar
     if isinstance(container, Node):
         change_in_place(machine, container, [value], target)
     if not isinstance(container, Container):
+        if not machine.call_special(container, "__setitem__", [index, value], target):
+            machine.note_hidden_change((container, text_in(index)))  # it may give its items as attributes
         return
     _note_change(machine, container, [value], target)
     if container.kind == "opaque" and isinstance(index, Node):

@@ -52,6 +52,13 @@ from transforms.syntax import children_of, last_name
 _MAX_UNROLLED = 24
 _MAX_UNROLLED_CONSTANTS = 4
 _BUILTINS = {name: f"builtins.{name}" for name in (*dir(builtins), "xrange")}
+_OPERATOR_METHODS = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.MatMult: "matmul",
+}
 _FOLDED: dict[type[ast.operator], Callable[[Any, Any], object]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -431,6 +438,10 @@ def _operation(machine: Machine, expr: ast.BinOp) -> Value:
 
 
 def binary(machine: Machine, op: ast.operator, left: Value, right: Value, expr: ast.AST) -> Value:
+    if method := _OPERATOR_METHODS.get(type(op)):
+        own = machine.call_special(left, f"__{method}__", [right], expr)
+        if own := own or machine.call_special(right, f"__r{method}__", [left], expr):
+            return own
     if isinstance(left, Const) and isinstance(right, Const) and type(op) in _FOLDED:
         both_text = isinstance(op, ast.Add) and isinstance(left.value, str) and isinstance(right.value, str)
         if both_text or (type(left.value) is int and type(right.value) is int):

@@ -186,7 +186,8 @@ class Interpreter(Machine):
             case ast.Attribute(source, name):
                 for owner in options_of(self.evaluate(source)):
                     module = self.load_module(owner.location) if isinstance(owner, Package) else None
-                    self.store(module or owner, name, value, target)
+                    if not self.call_special(owner, f"{name}.setter", [value], target):
+                        self.store(module or owner, name, value, target)
             case ast.Subscript(source, index):
                 containers.set_item(self, self.evaluate(source), self.evaluate(index), value, target)
             case ast.Starred(inner):
@@ -301,8 +302,10 @@ class Interpreter(Machine):
     def _define_function(self, node: ast.FunctionDef) -> None:
         function = expressions.make_function(self, node)
         self.functions.append(function)
-        if any(isinstance(d, ast.Attribute) and d.attr in ("setter", "deleter") for d in node.decorator_list):
-            return
+        for part in (each.attr for each in node.decorator_list if isinstance(each, ast.Attribute)):
+            if part in ("setter", "deleter"):
+                self.store(self.frame, f"{node.name}.{part}", function, node)
+                return
         result: Value = function
         for decorator in map(self.evaluate, reversed(node.decorator_list)):
             if not isinstance(decorator, External | Container):

@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from transforms.analysis.facts import Binding, ControlBlock, Facts, Frame, Graph, Read, Site, Write
+from transforms.analysis.facts import Binding, ControlBlock, Facts, Frame, Graph, Read, Site, Slot, Write
 from transforms.analysis.values import (
     Choice,
     Class,
     Const,
     Container,
+    Function,
     Guard,
     Instance,
     Item,
@@ -244,6 +245,16 @@ class Machine(abc.ABC):
     def name_scope(self) -> str:
         return self.scopes[-1].scope if self.scopes else ""
 
+    def call_special(self, owner: Value, name: str, args: list[Value], expr: ast.AST) -> Value | None:
+        """A method that syntax calls, such as `__getitem__`. None unless the project's own class has it."""
+        for cls in owner.cls.lineage() if type(owner) is Instance else ():
+            if name in cls.attributes:
+                method = cls.attributes[name].value
+                return (
+                    self.call(method, Arguments([owner, *args]), expr) if type(method) is Function else None
+                )
+        return None
+
     def inspect(self, *values: Value) -> None:
         self.site.inspected += values
 
@@ -277,6 +288,9 @@ class Machine(abc.ABC):
             binding = owner.attributes.get(key, _UNSEEN)
             value = _UNSEEN.value if is_test else binding.value
             self.site.blind_reads.append(Read(self.site, expr, value, (owner, key), binding.writes))
+
+    def note_hidden_change(self, *changed: Slot | Value) -> None:
+        self.site.hidden_changes = [*self.site.hidden_changes, *changed]
 
     def note_all_read(self, owner: Value, expr: ast.AST) -> None:
         for key in owner.attributes:

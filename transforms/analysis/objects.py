@@ -91,6 +91,7 @@ def attribute(
             return _as_dict(machine, value.attributes)
         if found := _inherited(machine, value, cls.lineage(), name, expr):
             return found
+        machine.note_blind_read(value, name, expr)  # `__getattr__` may give what is assigned later
     if isinstance(value, Container) and _may_be_its_item(value) and name not in containers.METHODS:
         known = {} if known is None else known
         inner = [

@@ -76,7 +76,7 @@ def call_external(machine: Machine, name: str, arguments: Arguments, expr: ast.A
     if _SIDE_EFFECT.match(name):
         note_side_effect(machine, expr)
     if name.endswith("random.shuffle"):
-        _note_hidden_change(machine, arguments.args[:1])
+        machine.note_hidden_change(*arguments.args[:1])
     if (result := _call_known(machine, name.removeprefix("builtins."), arguments, expr)) is not None:
         if isinstance(result, Container) and name in _GIVING_ITERATORS:
             result.is_iterator = True
@@ -95,9 +95,9 @@ def call_opaque_method(
     if name in _DRAWS or has_position:
         note_side_effect(machine, expr, receiver if has_position else None)
     if name == "shuffle":
-        _note_hidden_change(machine, arguments.args[:1])
+        machine.note_hidden_change(*arguments.args[:1])
     elif name in _CHANGING_SETTINGS and receiver.origin.endswith("HParams"):
-        _note_hidden_change(machine, [receiver])
+        machine.note_hidden_change(receiver)
     if name == "format":
         machine.inspect(*arguments.all())
         return machine.opaque()
@@ -114,10 +114,6 @@ def note_change_of_member(
         and not nodes_in(*arguments.all())
     ):
         note_side_effect(machine, expr, member.receiver)
-
-
-def _note_hidden_change(machine: Machine, values: list[Value]) -> None:
-    machine.site.hidden_changes = [*machine.site.hidden_changes, *values]
 
 
 def call_unknown(machine: Machine, arguments: Arguments, expr: ast.AST, origin: str) -> Value:

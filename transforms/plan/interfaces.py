@@ -163,6 +163,8 @@ class Interfaces:
                         spellings[read.expr] = by_read[read] = self.name_of(write)
         for use in self.linker.uses(occurrence):
             expr = use.read.expr
+            if use.in_helper and not (self.is_pinned(use) or leaves_no_value(use.link.value)):
+                self.linker.check_can_be_passed(use, occurrence)
             if self.takes(segment, occurrence, use):
                 spellings[expr] = by_read[use.read] = name = self.input_name(occurrence, use)
                 if name not in interface.inputs:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 
@@ -86,13 +87,19 @@ def _changes_outside_steps(linker: Linker) -> dict[Hashable, list[_Change]]:
     found: dict[Hashable, list[_Change]] = defaultdict(list)
     for site in linker.layout.facts.sites:
         if not linker.layout.step_occurrence(site):
-            for write in site.writes:
-                found[write.slot].append((site, write.target))
-            for value, expr in site.mutated:
-                found[value].append((site, expr))
-            for changed in site.hidden_changes:
-                found[changed].append((site, site.statement))
+            changes: list[tuple[Hashable, ast.AST]] = [(write.slot, write.target) for write in site.writes]
+            changes += [*site.mutated, *((changed, site.statement) for changed in site.hidden_changes)]
+            for when in (site, *_ends_of_blocks(site)) if changes else ():
+                for changed, node in changes:
+                    found[changed].append((when, node))
     return found
+
+
+def _ends_of_blocks(site: Site) -> Iterator[Site]:
+    """What a context manager of the project sets, it sets back when its block ends."""
+    for outer in itertools.islice(site.stack(), 1, None):
+        if isinstance(outer.statement, ast.With):
+            yield Site(outer.frame, outer.statement, outer.guards, outer.loops, time=outer.end - 1)
 
 
 def _plain_reads(linker: Linker, occurrence: Occurrence) -> Iterator[Read]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -27,13 +28,14 @@ from transforms.analysis.values import (
     is_excluded,
     is_none,
     items_of,
+    name_of_scope,
     nodes_in,
     options_of,
     picked,
 )
 from transforms.plan.decisions import Refusal, decide, unsupported_shape
 from transforms.plan.units import Layout, Occurrence
-from transforms.syntax import walk
+from transforms.syntax import last_name, walk
 
 _MAX_PATH = 4
 
@@ -120,6 +122,12 @@ def _picks_its_owner(write: Write, occurrence: Occurrence) -> bool:
     return any(isinstance(node, ast.Name) and node.id in assigned for node in owner)
 
 
+def _takes_no_more(function: ast.AST) -> bool:
+    name, decorators = name_of_scope(function), getattr(function, "decorator_list", ())
+    is_special = name.startswith("__") and name not in ("__init__", "__call__")
+    return is_special or any(last_name(each) in ("property", "setter") for each in decorators)
+
+
 def leaves_no_value(value: Value) -> bool:
     """Ops have run by the time their name is used, so nothing has to be passed for them."""
     return has_role(value, Role.OPERATION)
@@ -195,6 +203,17 @@ class Linker:
         message = f"{ast.unparse(read.expr)} stands for several different tensors in one statement"
         return unsupported_shape(read.site, message, "pass each one to this function as an argument")
 
+    def check_can_be_passed(self, use: Use, occurrence: Occurrence) -> None:
+        """A property, or a method that syntax calls, can take no new parameter."""
+        for frame in itertools.takewhile(lambda f: f is not occurrence.frame, use.read.site.frame.callers()):
+            if not frame.call and frame.receiver and _takes_no_more(frame.node):
+                if isinstance(use.read.expr, ast.Attribute):
+                    decide(self.layout.decisions.pinned, use.read.expr.attr)
+                message = (
+                    f"{name_of_scope(frame.node)} uses the tensor {ast.unparse(use.read.expr)} from outside"
+                )
+                raise unsupported_shape(use.read.site, message, "make it a plain method")
+
     def is_on_moved_object(self, write: Write) -> bool:
         owner = write.slot[0]
         return isinstance(owner, Value) and self.layout.is_moved(owner.site)
@@ -206,20 +225,37 @@ class Linker:
         for site in layout.facts.sites:
             if occurrence := layout.step_occurrence(site):
                 found.update((False, read.slot[1]) for read, _ in self._by_name_at(site) if read.slot)
-                for write in site.writes:
-                    owner, key = write.slot
-                    if isinstance(owner, Frame):
-                        escapes = owner is not site.frame and layout.outlasts_steps(owner)
-                    else:
-                        escapes = (
-                            site.frame is not occurrence.frame
-                            and layout.occurrence(owner.site) is not occurrence
-                        )
-                        escapes |= site.frame is occurrence.frame and layout.is_moved(owner.site)
-                        escapes |= site.frame is occurrence.frame and _picks_its_owner(write, occurrence)
-                    if escapes:
-                        found.add((isinstance(owner, Frame), key))
+                escaping = (write.slot for write in site.writes if self._escapes(write, occurrence))
+                found.update((isinstance(owner, Frame), key) for owner, key in escaping)
         return found
+
+    def _escapes(self, write: Write, occurrence: Occurrence) -> bool:
+        layout, owner, frame = self.layout, write.slot[0], write.site.frame
+        if frame is occurrence.frame and self._is_read_by_own_helper(write, occurrence):
+            if owner is frame:
+                message = (
+                    f"this statement sets {write.slot[1]}, and calls a function that reads it from outside"
+                )
+                raise unsupported_shape(write.site, message, "pass it to that function as an argument")
+            return True
+        if isinstance(owner, Frame):
+            escapes = owner is not frame and layout.outlasts_steps(owner)
+            own = (other for other in owner.writes if other.slot == write.slot and other.site.frame is owner)
+            if escapes and any(layout.is_moved(other.site) for other in own):
+                message = f"this function and the code around it both build on {write.slot[1]}"
+                raise unsupported_shape(write.site, message, "pass it as an argument, and return it")
+            return escapes
+        if frame is occurrence.frame:
+            return layout.is_moved(owner.site) or _picks_its_owner(write, occurrence)
+        return layout.occurrence(owner.site) is not occurrence
+
+    def _is_read_by_own_helper(self, write: Write, occurrence: Occurrence) -> bool:
+        """As in `for rate in rates: block()`, where `block` reads `rate`, and would not see a local."""
+        return any(
+            self.layout.occurrence(read.site) is occurrence
+            and occurrence.unit.statement not in read.site.frame.module.ancestors(read.expr)
+            for read in self.layout.readers[write]
+        )
 
     def _uses_at(self, site: Site, occurrence: Occurrence) -> Iterator[Use]:
         by_expr: dict[ast.AST | None, Read] = {read.expr: read for read in site.reads}
