@@ -707,6 +707,19 @@ FEEDS = {
 }
 
 THROUGH_OBJECTS = {
+    "properties_that_only_return": """
+        class Model:
+            def __init__(self, k):
+                self.p = tf.placeholder_with_default(1., [])
+                self._cost = tf.reduce_sum(w * x) * self.p * k
+            @property
+            def cost(self):
+                return self._cost
+            def doubled(self):
+                return self.cost * 2
+        a, b = Model(1.), Model(2.)
+        total = a.cost + a.doubled() + b.doubled()
+        """,
     "method_reads_what_its_branch_set": """
         class Model:
             def __init__(self):

@@ -49,3 +49,17 @@ def test_a_dict_of_weights_that_grows_is_read_plainly():
         total = tf.reduce_sum(hidden * weights["second"])
         """
     assert "as_first_traced" not in migrate_fully(sources_of(body))["train.py"]
+
+
+def test_importing_a_module_again_changes_nothing():
+    body = """
+        def part():
+            return tf.reduce_sum(w * x) * np.float32(2)
+        first = tf.square(part())
+        import numpy as np
+        import tensorflow as tf
+        total = first + part()
+        """
+    migration = migrate(sources_of(body))
+    assert not migration.findings
+    assert "as_first_traced" not in migration.outputs["train.py"]

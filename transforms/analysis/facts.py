@@ -9,7 +9,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from transforms.analysis.project import Module, Project
-from transforms.analysis.values import END, Creates, Function, Guard, Node, Role, Value, name_of_scope, tick
+from transforms.analysis.values import (
+    END,
+    Creates,
+    External,
+    Function,
+    Guard,
+    Node,
+    Package,
+    Role,
+    Value,
+    name_of_scope,
+    tick,
+)
 
 Scope = ast.Module | ast.FunctionDef | ast.Lambda | ast.ClassDef
 
@@ -110,6 +122,14 @@ class Write:
     value: Value
     previous: Binding | None  # what the slot held before
     time: int = field(default_factory=tick)
+
+    @property
+    def is_repeated(self) -> bool:
+        """Whether the slot held the same before, as when a notebook's cells each import `tf`."""
+        match self.value, self.previous and self.previous.value:
+            case (External(new), External(old)) | (Package(new), Package(old)):
+                return new == old
+        return self.previous is not None and self.value is self.previous.value
 
 
 @dataclass(eq=False, repr=False, slots=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from transforms import naming
 from transforms.analysis.facts import Frame, Read, Scope, Write
-from transforms.analysis.values import Node, Role, has_role, is_none
+from transforms.analysis.values import Function, Node, Role, has_role, is_none
 from transforms.plan.access import Definition
 from transforms.plan.decisions import decide
 from transforms.plan.links import Link, Linker, Use, holder_of, leaves_no_value
@@ -62,11 +62,10 @@ class Interfaces:
         }
         linked = {use.read for use in uses}
         for occurrence in occurrences:
-            for read in occurrence.reads:
+            for read in _of_values(occurrence):
                 is_plain = read not in linked and not self.linker.is_own(read, occurrence)
                 if read.expr in passed and is_plain and not is_none(read.value):
-                    if isinstance(read.expr, ast.Attribute):
-                        decide(self.layout.decisions.pinned, read.expr.attr)
+                    self.linker.pin(read)
                     decide(self.layout.decisions.passed, read.expr)
                     raise self.linker.ambiguous(read)
 
@@ -181,7 +180,7 @@ class Interfaces:
     def _check_one_meaning(self, occurrence: Occurrence, spellings: dict[Read, str]) -> None:
         """A loop or a helper may read several objects by one text, which gets only one new spelling."""
         respelled = {read.expr: read for read in spellings}
-        for read in occurrence.reads:
+        for read in _of_values(occurrence):
             other = respelled.get(read.expr)
             if other and other.slot != read.slot and spellings.get(read) != spellings[other]:
                 raise self.linker.ambiguous(read)
@@ -215,7 +214,7 @@ class Interfaces:
             for read, name, owner in self._outer_names(unit, interface):
                 interface.captured.add(name)
                 later = (w for w in owner.writes if w.slot == read.slot and w.time > read.time)
-                is_rebound = any(not self.layout.step_occurrence(write.site) for write in later)
+                is_rebound = any(not (w.is_repeated or self.layout.step_occurrence(w.site)) for w in later)
                 is_scope = any(w.site.statement in self.segmenter.blocks_around[unit] for w in read.writes)
                 is_bound = name in interface.inputs or name in interface.defaults
                 if (name in assigned or is_rebound) and not is_scope and not is_bound:
@@ -247,6 +246,12 @@ class Interfaces:
                 from_outside = any(not self.layout.step_occurrence(write.site) for write in read.writes)
                 if is_own_text and from_outside and owner in occurrence.frame.lexical_chain():
                     yield read, expr.id, owner
+
+
+def _of_values(occurrence: Occurrence) -> Iterator[Read]:
+    """Less the reads that only find a property, whose expression also reads what that returns."""
+    reads = occurrence.reads
+    return (r for r in reads if not (isinstance(r.value, Function) and "property" in r.value.decorators))
 
 
 def _position(target: ast.AST) -> tuple[int, int]:

@@ -59,7 +59,8 @@ def check_regularizers(facts: Facts) -> None:
     ]
     by_slot = {read.slot: read for read in reversed(reads)}
     for write in (write for site in facts.sites if by_slot for write in site.writes):
-        if (read := by_slot.get(write.slot)) and (read.time < write.time or _is_set_each_turn(write, read)):
+        read = None if write.is_repeated else by_slot.get(write.slot)
+        if read and (read.time < write.time or _is_set_each_turn(write, read)):
             name = ast.unparse(read.expr)
             message = (
                 f"a regularizer reads {name}, which line {write.site.statement.lineno} changes after its use"
@@ -87,7 +88,9 @@ def _changes_outside_steps(linker: Linker) -> dict[Hashable, list[_Change]]:
     found: dict[Hashable, list[_Change]] = defaultdict(list)
     for site in linker.layout.facts.sites:
         if not linker.layout.step_occurrence(site):
-            changes: list[tuple[Hashable, ast.AST]] = [(write.slot, write.target) for write in site.writes]
+            changes: list[tuple[Hashable, ast.AST]] = [
+                (w.slot, w.target) for w in site.writes if not w.is_repeated
+            ]
             changes += [*site.mutated, *((changed, site.statement) for changed in site.hidden_changes)]
             for when in (site, *_ends_of_blocks(site)) if changes else ():
                 for changed, node in changes:

@@ -196,10 +196,14 @@ class Linker:
             owner is write.site.frame and owner.parent
         )
 
+    def pin(self, read: Read) -> None:
+        """Plans again with the attribute that it reads kept on its objects, unless that has been tried."""
+        if isinstance(read.expr, ast.Attribute) and read.slot:
+            decide(self.layout.decisions.pinned, str(read.slot[1]))
+
     def ambiguous(self, read: Read) -> Refusal:
-        """One text reads several values, so no one local can stand for it. An attribute stays as it is."""
-        if isinstance(read.expr, ast.Attribute):
-            decide(self.layout.decisions.pinned, read.expr.attr)
+        """One text reads several values, so no one local can stand for it."""
+        self.pin(read)
         message = f"{ast.unparse(read.expr)} stands for several different tensors in one statement"
         return unsupported_shape(read.site, message, "pass each one to this function as an argument")
 
@@ -207,8 +211,7 @@ class Linker:
         """A property, or a method that syntax calls, can take no new parameter."""
         for frame in itertools.takewhile(lambda f: f is not occurrence.frame, use.read.site.frame.callers()):
             if not frame.call and frame.receiver and _takes_no_more(frame.node):
-                if isinstance(use.read.expr, ast.Attribute):
-                    decide(self.layout.decisions.pinned, use.read.expr.attr)
+                self.pin(use.read)
                 message = (
                     f"{name_of_scope(frame.node)} uses the tensor {ast.unparse(use.read.expr)} from outside"
                 )
