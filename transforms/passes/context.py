@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from transforms.analysis.facts import Facts, Site
 from transforms.analysis.project import Module
 from transforms.analysis.values import (
+    Choice,
+    Const,
     External,
     Method,
     Node,
@@ -26,6 +28,7 @@ from transforms.plan.decisions import Decisions
 from transforms.plan.units import Layout
 from transforms.rendering import Renderer, Rewrite
 
+_MAY_BE_NODE_OR_NONE = frozenset({Node, Choice, Const})
 MethodCall = tuple[Module, ast.Call, ast.Attribute, list[Value]]
 
 
@@ -116,7 +119,7 @@ class Context:
         """The canonical name of the TensorFlow symbol that an expression always gives."""
         name = ""
         for _, value in self.facts.values.get(expr, ()):
-            if not isinstance(value, External) or (name and name != value.canonical):
+            if type(value) is not External or (name and name != value.canonical):
                 return None
             name = value.canonical
         return name if name.startswith("tf.") else None
@@ -124,6 +127,8 @@ class Context:
     def is_always(self, expr: ast.AST, *roles: Role) -> bool:
         is_ever = False
         for _, value in self.facts.values.get(expr, ()):
+            if type(value) not in _MAY_BE_NODE_OR_NONE:
+                return False
             if has_role(value, *roles):
                 is_ever = True
             elif not is_none(value):

@@ -26,16 +26,16 @@ def remove_fallbacks(context: Context) -> None:
     is_for_tf2 = bool(modules) and versions.is_written_for_tf2(context.modules)
     for module in modules:
         tests = VersionTests(module, functools.partial(path_of, context))
-        editor = context.editors[module]
         if tests.sources and not is_for_tf2:
-            _fold(editor, tests, module.tree)
-            _drop_parsers(editor)
-        for node in module.nodes_of(ast.Try, ast.Call):
-            if isinstance(node, ast.Try) and editor.owns_lines(node) and not is_for_tf2:
+            _fold(context.editors[module], tests, module.tree)
+            _drop_parsers(context.editors[module])
+        for node in () if is_for_tf2 else module.nodes_of(ast.Try):
+            if context.editors[module].owns_lines(node):
                 _settle_try(context, module, node)
-            match node:
+        for call in module.nodes_of(ast.Call) if "getattr" in module.text else ():
+            match call:
                 case ast.Call(ast.Name("getattr"), [owner, *_]) if path := path_of(context, owner):
-                    spell_out_lookup(context, module, node, path)
+                    spell_out_lookup(context, module, call, path)
 
 
 def path_of(context: Context, expr: ast.AST) -> str | None:

@@ -92,7 +92,7 @@ def rewrite_keras_layers(context: Context) -> None:
 def _symbols(context: Context) -> Iterator[tuple[Module, ast.AST, str]]:
     for module in context.modules:
         for node in module.nodes_of(ast.Name, ast.Attribute):
-            if isinstance(getattr(node, "ctx", None), ast.Load) and (name := context.symbol(node)):
+            if (name := context.symbol(node)) and isinstance(getattr(node, "ctx", None), ast.Load):
                 yield module, node, name
 
 

@@ -26,7 +26,7 @@ _Change = tuple[Site, ast.AST]
 
 
 def keep_what_was_read(linker: Linker, traced_at: Mapping[Occurrence, list[Place]]) -> None:
-    layout, changes = linker.layout, _changes_outside_steps(linker)
+    layout, changes = linker.layout, _changes_outside_steps(linker) if traced_at else {}
     effects: list[SideEffect] = []
     for occurrence, places in traced_at.items():
         is_repeated = len(places) > 1 or not set(places[0].site.loops) <= set(occurrence.site.loops)

@@ -20,6 +20,8 @@ from transforms.syntax import last_name
 
 
 def note_outside_tests(layout: Layout) -> None:
+    if not any(unit.moved for unit in layout.units.values()):
+        return
     sites = [site for site in layout.facts.sites if not layout.is_moved(site)]
     for read in (read for site in sites for read in site.blind_reads if _looks_for_attribute(read)):
         for write in read.writes:
