@@ -14,12 +14,11 @@ from migrate.files import Project
 from migrate.journal import Change
 from migrate.source import Source
 from migrate.writing import why_unwritable
-from transforms import bundle, workers
+from transforms import bundle
 from transforms.findings import Code, Finding
 from transforms.legacy.broken import merge_marker_line
 from transforms.result import EntryPoint, Migration
 
-_MIGRATING_OVER_CHECKING = 20  # in time, for one text
 _REPORT_IT = "the file was left as it is; please report this as a bug in tflift"
 
 
@@ -28,9 +27,7 @@ def checked(
 ) -> tuple[tuple[Change, ...], Migration]:
     """What can be written, and the migration as it then is. Read-only files are no obstacle to a copy."""
     texts = sorted(migration.outputs.items())
-    sizes = [len(text) // _MIGRATING_OVER_CHECKING for _, text in texts]
-    done = dict(workers.spread(lambda number: _change(project, *texts[number]), sizes))
-    outcomes = {path: done[number] for number, (path, _) in enumerate(texts)}
+    outcomes = {path: _change(project, path, text, text in migration.compiled) for path, text in texts}
     changes = {p: c for p, c in outcomes.items() if isinstance(c, Change) and c.before != c.after}
     obstacles = {path: outcome for path, outcome in outcomes.items() if isinstance(outcome, Finding)}
     obstacles |= _disagreeing_links(project, changes)
@@ -68,7 +65,7 @@ def checked(
     )
 
 
-def _change(project: Project, path: str, text: str) -> Change | Finding:
+def _change(project: Project, path: str, text: str, is_compiled: bool) -> Change | Finding:
     """A link is never replaced: the change goes to the file that it leads to."""
     file = project.root / path
     real = Path(os.path.realpath(file))
@@ -89,7 +86,7 @@ def _change(project: Project, path: str, text: str) -> Change | Finding:
         raise InputError(f"{file} is in the way of a file that tflift writes; rename it")
 
     try:
-        if not bundle.is_bundle(text):  # the bundler compiles what it does not merely copy
+        if not (is_compiled or bundle.is_bundle(text)):  # the bundler compiles what it does not merely copy
             compile(text, path, "exec", dont_inherit=True)
         content = source.encode(text) if source else text.encode()
     except (SyntaxError, ValueError) as error:

@@ -68,8 +68,8 @@ def needed(changes: Sequence[Change]) -> list[Requirement]:
         return []
     found = [_TENSORFLOW, *(wanted for use, wanted in _BY_USE.items() if re.search(use, after))]
     for name in _UNBUNDLED:
-        was, now = (re.search(rf"\n[ \t]*(import|from) {name}\b", text) for text in (before, after))
-        if now and not was:
+        imports = re.compile(rf"\n[ \t]*(import|from) {name}\b").search
+        if f" {name}" in after and imports(after) and not imports(before):
             found.append(Requirement(name, "", "no longer part of scikit-learn"))
     return found
 

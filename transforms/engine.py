@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import posixpath
 import warnings
 from collections import Counter
@@ -49,6 +50,7 @@ class _Outcome:
     folders: set[str] = field(default_factory=set)  # where tf2_support must be, if it is used
     runnable: set[str] = field(default_factory=set)  # entry modules that reach no TODO
     models: list[ModelForm] = field(default_factory=list)
+    compiled: set[str] = field(default_factory=set)
 
 
 @memory.collecting_on_request()
@@ -171,6 +173,7 @@ def _record(program: Project, parsed: Mapping[str, Parsed], outcome: _Outcome, m
         versions = [text, migration.outputs.get(path, text)]
         original = parsed[path].module.text if path in parsed else ""
         migration.outputs[path] = max(versions, key=lambda version: (version != original, len(version)))
+    migration.compiled |= outcome.compiled
     migration.findings += outcome.findings
     migration.models += outcome.models
     support = (posixpath.join(folder, f"{SUPPORT}.py") for folder in outcome.folders)
@@ -210,7 +213,7 @@ def _migrate_program(
     entries = [entry for entry in closures if all(parsed[m.path].is_readable for m in closures[entry])]
     readable = {module for entry in entries for module in closures[entry]}
     clean = Project((m for m in modules if m in readable), started=[entry.path for entry in entries])
-    outcome = _migrate_readable(clean, parsed, library, options)
+    outcome = _migrate_and_compile(clean, parsed, library, options)
     outcome.styles = no_styles | outcome.styles
     for source in Sources(program):
         if source.module not in readable:
@@ -232,13 +235,27 @@ def _still_open(program: Project) -> list[Finding]:
     return findings
 
 
-def _migrate_readable(
+def _migrate_and_compile(
     program: Project, parsed: Mapping[str, Parsed], library: Library | None, options: Options
+) -> _Outcome:
+    """Nearly always, only the final texts need compiling. Otherwise a second go finds the module at fault."""
+    with contextlib.suppress(Exception):
+        outcome = _migrate_readable(program, parsed, library, options, is_wary=False)
+        for path, text in outcome.texts.items():
+            if path not in parsed or text != parsed[path].module.text:
+                compile(text, path, "exec", dont_inherit=True)
+                outcome.compiled.add(text)
+        return outcome
+    return _migrate_readable(program, parsed, library, options, is_wary=True)
+
+
+def _migrate_readable(
+    program: Project, parsed: Mapping[str, Parsed], library: Library | None, options: Options, is_wary: bool
 ) -> _Outcome:
     upgrade = upgrade_python(program, parsed)
     upgrade.remove_todos()
     project = upgrade.project
-    salvage = Salvage(project, library, options).run()
+    salvage = Salvage(project, library, options, compiles=is_wary).run()
     migrated = {module.path for module in salvage.modules(salvage.entries)} | salvage.result.texts.keys()
 
     is_complete = not (salvage.refusals or _blocked(salvage.result.findings))

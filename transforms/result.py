@@ -41,3 +41,4 @@ class Migration:
     entry_points: list[EntryPoint] = field(default_factory=list)
     models: list[ModelForm] = field(default_factory=list)
     programs: list[frozenset[str]] = field(default_factory=list)  # the files that each reads or may need
+    compiled: set[str] = field(default_factory=set, repr=False)  # the texts that are known to compile

@@ -33,6 +33,7 @@ class Salvage:
     program: Project
     library: Library | None
     options: Options = FAITHFUL
+    compiles: bool = True  # each attempt's texts, so that a fault is blamed on the right module
     entries: list[Module] = field(default_factory=list)
     refusals: dict[Module, Finding] = field(default_factory=dict)
     styles: dict[str, set[str]] = field(default_factory=dict)
@@ -84,7 +85,7 @@ class Salvage:
         if key not in self._attempts:
             memory.collect_if_worthwhile()
             part = Project(self.modules(entries), started=[entry.path for entry in entries])
-            self._attempts[key] = _rewrite(part, self.library, self.options, entries[-1])
+            self._attempts[key] = _rewrite(part, self.library, self.options, entries[-1], self.compiles)
             self.styles |= self._attempts[key].styles
         return self._attempts[key]
 
@@ -137,7 +138,9 @@ class Salvage:
         return {self.entries[failing - 1]: refusal}
 
 
-def _rewrite(part: Project, library: Library | None, options: Options | None, entry: Module) -> Rewritten:
+def _rewrite(
+    part: Project, library: Library | None, options: Options | None, entry: Module, compiles: bool = False
+) -> Rewritten:
     """A failure that has no place of its own is reported at `entry`. No options ask for a refusal only."""
     try:
         with_networks, missing = adopt_networks(part, library)
@@ -148,7 +151,8 @@ def _rewrite(part: Project, library: Library | None, options: Options | None, en
         result = rewrite_with_fixes(with_networks, options)
         for path, text in result.texts.items():
             module = parse(path, text)
-            compile(module.tree, path, "exec", dont_inherit=True)
+            if compiles:
+                compile(module.tree, path, "exec", dont_inherit=True)
             if name := _binds_reserved(module) and name_clash(with_networks.modules[path].tree, module.tree):
                 message = f"the variable {name} would hide a module that the migrated code needs"
                 refusal = Finding(path, 1, 1, Code.UNSUPPORTED_SHAPE, message, "rename it")

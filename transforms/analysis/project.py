@@ -21,6 +21,7 @@ _WELL_KNOWN = (
     *("sklearn", "tensorboard", "torch", "tqdm", "yaml"),
 )
 _LASTING = ("path", "text", "imports", "loading_calls", "has_main_guard")
+_OF_THE_TREE = ("parents", "nodes", "_by_kind", "statements")
 _Result = TypeVar("_Result")
 _Node = TypeVar("_Node", bound=ast.AST)
 
@@ -36,6 +37,12 @@ class Module:
     @functools.cached_property
     def tree(self) -> ast.Module:
         return ast.parse(self.text, self.path)
+
+    def respelled(self, text: str) -> Module:
+        """For a text with the same syntax in the same places. It takes over the tree."""
+        module = Module(self.path, text, self.tree)
+        module.__dict__ |= {name: value for name, value in vars(self).items() if name in _OF_THE_TREE}
+        return module
 
     def release(self) -> None:
         """Frees the tree until it is needed again, and keeps what places the module in its project."""
@@ -188,8 +195,10 @@ class Project:
         self._closures: dict[Module, list[Module]] = {}
 
     def with_texts(self, texts: dict[str, str]) -> Project:
-        modules = self.modules | {path: parse(path, text) for path, text in texts.items()}
-        return Project(modules.values(), self._started)
+        return self.with_modules(parse(path, text) for path, text in texts.items())
+
+    def with_modules(self, modules: Iterable[Module]) -> Project:
+        return Project((self.modules | {module.path: module for module in modules}).values(), self._started)
 
     def locate(self, importer: Module, name: str, level: int = 0) -> str | None:
         """The path, without `.py`, of the project module or package that an import means."""

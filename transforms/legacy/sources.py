@@ -285,7 +285,12 @@ class Sources:
 
 @per_module
 def _words(module: Module) -> set[str]:
-    return set(re.findall(r"\w+", " ".join(set(module.text.split()))))
+    nodes = module.nodes_of
+    words = {node.id for node in nodes(ast.Name)} | {node.attr for node in nodes(ast.Attribute)}
+    words.update(node.arg for node in nodes(ast.keyword) if node.arg)
+    words.update(node.name for node in nodes(ast.FunctionDef))
+    words.update(node.asname for node in nodes(ast.alias) if node.asname)
+    return words.union(*(name.split(".") for name, _ in module.imports))
 
 
 def _scope_of(module: Module, node: ast.AST) -> ast.AST:

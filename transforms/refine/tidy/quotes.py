@@ -7,9 +7,10 @@ from transforms.refine.draft import Draft
 
 
 def follow_quotes(draft: Draft) -> None:
-    texts: dict[str, str] = {}
+    requoted = []
     for module in draft.modules:
         if original := draft.original.modules.get(module.path):
             text = habits.with_quotes_of(original.text, module.text)
-            texts |= {module.path: text} if text != module.text else {}
-    draft.update(texts)
+            requoted += [module.respelled(text)] if text != module.text else []
+    if requoted:
+        draft.project = draft.project.with_modules(requoted)
