@@ -14,7 +14,8 @@ from typing import TypeVar
 
 from transforms import workers
 
-_OBJECTS_BETWEEN_COLLECTIONS = 6_000_000  # about 600 MB, for all workers together; most runs end before that
+_OBJECTS_BETWEEN_COLLECTIONS = 6_000_000  # about 600 MB; most runs end before that
+_WORKERS_WITH_FULL_SHARE = 2  # more divide the same memory among them
 _YOUNG_COLLECTIONS_IN_A_ROW = 2
 _RECURSION_LIMIT = 12_000
 _FRAME_SLOTS = 2**17
@@ -69,11 +70,15 @@ def keeping_what_exists() -> Iterator[None]:
 
 def is_half_full() -> bool:
     """A worker should then end: the system frees its garbage far sooner than the collector finds it."""
-    return 2 * gc.get_count()[0] * workers.sharing > _OBJECTS_BETWEEN_COLLECTIONS
+    return 2 * gc.get_count()[0] > _share()
+
+
+def _share() -> int:
+    return _OBJECTS_BETWEEN_COLLECTIONS * min(workers.sharing, _WORKERS_WITH_FULL_SHARE) // workers.sharing
 
 
 def collect_if_worthwhile() -> None:
     """To be called when an analysis has just been dropped."""
     young, collections, _ = gc.get_count()
-    if young * workers.sharing > _OBJECTS_BETWEEN_COLLECTIONS:
+    if young > _share():
         gc.collect(0 if collections < _YOUNG_COLLECTIONS_IN_A_ROW else 2)
