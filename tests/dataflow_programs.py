@@ -837,6 +837,26 @@ THROUGH_OBJECTS = {
 }
 
 REFUSED = {
+    "helper_unpacks_into_changed_setting": """
+        net = Net()
+        def part():
+            net.k, net.j = 2., 3.
+            return tf.reduce_sum(w * x)
+        total = tf.square(part())
+        net.k = 7.
+        print(net.k)
+        """,
+    "helper_loops_over_changed_global": """
+        def part():
+            global k
+            h = x
+            for k in range(2):
+                h = h * w
+            return tf.reduce_sum(h)
+        total = tf.square(part())
+        k = 7.
+        print(k)
+        """,
     "helper_reads_global_of_its_branch": """
         k = 1.
         def part():

@@ -149,7 +149,7 @@ def _drop_unused_targets(context: Context, plan: Plan) -> None:
                 if not is_local or write.slot[1] in names_read(site.frame.node):
                     mentioned.add(write.target)
                 continue
-            is_kept_on_object = write.slot[0] is not site.frame and plan.linker.is_pinned(write)
+            is_kept_on_object = write.slot[0] is not site.frame and plan.linker.pins.is_pinned(write)
             readers = (read for read in layout.readers[write] if read.expr not in plan.linker.dissolved)
             if is_kept_on_object or any(
                 layout.occurrence(read.site) is layout.occurrence(site) for read in readers

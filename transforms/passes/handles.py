@@ -23,7 +23,7 @@ def handles(plan: Plan, stop: Stop) -> list[str]:
     targets = {node for statement in statements for node in walk(statement)}
     for write in plan.liveness.live_writes:
         is_left_behind = write.target in targets and write.target not in exported
-        if is_left_behind and not plan.linker.is_pinned(write) and plan.layout.is_open(write.site.frame):
+        if is_left_behind and not plan.linker.pins.is_pinned(write) and plan.layout.is_open(write.site.frame):
             lines[ast.unparse(write.target)] = _stand_in(plan, write)
     lines = {target: text for target, text in lines.items() if target not in defined}
     lines |= {

@@ -107,7 +107,7 @@ def _exports(plan: Plan, inspected: set[Value], stop: Stop, frame: Frame) -> dic
             found[definition.name] = link
     for write in writes:
         is_live = write.target in plan.liveness.live and write.target not in plan.router.carried
-        if is_live and not plan.linker.is_pinned(write) and needs_real_value(layout, write, inspected):
+        if is_live and not plan.linker.pins.is_pinned(write) and needs_real_value(layout, write, inspected):
             found[ast.unparse(write.target)] = plan.linker.with_fillers(
                 Link(write.value, [write]), frame.sites[-1].end or FOREVER, None
             )

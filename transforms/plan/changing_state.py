@@ -42,7 +42,7 @@ def note_changing_state(linker: Linker) -> None:
 
 def outlasts_trace(linker: Linker, write: Write) -> bool:
     owner = write.slot[0]
-    if not isinstance(write.target, ast.Name | ast.Attribute) or not linker.is_pinned(write):
+    if not isinstance(write.target, ast.Name | ast.Attribute) or not linker.pins.is_pinned(write):
         return False
     if isinstance(owner, Frame):
         return owner is not write.site.frame and linker.layout.outlasts_steps(owner)

@@ -65,9 +65,9 @@ class Interfaces:
             for read in _of_values(occurrence):
                 is_plain = read not in linked and not self.linker.is_own(read, occurrence)
                 if read.expr in passed and is_plain and not is_none(read.value):
-                    self.linker.pin(read)
+                    self.linker.pins.pin(read)
                     decide(self.layout.decisions.passed, read.expr)
-                    raise self.linker.ambiguous(read)
+                    raise self.linker.pins.ambiguous(read)
 
     def replaced(self, nodes: list[Node]) -> dict[Node, str]:
         """The tensors that a step may be given in place of computing them, and the parameter for each."""
@@ -133,7 +133,9 @@ class Interfaces:
         )
 
     def is_pinned(self, use: Use) -> bool:
-        return any(self.linker.is_pinned(write) and write.slot == use.read.slot for write in use.link.writes)
+        return any(
+            self.linker.pins.is_pinned(write) and write.slot == use.read.slot for write in use.link.writes
+        )
 
     def takes(self, segment: Segment, occurrence: Occurrence, use: Use) -> bool:
         """Whether the use is of a parameter of the segment."""
@@ -163,7 +165,7 @@ class Interfaces:
         for use in self.linker.uses(occurrence):
             expr = use.read.expr
             if use.in_helper and not (self.is_pinned(use) or leaves_no_value(use.link.value)):
-                self.linker.check_can_be_passed(use, occurrence)
+                self.linker.pins.check_can_be_passed(use.read, occurrence)
             if self.takes(segment, occurrence, use):
                 spellings[expr] = by_read[use.read] = name = self.input_name(occurrence, use)
                 if name not in interface.inputs:
@@ -183,11 +185,11 @@ class Interfaces:
         for read in _of_values(occurrence):
             other = respelled.get(read.expr)
             if other and other.slot != read.slot and spellings.get(read) != spellings[other]:
-                raise self.linker.ambiguous(read)
+                raise self.linker.pins.ambiguous(read)
 
     def _becomes_local(self, write: Write) -> bool:
         """An attribute that the steps keep in a local variable instead."""
-        stays_in_place = self.linker.is_pinned(write) or self.linker.is_on_moved_object(write)
+        stays_in_place = self.linker.pins.is_pinned(write) or self.linker.pins.is_on_moved_object(write)
         return isinstance(write.target, ast.Attribute) and not stays_in_place
 
     def require(self, link: Link) -> None:
@@ -195,7 +197,7 @@ class Interfaces:
         for part in link.walk():
             for write in part.writes:
                 self.used.add(write.target)
-                if not self.linker.is_pinned(write):
+                if not self.linker.pins.is_pinned(write):
                     self.of[self.segment_of(write)].outputs.setdefault(self.name_of(write), write)
 
     def results(self, segment: Segment) -> list[str]:

@@ -14,12 +14,12 @@ from collections.abc import Hashable, Iterator, Mapping
 
 from transforms.analysis import containers
 from transforms.analysis.facts import Facts, Frame, Read, Site, Write
-from transforms.analysis.values import Container, Instance, Value, is_excluded, options_of
+from transforms.analysis.values import Container, Instance, Value, is_excluded, nodes_in, options_of
 from transforms.plan.access import Place
 from transforms.plan.changing_state import can_be_skipped, outlasts_trace
 from transforms.plan.decisions import Once, SideEffect, do_once, unsupported_shape
 from transforms.plan.links import Linker
-from transforms.plan.units import Occurrence
+from transforms.plan.units import Layout, Occurrence
 from transforms.syntax import callee_of, last_name
 
 _Change = tuple[Site, ast.AST]
@@ -41,10 +41,21 @@ def keep_what_was_read(linker: Linker, traced_at: Mapping[Occurrence, list[Place
                         message = f"this changes {name}, from which line {read.expr.lineno} has built ops"
                         raise unsupported_shape(site, message, "change a copy instead")
         for write in filter(functools.partial(outlasts_trace, linker), occurrence.writes):
-            later = (site for site, _ in changes.get(write.slot, ()))
-            if any(_comes_between(site, write, places) for site in later) and can_be_skipped(layout, write):
+            later = [site for site, _ in changes.get(write.slot, ()) if _comes_between(site, write, places)]
+            if later and can_be_skipped(layout, write):
                 effects.append((write.site, write.site.statement, Once.ASSIGNMENT))
+            elif later and not nodes_in(write.value):
+                _check_is_not_undone(layout, write, later)
     do_once(layout.decisions, effects)
+
+
+def _check_is_not_undone(layout: Layout, write: Write, later: list[Site]) -> None:
+    """Each trace repeats the write, which matters if code outside the steps reads what replaced it."""
+    for change in (change for site in later for change in site.writes if change.slot == write.slot):
+        if not all(layout.step_occurrence(read.site) for read in layout.readers[change]):
+            name, line = ast.unparse(write.target), change.site.statement.lineno
+            message = f"each trace would set {name} again here, and undo line {line}"
+            raise unsupported_shape(write.site, message, f"set {name} outside the model's code")
 
 
 def check_regularizers(facts: Facts) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import functools
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -28,14 +27,13 @@ from transforms.analysis.values import (
     is_excluded,
     is_none,
     items_of,
-    name_of_scope,
     nodes_in,
     options_of,
     picked,
 )
 from transforms.plan.decisions import Refusal, decide, unsupported_shape
+from transforms.plan.pins import Pins
 from transforms.plan.units import Layout, Occurrence
-from transforms.syntax import last_name, walk
 
 _MAX_PATH = 4
 
@@ -113,21 +111,6 @@ def _inner_of(expr: ast.AST | None) -> ast.expr | None:
     return expr.value if isinstance(expr, ast.Attribute | ast.Subscript) else None
 
 
-def _picks_its_owner(write: Write, occurrence: Occurrence) -> bool:
-    """As in `for net in nets: net.loss = ...`, where one local could not stand for all the attributes."""
-    if not isinstance(write.target, ast.Attribute):
-        return False
-    owner = walk(write.target.value)
-    assigned = {each.slot[1] for each in occurrence.writes if each.slot[0] is occurrence.frame}
-    return any(isinstance(node, ast.Name) and node.id in assigned for node in owner)
-
-
-def _takes_no_more(function: ast.AST) -> bool:
-    name, decorators = name_of_scope(function), getattr(function, "decorator_list", ())
-    is_special = name.startswith("__") and name not in ("__init__", "__call__")
-    return is_special or any(last_name(each) in ("property", "setter") for each in decorators)
-
-
 def leaves_no_value(value: Value) -> bool:
     """Ops have run by the time their name is used, so nothing has to be passed for them."""
     return has_role(value, Role.OPERATION)
@@ -167,6 +150,7 @@ class Linker:
     def __init__(self, layout: Layout, dissolved: set[ast.AST]) -> None:
         self.layout = layout
         self.dissolved = dissolved  # expressions that the rewrite leaves out
+        self.pins = Pins(layout)
         self._uses: dict[Occurrence, list[Use]] = {}
 
     def uses(self, occurrence: Occurrence) -> list[Use]:
@@ -178,87 +162,10 @@ class Linker:
             self._uses[occurrence] += [
                 Use(read, self.with_fillers(Link(read.value, provided), read.time, None), False)
                 for site in occurrence.sites
-                for read, provided in self._by_name_at(site)
+                for read, provided in self.pins.by_name_at(site)
                 if not self.is_own(read, occurrence)
             ]
         return self._uses[occurrence]
-
-    def _by_name_at(self, site: Site) -> Iterator[tuple[Read, list[Write]]]:
-        """What `getattr` and the like read of the attributes that steps assign, which so stay in place."""
-        for read in site.blind_reads:
-            if provided := [write for write in read.writes if self.layout.step_occurrence(write.site)]:
-                yield read, sorted(provided, key=lambda write: write.time)
-
-    def is_pinned(self, write: Write) -> bool:
-        """An attribute or global that a helper sets. Steps keep it in its place rather than in a local."""
-        owner, key = write.slot
-        return (isinstance(owner, Frame), key) in self._pinned and not (
-            owner is write.site.frame and owner.parent
-        )
-
-    def pin(self, read: Read) -> None:
-        """Plans again with the attribute that it reads kept on its objects, unless that has been tried."""
-        if isinstance(read.expr, ast.Attribute) and read.slot:
-            decide(self.layout.decisions.pinned, str(read.slot[1]))
-
-    def ambiguous(self, read: Read) -> Refusal:
-        """One text reads several values, so no one local can stand for it."""
-        self.pin(read)
-        message = f"{ast.unparse(read.expr)} stands for several different tensors in one statement"
-        return unsupported_shape(read.site, message, "pass each one to this function as an argument")
-
-    def check_can_be_passed(self, use: Use, occurrence: Occurrence) -> None:
-        """A property, or a method that syntax calls, can take no new parameter."""
-        for frame in itertools.takewhile(lambda f: f is not occurrence.frame, use.read.site.frame.callers()):
-            if not frame.call and frame.receiver and _takes_no_more(frame.node):
-                self.pin(use.read)
-                message = (
-                    f"{name_of_scope(frame.node)} uses the tensor {ast.unparse(use.read.expr)} from outside"
-                )
-                raise unsupported_shape(use.read.site, message, "make it a plain method")
-
-    def is_on_moved_object(self, write: Write) -> bool:
-        owner = write.slot[0]
-        return isinstance(owner, Value) and self.layout.is_moved(owner.site)
-
-    @functools.cached_property
-    def _pinned(self) -> set[tuple[bool, object]]:
-        layout = self.layout
-        found: set[tuple[bool, object]] = {(False, name) for name in layout.decisions.pinned}
-        for site in layout.facts.sites:
-            if occurrence := layout.step_occurrence(site):
-                found.update((False, read.slot[1]) for read, _ in self._by_name_at(site) if read.slot)
-                escaping = (write.slot for write in site.writes if self._escapes(write, occurrence))
-                found.update((isinstance(owner, Frame), key) for owner, key in escaping)
-        return found
-
-    def _escapes(self, write: Write, occurrence: Occurrence) -> bool:
-        layout, owner, frame = self.layout, write.slot[0], write.site.frame
-        if frame is occurrence.frame and self._is_read_by_own_helper(write, occurrence):
-            if owner is frame:
-                message = (
-                    f"this statement sets {write.slot[1]}, and calls a function that reads it from outside"
-                )
-                raise unsupported_shape(write.site, message, "pass it to that function as an argument")
-            return True
-        if isinstance(owner, Frame):
-            escapes = owner is not frame and layout.outlasts_steps(owner)
-            own = (other for other in owner.writes if other.slot == write.slot and other.site.frame is owner)
-            if escapes and any(layout.is_moved(other.site) for other in own):
-                message = f"this function and the code around it both build on {write.slot[1]}"
-                raise unsupported_shape(write.site, message, "pass it as an argument, and return it")
-            return escapes
-        if frame is occurrence.frame:
-            return layout.is_moved(owner.site) or _picks_its_owner(write, occurrence)
-        return layout.occurrence(owner.site) is not occurrence
-
-    def _is_read_by_own_helper(self, write: Write, occurrence: Occurrence) -> bool:
-        """As in `for rate in rates: block()`, where `block` reads `rate`, and would not see a local."""
-        return any(
-            self.layout.occurrence(read.site) is occurrence
-            and occurrence.unit.statement not in read.site.frame.module.ancestors(read.expr)
-            for read in self.layout.readers[write]
-        )
 
     def _uses_at(self, site: Site, occurrence: Occurrence) -> Iterator[Use]:
         by_expr: dict[ast.AST | None, Read] = {read.expr: read for read in site.reads}
@@ -320,7 +227,7 @@ class Linker:
         is_filled_here = any(
             self.layout.occurrence(site) is occurrence for site, _ in self.layout.mutators.get(read.value, ())
         )
-        is_plain = not self.layout.is_symbolic(read.value) and not any(map(self.is_pinned, provided))
+        is_plain = not self.layout.is_symbolic(read.value) and not any(map(self.pins.is_pinned, provided))
         return is_elsewhere and is_plain and not is_filled_here and has_role(read.value, Role.VARIABLE)
 
     def with_fillers(self, link: Link, time: int, outer: Read | None) -> Link:
@@ -376,8 +283,8 @@ class Linker:
         """Whether later units can find what the write stored."""
         if write.slot[0] is occurrence.frame:
             return True
-        is_visible = write.site.frame is occurrence.frame or self.is_pinned(write)
-        return is_visible and not self.is_on_moved_object(write)
+        is_visible = write.site.frame is occurrence.frame or self.pins.is_pinned(write)
+        return is_visible and not self.pins.is_on_moved_object(write)
 
     def _is_overwritten(self, write: Write, time: int) -> bool:
         owner = write.slot[0]

@@ -23,17 +23,29 @@ def note_outside_tests(layout: Layout) -> None:
     if not any(unit.moved for unit in layout.units.values()):
         return
     sites = [site for site in layout.facts.sites if not layout.is_moved(site)]
-    for read in (read for site in sites for read in site.blind_reads if _looks_for_attribute(read)):
+    reads = [read for site in sites if not layout.step_occurrence(site) for read in site.reads]
+    _note_attribute_tests(layout, [read for site in sites for read in site.blind_reads])
+    _note_plain_values(layout, reads)
+    _note_none_tests(layout, reads)
+
+
+def _note_attribute_tests(layout: Layout, reads: list[Read]) -> None:
+    for read in filter(_looks_for_attribute, reads):
         for write in read.writes:
             if occurrence := layout.step_occurrence(write.site):
                 _set_by_trace(layout, occurrence, write)
-    for read in (read for site in sites if not layout.step_occurrence(site) for read in site.reads):
-        for write in read.writes:
-            occurrence = layout.step_occurrence(write.site)
-            if occurrence and write.site.frame is not occurrence.frame and not nodes_in(write.value):
-                occurrence.unit.is_looked_for = True  # a helper leaves a plain value, such as its width
-    tests = (read for site in sites if not layout.step_occurrence(site) for read in site.reads)
-    tested = {node for read in tests if _tests_for_none(read) for node in nodes_in(read.value)}
+
+
+def _note_plain_values(layout: Layout, reads: list[Read]) -> None:
+    """What a helper leaves behind, such as its width."""
+    for write in (write for read in reads for write in read.writes):
+        occurrence = layout.step_occurrence(write.site)
+        if occurrence and write.site.frame is not occurrence.frame and not nodes_in(write.value):
+            occurrence.unit.is_looked_for = True
+
+
+def _note_none_tests(layout: Layout, reads: list[Read]) -> None:
+    tested = {node for read in reads if _tests_for_none(read) for node in nodes_in(read.value)}
     for unit in layout.units.values() if tested else ():
         for occurrence in unit.occurrences if unit.moved else ():
             for write in occurrence.writes:

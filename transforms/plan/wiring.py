@@ -174,7 +174,7 @@ class Wiring:
                     if part.arguments.setdefault(name, text) == "None":
                         part.arguments[name] = text
                     if text not in (part.arguments[name], "None"):
-                        raise interfaces.linker.ambiguous(use.read)
+                        raise interfaces.linker.pins.ambiguous(use.read)
         fixed = {TAPE: TAPE} | self._switches(part)
         for node, name in interfaces.replaced(part.nodes).items():
             if node in self._parameters:
@@ -184,7 +184,7 @@ class Wiring:
         }
         for occurrence in part.occurrences:
             for write in occurrence.writes:
-                if write.site.frame is part.frame and not interfaces.linker.is_pinned(write):
+                if write.site.frame is part.frame and not interfaces.linker.pins.is_pinned(write):
                     name = interfaces.name_of(write)
                     if write.slot not in self._variables:
                         self._variables[write.slot] = (
@@ -230,7 +230,7 @@ class Wiring:
         if isinstance(value, Choice) and link.writes:
             self._fall_back_on_input(value, link)
         for write in link.writes:
-            if self.interfaces.linker.is_pinned(write):
+            if self.interfaces.linker.pins.is_pinned(write):
                 owner = write.slot[0]
                 holder = "" if isinstance(owner, Frame) else self.access.reach(self.place, owner)
                 if holder is None:
