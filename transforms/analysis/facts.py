@@ -85,8 +85,8 @@ class Site:
     nodes: list[Node] = field(default_factory=list)
     inspected: list[Value] = field(default_factory=list)  # looked into, not just passed along
     mutated: list[tuple[Value, ast.AST]] = field(default_factory=list)
-    # Prints, draws with their generator, and the reads and assignments of state that the model changes.
-    side_effects: list[tuple[ast.AST, Value | None]] = field(default_factory=list)
+    # Prints, file operations, and draws with their generator.
+    side_effects: list[tuple[ast.Call, Value | None]] = field(default_factory=list)
     # What it changes in a call that is not followed, or that counts as a side effect instead.
     hidden_changes: Sequence[Slot | Value] = ()
     callees: list[Frame] = field(default_factory=list)

@@ -175,8 +175,11 @@ def choose_parameters(layout: Layout, invocations: list[Invocation]) -> None:
 
 def _keep_keys_apart(layout: Layout, request: Request, feed: Feed) -> None:
     """A dict that is keyed by the names of its inputs cannot hold two of one name."""
-    run, alike = request.run, _namesakes(layout, request.feeds, feed)
-    if isinstance(run.feed_expr, ast.Dict) or feed.is_by_id or sum(not each.is_by_id for each in alike) < 2:
+    run = request.run
+    if isinstance(run.feed_expr, ast.Dict) or feed.is_by_id:
+        return
+    alike = _namesakes(layout, request.feeds, feed)
+    if sum(not each.is_by_id for each in alike) < 2:
         return
     if isinstance(run.feed_expr, ast.Name | ast.Attribute) and all(
         has_role(f.key, Role.INPUT) for f in alike

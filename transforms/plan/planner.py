@@ -30,7 +30,8 @@ from transforms.plan.changing_state import note_changing_state
 from transforms.plan.decisions import REFUSALS_ONE_BY_ONE, Decisions, Refusal, Retry, Scattered, each_of
 from transforms.plan.interfaces import Interfaces
 from transforms.plan.invocations import choose_parameters, input_name, invoke, is_merged_summary, variants_of
-from transforms.plan.later_changes import check_regularizers, keep_what_was_read
+from transforms.plan.late_regularizers import check_regularizers
+from transforms.plan.later_changes import keep_what_was_read
 from transforms.plan.links import Link, Linker, link_to_input
 from transforms.plan.liveness import Liveness
 from transforms.plan.moving import find_moved_units
