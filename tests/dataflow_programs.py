@@ -707,6 +707,11 @@ FEEDS = {
 }
 
 THROUGH_OBJECTS = {
+    "tensor_default_that_every_call_replaces": """
+        def part(features=x, scale=w):
+            return tf.reduce_sum(features * scale)
+        total = part(x) + part(features=x * 2)
+        """,
     "properties_that_only_return": """
         class Model:
             def __init__(self, k):
@@ -837,6 +842,19 @@ THROUGH_OBJECTS = {
 }
 
 REFUSED = {
+    "tensor_as_default": """
+        hidden = w * x
+        def part(features=hidden):
+            return tf.reduce_sum(features * features)
+        total = part()
+        """,
+    "cached_helper": """
+        import functools
+        @functools.lru_cache(None)
+        def part():
+            return tf.reduce_sum(w * x * tf.Variable(2.))
+        total = part() + part()
+        """,
     "helper_unpacks_into_changed_setting": """
         net = Net()
         def part():

@@ -13,6 +13,8 @@ from transforms.engine import migrate
 MIGRATING = programs.READING_SEVERAL | programs.BY_NAME | programs.THROUGH_OBJECTS
 MIGRATING |= programs.CHANGED_LATER | programs.FEEDS
 REASONS = {
+    "tensor_as_default": "leaves `features` to its default",
+    "cached_helper": "caches the tensors",
     "helper_unpacks_into_changed_setting": "would set net.k again",
     "helper_loops_over_changed_global": "would set k again",
     "helper_reads_global_of_its_branch": "sets k, and calls a function that reads it",

@@ -43,11 +43,13 @@ from transforms.passes import (
     mistakes,
     model_functions,
     named_graphs,
+    op_tables,
     outside_schedules,
     placeholders,
     plain_monitors,
     python_ops,
     queues,
+    read_ahead,
     run_once,
     runs,
     schedules,
@@ -97,6 +99,7 @@ _PREPARATIONS = (
     fetch_variables.run_lists_at_once,
     fetch_variables.run_initializers_apart,
     total_loss.add_losses_up,
+    op_tables.name_entries,
     hoisting.hoist_expressions,
     hoisting.unpack_mixed_fetches,
 )
@@ -271,6 +274,7 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
     checkpoint_metrics(context)
     helper_inputs.add_tensors()
     helper_inputs.finish()
+    read_ahead.keep_on_demand(context)
     run_once.keep_to_once(context, plan)
     leftovers.hand_over_definitions(context, plan)
     xla.compile_steps(context, plan)

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from transforms.analysis.facts import Binding
 from transforms.analysis.machine import Arguments, Machine
+from transforms.analysis.selections import choice_of_ops, holds_ops, may_lose_ops
 from transforms.analysis.values import (
     GRAPH_ROLES,
     SHAPE,
@@ -19,8 +20,10 @@ from transforms.analysis.values import (
     Node,
     Role,
     Value,
+    certain_effects,
     contents,
     is_none,
+    is_op,
     nodes_in,
     options_of,
     text_in,
@@ -36,16 +39,24 @@ METHODS = frozenset(
     ]
 )
 _ADDERS = ("insert", "add", "appendleft", "setdefault")
-_REARRANGERS = ("remove", "pop", "popitem", "clear", "sort", "reverse")
+_REORDERERS = ("sort", "reverse")
+_REARRANGERS = ("remove", "pop", "popitem", "clear", *_REORDERERS)
 CHANGERS = ("append", "extend", "update", *_ADDERS, *_REARRANGERS)
 
 
-def part_of(machine: Machine, whole: Value, candidates: Iterable[Value], expr: ast.AST) -> Value:
-    """Some unknown one of the candidates. It is a new value: nobody may take it for a particular one."""
+def part_of(
+    machine: Machine, whole: Value, candidates: Iterable[Value], expr: ast.AST, *, is_picked: bool = False
+) -> Value:
+    """Some unknown one of the candidates. It is a new value: nobody may take it for a particular one.
+
+    Unless it `is_picked`, it stands for each of them in turn.
+    """
     if isinstance(whole, Container) and whole.origin == SHAPE:
         return machine.opaque(origin=SHAPE)
     candidates = list(dict.fromkeys(option for value in candidates for option in options_of(value)))
     nodes = [value for value in candidates if isinstance(value, Node)]
+    if is_picked and nodes and (choice := choice_of_ops(machine, candidates)):
+        return choice
     if nodes and all(isinstance(value, Node) or is_none(value) for value in candidates):
         roles = {node.role for node in nodes}
         if len(roles) == 1 or roles <= GRAPH_ROLES:
@@ -53,15 +64,20 @@ def part_of(machine: Machine, whole: Value, candidates: Iterable[Value], expr: a
             part = machine.node(Role.TENSOR if role is Role.INPUT else role, expr, nodes)
             part.whole = whole
             part.graph = nodes[0].graph
+            if isinstance(whole, Container) and any(map(is_op, nodes)):
+                part.certain_effects &= certain_effects(whole)
             return part
     rows = [value for value in candidates if isinstance(value, Container) and value.kind == "tuple"]
     if rows and len(rows) == len(candidates) and len({len(row.items) for row in rows if row.is_exact()}) == 1:
         columns = zip(*([item.value for item in row.items] for row in rows), strict=False)
-        result = machine.container("tuple", [part_of(machine, whole, column, expr) for column in columns])
+        parts = [part_of(machine, whole, column, expr, is_picked=is_picked) for column in columns]
+        result = machine.container("tuple", parts)
         result.cls = rows[0].cls
         return result
     if any(isinstance(inner, Node) for value in candidates for inner in contents(value)):
-        return _unknown_item(machine, whole, _one_level_down(candidates))
+        item = _unknown_item(machine, whole, _one_level_down(candidates))
+        is_sure = not is_picked and certain_effects(item) <= certain_effects(whole)
+        return item if is_sure else may_lose_ops(item)
     useful = [value for value in candidates if not isinstance(value, Const | Container) or _holds(value)]
     return machine.made(Choice(useful, tick())) if useful else _unknown_item(machine, whole, [])
 
@@ -114,15 +130,15 @@ def elements(machine: Machine, value: Value) -> list[Value] | None:
     return [item.value for item in value.items]
 
 
-def any_element(machine: Machine, value: Value, expr: ast.AST) -> Value:
+def any_element(machine: Machine, value: Value, expr: ast.AST, *, is_picked: bool = False) -> Value:
     machine.inspect(value)
     if isinstance(value, Choice):
-        return machine.for_each_option(value, lambda option: any_element(machine, option, expr))
+        return machine.for_each_option(value, lambda o: any_element(machine, o, expr, is_picked=is_picked))
     if isinstance(value, Container):
         held = [item.key if value.kind == "dict" else item.value for item in value.items]
-        return part_of(machine, value, filter(None, held), expr)
+        return part_of(machine, value, filter(None, held), expr, is_picked=is_picked)
     if (made := machine.call_special(value, "__iter__", [], expr)) and isinstance(made, Container):
-        return any_element(machine, made, expr)
+        return any_element(machine, made, expr, is_picked=is_picked)
     return part_of(machine, value, [value], expr) if isinstance(value, Node) else machine.opaque()
 
 
@@ -151,10 +167,17 @@ def subscript(machine: Machine, value: Value, index: Value, expr: ast.AST) -> Va
         if isinstance(key, slice):
             return machine.container(value.kind, [item.value for item in value.items[key]])
     machine.inspect(value)
-    held = [item.value for item in value.items]
+    held = [item.value for item in _under_one_of(value, index)]
     if isinstance(expr, ast.Subscript) and isinstance(expr.slice, ast.Slice) and value.kind != "opaque":
-        return machine.container(value.kind, held, exact=False)
-    return part_of(machine, value, held, expr)
+        return may_lose_ops(machine.container(value.kind, held, exact=False))
+    return part_of(machine, value, held, expr, is_picked=True)
+
+
+def _under_one_of(container: Container, keys: Value) -> list[Item]:
+    """The items that the key may give. Among ops it matters, since each then needs a step."""
+    texts = {text_in(key) for key in options_of(keys)}
+    is_known = None not in texts and container.is_exact() and holds_ops(container)
+    return [item for item in container.items if is_known and text_in(item.key) in texts] or container.items
 
 
 def put(machine: Machine, container: Container, key: Value, value: Value, key_expr: ast.expr | None) -> None:
@@ -180,7 +203,7 @@ def set_item(machine: Machine, container: Value, index: Value, value: Value, tar
     if container.kind == "dict":
         put(machine, container, index, value, target.slice)
     else:
-        add(machine, container, [value], exact=False)
+        add(machine, may_lose_ops(container), [value], exact=False)
 
 
 def change_in_place(machine: Machine, node: Node, added: list[Value], expr: ast.AST) -> Value:
@@ -204,7 +227,7 @@ def delete_item(machine: Machine, holder: Value, key: Value, target: ast.Subscri
             change_in_place(machine, option, [], target)
         elif isinstance(option, Container):
             machine.site.mutated.append((option, target))
-            add(machine, option, [], exact=False)
+            add(machine, may_lose_ops(option), [], exact=False)
             _may_lose(option, key)
 
 
@@ -296,8 +319,9 @@ def call_method(
     elif name in _REARRANGERS:
         for key in args[:1]:
             _may_lose(container, key)
-        add(machine, container, [], exact=False)
-        return part_of(machine, container, [item.value for item in container.items] + args[1:], expr)
+        add(machine, container if name in _REORDERERS else may_lose_ops(container), [], exact=False)
+        held = [item.value for item in container.items]
+        return part_of(machine, container, held + args[1:], expr, is_picked=True)
     else:
         return _query(machine, container, name, arguments, expr)
     return machine.const(None)

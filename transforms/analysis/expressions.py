@@ -1,28 +1,25 @@
-"""Evaluates expressions, and dispatches calls."""
+"""Evaluates expressions."""
 
 from __future__ import annotations
 
 import ast
 import builtins
 import contextlib
-import functools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from transforms import api, naming
+from transforms import naming
 from transforms.analysis import (
+    calls,
     containers,
-    estimators,
     graphs,
     objects,
-    outside,
-    sessions,
-    tensorflow,
     tensors,
 )
 from transforms.analysis.facts import Frame, Read
-from transforms.analysis.machine import Arguments, Machine
+from transforms.analysis.machine import Machine
+from transforms.analysis.selections import doubted, may_lose_ops
 from transforms.analysis.values import (
     Bound,
     Choice,
@@ -32,7 +29,6 @@ from transforms.analysis.values import (
     External,
     Function,
     Guard,
-    Instance,
     Item,
     Method,
     Node,
@@ -114,7 +110,9 @@ def _subscript(machine: Machine, expr: ast.Subscript) -> Value:
 
 
 def _call(machine: Machine, expr: ast.Call) -> Value:
-    return call(machine, machine.evaluate(expr.func), _arguments(machine, expr), expr, direct=True)
+    return calls.call(
+        machine, machine.evaluate(expr.func), calls.arguments_of(machine, expr), expr, direct=True
+    )
 
 
 def make_function(machine: Machine, node: ast.FunctionDef | ast.Lambda) -> Function:
@@ -127,94 +125,6 @@ def make_function(machine: Machine, node: ast.FunctionDef | ast.Lambda) -> Funct
     defaults = {parameter.arg: machine.evaluate(default) for parameter, default in pairs}
     scope: Frame = next(f for f in machine.frame.lexical_chain() if not isinstance(f.node, ast.ClassDef))
     return machine.made(Function(node, scope, defaults, dict(machine.temporaries)))
-
-
-def _arguments(machine: Machine, call: ast.Call) -> Arguments:
-    arguments = Arguments([], {}, [])
-    for argument in call.args:
-        if type(argument) is ast.Starred:
-            value = machine.evaluate(argument.value)
-            known = containers.elements(machine, value)
-            if known is None:
-                arguments.spread.append(value)
-            else:
-                arguments.args += known
-        else:
-            (arguments.spread or arguments.args).append(machine.evaluate(argument))
-    for keyword in call.keywords:
-        value = machine.evaluate(keyword.value)
-        if keyword.arg:
-            arguments.keywords[keyword.arg] = value
-        elif isinstance(value, Container) and value.kind == "dict" and value.is_exact():
-            arguments.keywords |= {
-                str(key): items[-1].value for key, items in containers.entries(value).items()
-            }
-        else:
-            arguments.spread.append(value)
-    return arguments
-
-
-def call(machine: Machine, callee: Value, arguments: Arguments, expr: ast.AST, direct: bool) -> Value:
-    """`direct` says that `expr` is the call itself, so that its argument list can be edited."""
-    if type(callee) is External:
-        if api.is_tensorflow(callee.name):
-            return tensorflow.call(machine, callee, arguments, expr)
-        return outside.call_external(machine, callee.name, arguments, expr)
-    if type(callee) is Function:
-        own_call = expr if direct and isinstance(expr, ast.Call) else None
-        return objects.call_function(machine, callee, arguments, own_call)
-    if type(callee) is Method:
-        return _call_method(machine, callee.receiver, callee.name, arguments, expr)
-    match callee:
-        case Bound(function, args, keywords):
-            merged = Arguments(
-                [*args, *arguments.args], keywords | arguments.keywords, list(arguments.spread)
-            )
-            return call(machine, function, merged, expr, direct)
-        case Class():
-            return objects.instantiate(machine, callee, arguments, expr, direct)
-        case Instance():
-            return call(machine, machine.attribute(callee, "__call__", expr), arguments, expr, direct)
-        case Node() if "__call__" in callee.attributes:
-            return call(machine, callee.attributes["__call__"].value, arguments, expr, direct)
-        case Node():
-            return tensors.call_method(machine, callee, "__call__", arguments, expr)
-        case Choice(options):
-            branches = [o for o in options if not is_none(o)]
-            ways = [functools.partial(call, machine, o, arguments, expr, direct) for o in branches]
-            return _each_way(machine, ways)
-    return outside.call_unresolved(machine, arguments, expr)
-
-
-def _call_method(machine: Machine, receiver: Value, name: str, arguments: Arguments, expr: ast.AST) -> Value:
-    match receiver:
-        case Container() if name in containers.METHODS:
-            return containers.call_method(machine, receiver, name, arguments, expr)
-        case Container():
-            if (result := tensors.call_on_unknown(machine, receiver, name, arguments, expr)) is not None:
-                return result
-            return outside.call_opaque_method(machine, receiver, name, arguments, expr)
-        case Node(role=Role.ESTIMATOR):
-            return estimators.call_method(machine, receiver, name, arguments, expr)
-        case Node():
-            return tensors.call_method(machine, receiver, name, arguments, expr)
-        case Choice() if has_role(receiver, Role.SESSION):
-            return sessions.run(machine, nodes_in(receiver)[-1], arguments, expr)
-        case Choice():
-            return sessions.evaluate(machine, receiver, arguments, expr)
-        case Instance():
-            return tensorflow.call_inherited(machine, receiver, name, arguments, expr)
-        case Method():
-            outside.note_change_of_member(machine, receiver, name, arguments, expr)
-    machine.inspect(*arguments.all())
-    return machine.opaque(node for node in nodes_in(*arguments.all()) if node.role is Role.TENSOR)
-
-
-def _each_way(machine: Machine, ways: Sequence[Callable[[], Value]]) -> Value:
-    if len(ways) == 1:
-        return ways[0]()
-    since = tick()
-    return machine.choice(machine.each_way(ways), since)
 
 
 def _sequence(machine: Machine, expr: ast.List | ast.Tuple | ast.Set) -> Container:
@@ -358,7 +268,9 @@ def _conditional(machine: Machine, expr: ast.IfExp) -> Value:
     taken = decide(machine, expr)
     if taken is not None:
         return machine.evaluate(expr.body if taken else expr.orelse)
-    return _each_way(machine, [lambda: machine.evaluate(expr.body), lambda: machine.evaluate(expr.orelse)])
+    return calls.each_way(
+        machine, [lambda: machine.evaluate(expr.body), lambda: machine.evaluate(expr.orelse)]
+    )
 
 
 def _boolean(machine: Machine, expr: ast.BoolOp) -> Value:
@@ -460,12 +372,15 @@ def binary(machine: Machine, op: ast.operator, left: Value, right: Value, expr: 
         and isinstance(op, ast.Mult)
         and not any(isinstance(side, Node) for side in (left, right))
     ):
-        return machine.container(lists[0].kind, [item.value for item in lists[0].items], exact=False)
+        return may_lose_ops(machine.container(lists[0].kind, [i.value for i in lists[0].items], exact=False))
     if isinstance(op, ast.Add) and all(tensors.is_variable_list(side) for side in (left, right)):
         return graphs.variable_list(machine, expr, [left, right])
     if isinstance(op, ast.Add) and any(has_role(side, Role.UPDATE) for side in (left, right)):
         return machine.container("list", [left, right], exact=False)  # both are lists of ops
-    return machine.op(expr, [left, right]) if nodes_in(left, right) else machine.opaque()
+    if not nodes_in(left, right):
+        return machine.opaque()
+    is_union = isinstance(op, ast.Add | ast.BitOr)
+    return machine.op(expr, [left, right] if is_union else [doubted(machine, left), doubted(machine, right)])
 
 
 EVALUATORS: dict[type, Callable[[Machine, Any], Value]] = {

@@ -6,8 +6,8 @@ import ast
 import contextlib
 import functools
 
-from transforms import api
-from transforms.analysis import containers, expressions, objects, outside, scopes
+from transforms import api, naming
+from transforms.analysis import calls, containers, expressions, objects, outside, scopes, selections
 from transforms.analysis.facts import Binding, Facts, Frame, Site
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.project import Module, per_module
@@ -56,7 +56,7 @@ class Interpreter(Machine):
         return value
 
     def call(self, callee: Value, arguments: Arguments, expr: ast.AST, direct: bool = False) -> Value:
-        return expressions.call(self, callee, arguments, expr, direct)
+        return calls.call(self, callee, arguments, expr, direct)
 
     def attribute(self, value: Value, name: str, expr: ast.AST) -> Value:
         return objects.attribute(self, value, name, expr)
@@ -222,6 +222,10 @@ class Interpreter(Machine):
             [functools.partial(self.block, frame, body) for body in (statement.body, statement.orelse)]
         )
 
+    def _any_turn(self, loop: ast.For, source: Value) -> Value:
+        runs_each = selections.holds_ops(source) and "run" in naming.identifiers(loop)
+        return containers.any_element(self, source, loop.iter, is_picked=runs_each)
+
     def _loop(self, statement: ast.For | ast.While) -> None:
         site, frame, outer_loops = self.site, self.frame, self.loops
         source = self.evaluate(statement.iter) if isinstance(statement, ast.For) else None
@@ -233,7 +237,7 @@ class Interpreter(Machine):
             if isinstance(statement, ast.While):
                 self.evaluate(statement.test)
             elif source:
-                self.assign(statement.target, element or containers.any_element(self, source, statement.iter))
+                self.assign(statement.target, element or self._any_turn(statement, source))
             self.block(frame, statement.body)
 
         if unrolled and not any(

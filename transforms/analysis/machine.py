@@ -73,6 +73,7 @@ class Machine(abc.ABC):
         self.scopes: list[Node] = []
         self.sessions: list[Node] = []
         self.detached = False
+        self.detached_nodes: list[Node] = []  # they belong to no graph
         self.last_frames: dict[ast.AST, Frame] = {}  # by function
         self.receivers: dict[Class, dict[Instance, None]] = {}  # the objects whose methods were called
         self.plain_frames: dict[Frame, bool] = {}
@@ -214,7 +215,9 @@ class Machine(abc.ABC):
                 result.certain_effects = (
                     result.certain_effects | effects if result.certain_effects else effects
                 )
-        if not self.detached:
+        if self.detached:
+            self.detached_nodes.append(result)
+        else:
             graph.nodes.append(result)
             self.site.nodes.append(result)
         return result

@@ -7,6 +7,7 @@ import re
 
 from transforms.analysis import containers
 from transforms.analysis.machine import Arguments, Machine
+from transforms.analysis.selections import doubted, may_lose_ops
 from transforms.analysis.values import (
     GRAPH_ROLES,
     Bound,
@@ -25,6 +26,7 @@ from transforms.analysis.values import (
     Value,
     contents,
     has_role,
+    is_none,
     nodes_in,
     tick,
 )
@@ -51,6 +53,7 @@ _GIVING_ITERATORS = frozenset(
 _MAKES_ARRAY = re.compile(
     r"numpy\.((zeros|ones|full|empty)(_like)?|(as)?array|arange|linspace|eye|identity|copy|tile)"
 )
+_KEEPS_ALL = re.compile(r"itertools\.chain(\.from_iterable)?|functools\.reduce|builtins\.frozenset")
 _STREAM = re.compile(r"\.(open|StringIO|BytesIO|GFile|Open|deque)$")
 _MOVING_ON = frozenset({"read", "readline", "readlines", "write", "writelines", "popleft"})
 _CHANGING_SETTINGS = frozenset({"set_hparam", "del_hparam", "parse", "parse_json", "override_from_dict"})
@@ -129,14 +132,15 @@ def call_unknown(machine: Machine, arguments: Arguments, expr: ast.AST, origin: 
     ]
     for callback in (value for value in values if isinstance(value, Function | Bound)):
         held.append(machine.call(callback, Arguments(spread=[machine.opaque(held)]), expr))
-    return machine.opaque(held, origin)
+    result = machine.opaque(held, origin)
+    return result if _KEEPS_ALL.fullmatch(origin) else may_lose_ops(result)
 
 
 def call_unresolved(machine: Machine, arguments: Arguments, expr: ast.AST) -> Value:
     """A callable that could be anything. Given tensors, it is taken to be a layer."""
     if not any(node.role in GRAPH_ROLES for node in nodes_in(*arguments.all())):
         return call_unknown(machine, arguments, expr, "")
-    result = machine.op(expr, arguments.all(), "unresolved")
+    result = machine.op(expr, [doubted(machine, value) for value in arguments.all()], "unresolved")
     result.varies, result.creates = True, Creates.LAYER
     result.graph.collections[None].append(result)
     return result
@@ -200,7 +204,8 @@ def _call_on_first(machine: Machine, name: str, args: list[Value], expr: ast.AST
         source = args[-1] if name == "filter" else first
         if name == "reversed" and known is not None:
             return machine.container("list", reversed(known))
-        return machine.container("list", [containers.any_element(machine, source, expr)], exact=False)
+        result = machine.container("list", [containers.any_element(machine, source, expr)], exact=False)
+        return may_lose_ops(result) if name == "filter" and not is_none(first) else result
     if name == "enumerate":
         counted = known if known is not None else [containers.any_element(machine, first, expr)]
         is_plain = known is not None and len(args) == 1
@@ -210,7 +215,7 @@ def _call_on_first(machine: Machine, name: str, args: list[Value], expr: ast.AST
         row = [containers.any_element(machine, source, expr) for source in args[1:]]
         return machine.container("list", [machine.call(first, Arguments(row), expr)], exact=False)
     if name in ("sum", "abs", "pow", "max", "min") and nodes_in(*args):
-        return machine.op(expr, args, name)
+        return machine.op(expr, [doubted(machine, v) for v in args] if name in ("max", "min") else args, name)
     if name == "len" and known is not None:
         machine.inspect(first)
         return machine.const(len(known))
@@ -218,8 +223,8 @@ def _call_on_first(machine: Machine, name: str, args: list[Value], expr: ast.AST
         if isinstance(first.value, int) and 0 < first.value <= _MAX_UNROLLED_RANGE:
             return machine.container("list", map(machine.const, range(first.value)))
         return None
-    if name == "next":
-        return containers.any_element(machine, first, expr)
+    if name in ("next", "random.choice"):
+        return containers.any_element(machine, first, expr, is_picked=True)
     if name in ("isinstance", "hasattr", "callable"):
         machine.inspect(first)
         if name == "hasattr" and isinstance(args[-1], Const):

@@ -211,16 +211,24 @@ def _cell(machine: Machine, cell: Node, name: str, arguments: Arguments, expr: a
 
 def dataset(machine: Machine, operands: list[Value], expr: ast.AST, name: str) -> Node:
     captured: list[Value] = []
+    first_inner, reads_variable = len(machine.detached_nodes), False
     for callback in graphs.callbacks(operands):
-        element = Node(Role.TENSOR, expr, machine.graph)
+        element = Node(Role.DATASET if name == "apply" else Role.TENSOR, expr, machine.graph)
         first_site = len(machine.facts.sites)
         captured += graphs.call_detached(machine, callback, element, expr)
         # A constant may also come inside a list or dict.
         held = nodes_in(*(read.value for site in machine.facts.sites[first_site:] for read in site.reads))
         captured += [n for n in held if n.role is Role.TENSOR and n.time < element.time and not n.varies]
+        reads_variable |= any(node.role is Role.VARIABLE for node in held)
+    is_stateful = reads_variable or any(map(_shares_state, machine.detached_nodes[first_inner:]))
     result = machine.node(Role.DATASET, expr, [*operands, *captured], name)
+    result.shares_state = is_stateful or name.endswith("from_generator")
     result.arguments = {str(index): operand for index, operand in enumerate(operands)}
     return result
+
+
+def _shares_state(node: Node) -> bool:
+    return node.shares_state or (node.is_effect and "assert" not in node.name.lower())
 
 
 def iterator(machine: Machine, source: Value, name: str, expr: ast.AST) -> Node:

@@ -273,6 +273,7 @@ class Node(Value):
     is_list: bool = False  # of variables
     may_be_computed: bool = False  # a placeholder, where another branch puts a tensor under the same name
     is_input_list: bool = False  # of placeholders, as many as the running program makes
+    shares_state: bool = False  # a dataset whose elements depend on when they are computed
     creates: Creates = Creates.NOTHING
     traced_with: list[Node] = field(default_factory=list)  # needed in the same trace, though not to run
     changes: list[Node] = field(default_factory=list)  # the variables that it is known to write
@@ -310,6 +311,11 @@ def has_role(value: Value, *roles: Role) -> bool:
         elif not is_none(option):
             return False
     return is_ever
+
+
+def is_op(node: Node) -> bool:
+    """Whether it is run for what it changes."""
+    return node.role is Role.OPERATION or (node.is_effect and bool(node.changes))
 
 
 def is_none(value: Value | None) -> bool:

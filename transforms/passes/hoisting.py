@@ -7,13 +7,9 @@ import ast
 from transforms import naming
 from transforms.analysis import graphs
 from transforms.analysis.facts import Facts, Frame, Run, Site
-from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import (
-    Const,
     Container,
-    External,
-    Instance,
     Node,
     Role,
     has_role,
@@ -25,20 +21,11 @@ from transforms.api.structure import CONTRIB_CREATE_TRAIN_OP, CREATE_TRAIN_OP
 from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.context import Context
 from transforms.passes.control_dependencies import edges_of
+from transforms.passes.hoister import Hoister, is_lazy
 from transforms.plan.requests import fetch_exprs, has_keys_by_id, is_flat, made_in_call, runs_eagerly
 from transforms.plan.units import Layout
 from transforms.syntax import argument_values, has_calls, value_of, walk
 
-_LAZY = (
-    ast.Lambda,
-    ast.IfExp,
-    ast.BoolOp,
-    ast.ListComp,
-    ast.SetComp,
-    ast.DictComp,
-    ast.GeneratorExp,
-    ast.While,
-)
 _LOSS_PARAMETERS = {
     "tf.gradients": "ys",
     CREATE_TRAIN_OP: "total_loss",
@@ -46,91 +33,16 @@ _LOSS_PARAMETERS = {
 }
 
 
-class _Hoister:
-    def __init__(self, context: Context) -> None:
-        self.context = context
-        self._taken: dict[ast.AST, set[str]] = {}
-        self._busy: set[ast.AST] = set()
-
-    def hoist(self, site: Site, expr: ast.expr, names: list[str], wrap: str = "{}", use: str = "{}") -> None:
-        """Evaluates the expression in a statement of its own, just before."""
-        editor = self.context.editor(site)
-        statement = editor.module.statement_of(expr)
-        between = _up_to_statement(editor.module, expr)
-        is_elif = isinstance(statement, ast.If) and editor.source(statement).startswith("elif")
-        is_nested = any(node in self._busy for node in (*between, *walk(expr)))
-        if is_nested or is_elif or _is_lazy(editor.module, expr) or not editor.starts_line(statement):
-            return
-        self._busy.add(expr)
-        name = self._take_name(editor.scope_of(statement), names)
-        text = editor.source(expr)
-        text = f"({text})" if "\n" in text and not isinstance(expr, ast.Call | ast.List) else text
-        editor.insert_before(
-            self._outside_loops(site, expr, statement),
-            f"{name} = {wrap.format(editor.dedented(text, statement))}\n",
-        )
-        editor.replace(expr, use.format(name))
-
-    def _take_name(self, scope: ast.FunctionDef | ast.Module, names: list[str]) -> str:
-        """The first of the names that is free in the scope, or else the last with a number."""
-        if scope not in self._taken:
-            if isinstance(scope, ast.Module):
-                self._taken[scope] = naming.identifiers(scope)
-            else:
-                self._taken[scope] = naming.variables(scope) | naming.parameters(scope)
-        taken = self._taken[scope]
-        name = next((name for name in names if name not in taken), None) or naming.fresh(names[-1], taken)
-        taken.add(name)
-        return name
-
-    def _outside_loops(self, site: Site, expr: ast.expr, statement: ast.stmt) -> ast.stmt:
-        """An op that is the same on every turn of a loop is made, and so traced, once before it."""
-        inside = set(walk(expr))
-        reads = [read for read in site.reads if read.expr in inside]
-        is_pure = not site.callees and not any(node.creates for node in site.nodes if node.expr in inside)
-        calls = (node.func for node in inside if isinstance(node, ast.Call))
-        if not is_pure or not site.is_root or not all(map(self.context.symbol, calls)):
-            return statement
-        for outer in site.frame.module.ancestors(statement):
-            if not isinstance(outer, ast.For | ast.While | ast.If):
-                break
-            changed = {ast.unparse(n) for n in walk(outer) if isinstance(getattr(n, "ctx", None), ast.Store)}
-            is_fixed = all(isinstance(read.value, Node | External | Const | Instance) for read in reads)
-            if not is_fixed or not changed.isdisjoint(ast.unparse(read.expr) for read in reads):
-                break
-            statement = statement if isinstance(outer, ast.If) else outer
-        return statement
-
-
-def _up_to_statement(module: Module, expr: ast.expr) -> list[ast.AST]:
-    """The nodes around the expression, as far as its statement."""
-    ancestors = list(module.ancestors(expr))
-    return ancestors[: ancestors.index(module.statement_of(expr)) + 1]
-
-
-def _is_lazy(module: Module, expr: ast.expr) -> bool:
-    """Whether its statement may evaluate the expression never, later or many times."""
-    around = _up_to_statement(module, expr)
-    return any(isinstance(n, _LAZY) and _evaluated_first(n) not in (expr, *around) for n in around)
-
-
-def _evaluated_first(node: ast.AST) -> ast.AST | None:
-    match node:
-        case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
-            return node.generators[0].iter
-        case ast.IfExp(test) | ast.BoolOp(_, [test, *_]):
-            return test
-    return None
-
-
 def hoist_expressions(context: Context) -> None:
     """Names the objects and ops that have to be made at another time than the statement around them."""
-    hoister, facts = _Hoister(context), context.facts
+    hoister, facts = Hoister(context), context.facts
     layout = context.layout
     fed = {key for run in facts.runs if run.feed for key in nodes_in(run.feed)}
     for run in facts.runs:
         if run.fetch_expr and run.style != "dataset" and not runs_eagerly(run, nodes_in(run.fetch), fed):
             _hoist_fetched_ops(hoister, run, run.fetch_expr)
+        if run.style == "dataset":
+            _hoist_fed_dataset(hoister, run)
         if run.feed_expr and _needs_a_name(run, run.feed_expr):
             hoister.hoist(run.site, run.feed_expr, ["feed_dict", "feeds"])
         others = (
@@ -147,6 +59,13 @@ def hoist_expressions(context: Context) -> None:
     _hoist_train_ops(hoister, context)
 
 
+def _hoist_fed_dataset(hoister: Hoister, run: Run) -> None:
+    """A dataset of placeholders is made by a step, and its iterator outside."""
+    for node in nodes_in(run.fetch):
+        if node.site is run.site and isinstance(node.expr, ast.Call):
+            hoister.hoist(run.site, node.expr, ["dataset", f"{_target_name(run.site)}_dataset"])
+
+
 def _needs_a_name(run: Run, feed: ast.expr) -> bool:
     """Whether the step's arguments have to be looked up in the feed dict, one by one."""
     if isinstance(feed, ast.Name | ast.Attribute) or run.feed is None:
@@ -160,7 +79,7 @@ def _is_fetched_in_place(facts: Facts, site: Site, node: Node) -> bool:
     return any(node in made_in_call(run) for run in facts.runs if run.site is site)
 
 
-def _hoist_fetched_ops(hoister: _Hoister, run: Run, fetches: ast.expr) -> None:
+def _hoist_fetched_ops(hoister: Hoister, run: Run, fetches: ast.expr) -> None:
     """Ops that are made in the run call itself, directly or by a helper."""
     made: set[ast.AST | None] = set()
     for node in made_in_call(run):
@@ -181,7 +100,7 @@ def _target_name(site: Site) -> str:
     return naming.name_of(target, "result")
 
 
-def _hoist_from_graph_statement(hoister: _Hoister, layout: Layout, site: Site) -> None:
+def _hoist_from_graph_statement(hoister: Hoister, layout: Layout, site: Site) -> None:
     builds = [node for node in site.nodes if node.varies and node.role is not Role.INPUT]
     _hoist_objects(hoister, site, builds)
     _hoist_losses(hoister, site)
@@ -196,7 +115,7 @@ def _hoist_from_graph_statement(hoister: _Hoister, layout: Layout, site: Site) -
         _hoist_returned_ops(hoister, site, site.statement.value)
 
 
-def _hoist_objects(hoister: _Hoister, site: Site, builds: list[Node]) -> None:
+def _hoist_objects(hoister: Hoister, site: Site, builds: list[Node]) -> None:
     """Optimizers, iterators and placeholders that are made inside a larger expression."""
     whole = None if isinstance(site.statement, ast.Return) else value_of(site.statement)
     stem = _target_name(site).removesuffix("_op")
@@ -218,7 +137,7 @@ def _makes_one_optimizer(frame: Frame) -> bool:
     return len({node.expr for site in frame.sites for node in site.nodes if node.role is Role.OPTIMIZER}) == 1
 
 
-def _hoist_losses(hoister: _Hoister, site: Site) -> None:
+def _hoist_losses(hoister: Hoister, site: Site) -> None:
     """A loss that is computed in the very call that takes its gradients."""
     for node in site.nodes:
         if node.takes_gradients and isinstance(node.expr, ast.Call) and not site.loops:
@@ -233,14 +152,14 @@ def _varying_nodes(facts: Facts, expr: ast.expr) -> list[Node]:
     return [node for node in nodes_in(*facts.values_of(expr)) if node.varies]
 
 
-def _hoist_returned_ops(hoister: _Hoister, site: Site, returned: ast.expr) -> None:
+def _hoist_returned_ops(hoister: Hoister, site: Site, returned: ast.expr) -> None:
     for part in returned.elts if isinstance(returned, ast.Tuple) else [returned]:
         if not isinstance(part, ast.Name | ast.Attribute) and _varying_nodes(hoister.context.facts, part):
             name = f"{naming.name_of(part, 'result')}_op" if has_calls(part) else "result"
             hoister.hoist(site, part, [name])
 
 
-def _hoist_around_calls(hoister: _Hoister, site: Site, calls: list[ast.Call]) -> None:
+def _hoist_around_calls(hoister: Hoister, site: Site, calls: list[ast.Call]) -> None:
     """A call of a function that is split up gets a statement in which nothing else makes ops."""
     for call in calls:
         if call is not value_of(site.statement):
@@ -253,7 +172,7 @@ def _hoist_around_calls(hoister: _Hoister, site: Site, calls: list[ast.Call]) ->
                 hoister.hoist(site, given, [f"{naming.name_of(given, 'tensor')}_result"])
 
 
-def _hoist_dependencies(hoister: _Hoister, context: Context) -> None:
+def _hoist_dependencies(hoister: Hoister, context: Context) -> None:
     """Control inputs that do something become a `group`, which the edges then only name."""
     for module, call, name in context.calls:
         expr = edges_of(call, name)
@@ -266,7 +185,7 @@ def _hoist_dependencies(hoister: _Hoister, context: Context) -> None:
             hoister.hoist(site, expr, ["updates", "dependencies"], group, "[{}]")
 
 
-def _hoist_train_ops(hoister: _Hoister, context: Context) -> None:
+def _hoist_train_ops(hoister: Hoister, context: Context) -> None:
     """An op that is made in the spec itself. A loss that is made there too must come before it."""
     for _, call in context.calls_of(SPEC, TPU_SPEC):
         loss, train_op = (argument(call, SPEC_FIELDS, name) for name in ("loss", "train_op"))
@@ -294,7 +213,7 @@ def unpack_mixed_fetches(context: Context) -> None:
         parent = editor.module.parents[run.call]
         is_unpacked = isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple | ast.List)
         is_used_whole = not is_unpacked and not isinstance(parent, ast.Expr)
-        if len(kinds) == 2 and is_used_whole and not _is_lazy(editor.module, run.call):
+        if len(kinds) == 2 and is_used_whole and not is_lazy(editor.module, run.call):
             taken = naming.identifiers(editor.module.tree)
             names: list[str] = []
             for part in expr.elts:

@@ -21,6 +21,7 @@ from transforms.analysis.values import (
     contents,
     has_role,
     is_none,
+    is_op,
     nodes_in,
     options_of,
     upstream,
@@ -243,8 +244,7 @@ def _goes_with_its_result(layout: Layout, effect: Node) -> bool:
 def _picks_an_op(linker: Linker, node: Node) -> bool:
     """One op of a list, chosen while the program runs. A step would run all of them."""
     is_chosen = isinstance(node.expr, ast.Subscript) or not linker.layout.step_occurrence(node.site)
-    ops = (n for n in node.inputs if n.role is Role.OPERATION or (n.is_effect and n.changes))
-    return isinstance(node.whole, Container) and is_chosen and any(ops)
+    return isinstance(node.whole, Container) and is_chosen and any(map(is_op, node.inputs))
 
 
 def _separate(linker: Linker, needs: Needs, unasked: list[Node], built: list[Node], site: Site) -> None:

@@ -13,6 +13,7 @@ from transforms.analysis.values import (
     External,
     Role,
     Value,
+    all_contents,
     has_role,
     items_of,
     options_of,
@@ -124,7 +125,8 @@ class Router:
         if not occurrence or not occurrence.unit.moved:
             return False
         holders = [w for w in occurrence.writes if w.value is value and w.site.frame is occurrence.frame]
-        return bool(holders) and not any(value in site.inspected for site in self.layout.facts.sites)
+        inspected = (held for site in self.layout.facts.sites for held in site.inspected)
+        return bool(holders) and value not in all_contents(inspected)
 
     @staticmethod
     def _agreed(texts: list[str | None]) -> str | None:

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from .collections_ import add_to_collection, get_collection
 from .iterators import Iterator
+from .on_demand import on_demand
 from .store import current_store
 from .traces import _open_traces, _trace_notes
 from .tracing import once, shared
@@ -76,13 +77,6 @@ def _as_written(function: Callable[..., Any]) -> Callable[..., Any]:
     return tf.autograph.experimental.do_not_convert(function)
 
 
-def _on_demand(dataset: tf.data.Dataset) -> tf.data.Dataset:
-    """Keeps tf.data from reading ahead by itself, which would take elements from other consumers."""
-    options = tf.data.Options()
-    options.experimental_optimization.inject_prefetch = False
-    return dataset.with_options(options)
-
-
 def _results_of(function: Callable[[], Any]) -> tf.data.Dataset:
     """What the function gives on each call, until an iterator or queue in it runs out."""
     specs = []
@@ -106,7 +100,7 @@ def _results_of(function: Callable[[], Any]) -> tf.data.Dataset:
     results = tf.data.experimental.from_variant(variant, flat)
     results.owns = function, traced
     pack = _as_written(lambda *parts: tf.nest.pack_sequence_as(specs[0], parts, expand_composites=True))
-    return _on_demand(results.map(pack))
+    return on_demand(results.map(pack))  # reading ahead would take elements from other consumers
 
 
 def shared_dataset(source: tf.data.Dataset | Iterator) -> tf.data.Dataset:
@@ -132,7 +126,7 @@ def map_with_summaries(
     """`dataset.map(function)`. The function's summaries are computed, for one example, when asked for."""
     noted = _NotedSummaries(function)
     examples = dataset.map(_as_written(noted.example), num_parallel_calls)
-    noted.collect(lambda: _on_demand(dataset.repeat().map(_as_written(noted.summary))))
+    noted.collect(lambda: on_demand(dataset.repeat().map(_as_written(noted.summary))))
     return examples
 
 

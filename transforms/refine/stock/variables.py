@@ -31,6 +31,7 @@ _INDIFFERENT = frozenset(
         "set_random_seed",
         "device",
         "Iterator",
+        "on_demand",
         "read_mnist",
     }
 )
