@@ -4,21 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 
-from transforms.analysis.project import Project, parse
-from transforms.options import FAITHFUL
-from transforms.refine import tidy
-from transforms.refine.draft import Draft
-
-
-def tidied(rewritten, original="pass\n", **others):
-    def project(text):
-        texts = {"train": text, **others}
-        return Project(parse(f"{name}.py", dedent(source).lstrip("\n")) for name, source in texts.items())
-
-    draft = Draft(project(rewritten), project(original), {"train.py"}, FAITHFUL, is_complete=True)
-    for refinement in tidy.REFINEMENTS:
-        refinement(draft)
-    return draft.project.modules["train.py"].text
+from tests.tidying import tidied
 
 
 def step(body):
@@ -288,3 +274,43 @@ def test_new_strings_take_the_quotes_of_the_file():
     original = """f('a', 'b', 'c', "own")  # it's\n"""
     rewritten = """f('a', "own", "new", "it's", f"{d['k']}")  # it's "x"\n"""
     assert tidied(rewritten, original) == rewritten.replace('"new"', "'new'")
+
+
+HOLLOW = "with tf2_support.name_scope('inputs'):\n    x = tf.TensorSpec([3])\n"
+RESUMED = "with tf2_support.name_scope('inputs', resume=True):\n    f(x)\n"
+
+
+def test_a_scope_with_only_specs_goes_and_the_block_that_resumed_it_opens_it():
+    assert tidied(HOLLOW + "f({'inputs': x})\n") == "x = tf.TensorSpec([3])\nf({'inputs': x})\n"
+    assert tidied(HOLLOW + RESUMED) == "x = tf.TensorSpec([3])\n" + RESUMED.replace(", resume=True", "")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HOLLOW + RESUMED * 2,
+        HOLLOW + "tf2_support.variable(x, name='Inputs')\n",
+        HOLLOW + "    w = tf2_support.variable(1)\nf(w, x)\n",
+        HOLLOW.replace("[3]", "shape_of(make_layer())") + "f(x)\n",
+        HOLLOW.replace("inputs", "layer1") + "f(x)\n",
+    ],
+    ids=["resumed twice", "a namesake", "a variable", "a call", "a name that may be computed"],
+)
+def test_a_scope_stays_with(text):
+    assert tidied(text) == text
+
+
+def test_a_keras_loss_is_made_once_above_the_comments_of_its_first_user():
+    loss = "keras.losses.Huber(delta=2.0)"
+    text = (
+        f"# Fit.\ndef fit(x):\n    return {loss}(x, x) + {loss}(x, 1) + keras.losses.Huber(delta=x)(x, x)\n"
+    )
+    assert tidied(text) == f"loss_fn = {loss}\n\n\n" + text.replace(loss, "loss_fn")
+
+
+def test_a_step_keeps_its_own_name_where_the_program_named_the_op():
+    original = "def build():\n    loss = f()\n    return Model(loss)\n"
+    text = "def build():\n    def evaluate_loss():\n        return f()\n\n"
+    assert tidied(text + "    loss = evaluate_loss\n    return Model(loss)\n", original) == (
+        text + "    return Model(evaluate_loss)\n"
+    )

@@ -45,6 +45,7 @@ class Editor:
         self.rewrites: dict[ast.AST, Rewrite] = {}
         self.moved: set[ast.stmt] = set()  # leave their place, with their comments
         self.comments_stay: set[ast.stmt] = set()  # unless they are here
+        self.above: dict[ast.stmt, list[Rewrite]] = defaultdict(list)  # before its comments too
         self.before: dict[ast.stmt, list[Rewrite]] = defaultdict(list)
         self.after: dict[ast.stmt, list[Rewrite]] = defaultdict(list)
         self.notes: dict[ast.stmt, list[str]] = defaultdict(list)  # comment lines that go where it goes
@@ -170,7 +171,15 @@ class Editor:
 
     def _edited(self) -> set[ast.AST]:
         """The nodes that have an edit in or at them."""
-        tables = (self.rewrites, self.before, self.after, self.notes, self.trailers, self.appended)
+        tables = (
+            self.rewrites,
+            self.above,
+            self.before,
+            self.after,
+            self.notes,
+            self.trailers,
+            self.appended,
+        )
         nodes = {*self.moved, *self.dropped, *(node for table in tables for node in table)}
         parents, waiting = self.module.parents, list(nodes)
         for node in waiting:

@@ -130,9 +130,10 @@ class Renderer:
         comments = editor.text[top:first]
         before = self._rendered(editor.before.get(statement, ()))
         after = self._rendered(editor.after.get(statement, ()))
+        above = indent(self._rendered(editor.above.get(statement, ())), prefix)
         if statement in editor.moved:
-            return (comments if statement in editor.comments_stay else "") + indent(before + after, prefix)
-        return comments + indent(before, prefix) + self._own_lines(statement) + indent(after, prefix)
+            return above + comments * (statement in editor.comments_stay) + indent(before + after, prefix)
+        return above + comments + indent(before, prefix) + self._own_lines(statement) + indent(after, prefix)
 
     def _rendered(self, rewrites: Iterable[Rewrite]) -> str:
         return "".join([rewrite(self) for rewrite in rewrites]) if rewrites else ""

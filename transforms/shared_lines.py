@@ -17,7 +17,8 @@ def on_shared_line(render: Renderer, statement: ast.stmt) -> tuple[int, str]:
     start, text = editor.span(statement)[0], render(statement).rstrip("\n") or "pass"
 
     def around(node: ast.stmt) -> tuple[str, str]:
-        before = [rewrite(render) for rewrite in editor.before.get(node, ())] + editor.notes.get(node, [])
+        earlier = [*editor.above.get(node, ()), *editor.before.get(node, ())]
+        before = [rewrite(render) for rewrite in earlier] + editor.notes.get(node, [])
         after = [*editor.trailers.get(node, {}).values(), *editor.after.get(node, ())]
         return "".join(before), "".join(rewrite(render) for rewrite in after)
 

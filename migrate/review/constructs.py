@@ -73,11 +73,11 @@ CONSTRUCTS = (
     _minor(
         "Step",
         "One tf.function for each set of fetches, with only the statements that they need.",
-        new=r"@\w+\.function\b|@tf2_support\.numpy_step",
+        new=r"@\w+\.function\b|tf2_support\.numpy_step",
     ),
     _minor("Handle", "Other methods reach this function through the object.", new=r"self\.(\w+) = \1$"),
     _minor("XLA", "Compiled, because of --xla.", new=r"jit_compile"),
-    _minor("Shared", "Several steps call this, and find the same variables.", new=r"@tf2_support\.shared"),
+    _minor("Shared", "Several steps call this, and find the same variables.", new=r"tf2_support\.shared\b"),
     _minor(
         "Tape", "TF2 differentiates only what a tape has recorded.", new=r"GradientTape\(|\btape\.watch\("
     ),

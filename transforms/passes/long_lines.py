@@ -102,7 +102,9 @@ def _is_stranded(pieces: list[Piece]) -> bool:
     """Whether a line ends after the name with which a chain of calls now starts."""
     if pieces[0].text == "(" and len(pieces) == 1:
         pieces = pieces[0].inside
-    return len(pieces) > 2 and pieces[1].text == "." and any(p.indent is not None for p in pieces[1:3])
+    last = 2 * bool(len(pieces) > 4 and pieces[0].text == "self" and pieces[1].text == ".")
+    following = pieces[last + 1 : last + 3]
+    return len(following) == 2 and following[0].text == "." and any(p.indent is not None for p in following)
 
 
 def _laid_out(line: LogicalLine, layout: Layout) -> Text:

@@ -47,7 +47,7 @@ def lift_methods(survey: Survey, editors: Editors) -> None:
                 _call_with, call=call, name=name, first=owner and mention.value
             )
         editor.moved.add(method.node)
-        editor.before[_outermost(method)].append(
+        editor.above[_outermost(method)].append(
             functools.partial(_as_function, method=method, name=name, owner=owner)
         )
 
@@ -101,7 +101,7 @@ def lift_closure(survey: Survey, editors: Editors) -> None:
             given = {parameter: constant(f"{parameter}={name}") for name, parameter in parameters.items()}
             editor.appended[module.parents[mention]].update(given)
         editor.moved.add(function.node)
-        editor.before[_outermost(function)].append(functools.partial(_set_apart, node=function.node))
+        editor.above[_outermost(function)].append(functools.partial(_set_apart, node=function.node))
         return
 
 
@@ -251,7 +251,7 @@ def _extract(survey: Survey, editor: Editor, holder: Function, run: list[ast.stm
         f"return {', '.join(outputs)}\n" if outputs and not returns else ""
     )
     definition = f"def {name}({', '.join(parameters.values())}):\n{editor.indented(code)}"
-    editor.insert_before(_outermost(holder), SPACE + definition + SPACE)
+    editor.above[_outermost(holder)].append(constant(SPACE + definition + SPACE))
     editor.moved.update(run)
     start = "return " if returns else f"{', '.join(outputs)} = " if outputs else ""
     editor.insert_before(run[0], f"{start}{name}({', '.join(parameters)})\n")

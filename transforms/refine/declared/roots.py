@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
@@ -120,14 +121,12 @@ class RootWriter:
             layout = sites[site]
             texts = (value.value for value in site.settings.values() if isinstance(value, ast.Constant))
             labels = [naming.identifier(text).lower() for text in texts if isinstance(text, str)]
-            labels += filter(
-                None, [names.target(layout.function, site), layout.function.name.removeprefix("compute_")]
-            )
-            wishes = [f"{label}_{kind}" for label in labels]
-            wishes.insert(0 if counts[kind] == 1 else len(wishes), kind)
-            wishes.insert(
-                1 if counts[kind] == 1 else len(wishes), "model" if site.callee else f"{kind}_variable"
-            )
+            labels += filter(None, [names.target(layout.function, site)])
+            own = [f"{label}_{kind}" for label in labels]
+            general = "model" if site.callee else f"{kind}_variable"
+            of_holder = f"{re.sub(r'^(compute|evaluate)_|_step$', '', layout.function.name)}_{kind}"
+            is_only = counts[kind] == 1
+            wishes = [kind, general, *own, of_holder] if is_only else [*own, kind, of_holder, general]
             if site.role is Role.VARIABLE and (label := names.label(site)):
                 wishes.insert(0, label)
             chosen[site] = remainders[layout].renamed.get(site) or names.first_free(wishes, taken)

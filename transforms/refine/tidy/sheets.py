@@ -14,7 +14,7 @@ from transforms.lines import GAP, finished
 from transforms.refine.draft import Draft
 from transforms.refine.tidy.originals import Definition, Original, definitions
 from transforms.refine.tidy.scopes import INNER_SCOPES, NamesByScope, Scope
-from transforms.syntax import blocks_of, end_of, start_of
+from transforms.syntax import blocks_of, end_of, first_line, start_of
 
 _MOST_ROUNDS = 24
 _original = per_module(Original)
@@ -72,8 +72,14 @@ class Sheet:
         return self.text[slice(*self.span(node))]
 
     def line_span(self, statement: ast.stmt) -> tuple[int, int]:
-        first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
-        return self.offset(first), self.offset(end_of(statement)[0] + 1)
+        return self.offset(first_line(statement)), self.offset(end_of(statement)[0] + 1)
+
+    def comments_start(self, statement: ast.stmt) -> int:
+        """Where the comments begin that stand directly above the statement."""
+        line = first_line(statement)
+        while line > 1 and self.lines[line - 2].startswith(f"{self.indentation(statement)}#"):
+            line -= 1
+        return self.offset(line)
 
     def whole_lines(self, statement: ast.stmt) -> str:
         return self.text[slice(*self.line_span(statement))]

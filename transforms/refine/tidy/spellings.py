@@ -10,7 +10,7 @@ from transforms.refine.tidy.scopes import Scope
 from transforms.refine.tidy.sheets import Edit, Round, Sheet, once, own_blocks
 from transforms.syntax import walk
 
-CLUMSY = re.compile(r"=\((not )?\w+\)|tuple\(\[| if \(?(True|False)\)? else ")
+CLUMSY = re.compile(r"=\((not )?\w+\)|tuple\(\[| if \(?(True|False)\)? else |= \(iter\(")
 _VARIABLE_LIST = re.compile(
     r"""\btf2_support\.get_collection\((['"])((?:trainable_|local_|model_)?variables)\1(?:, *|(?=\)))"""
 )
@@ -77,6 +77,9 @@ def simplify_expressions(round_: Round, sheet: Sheet, scope: Scope) -> None:
 
 def _simpler(sheet: Sheet, node: ast.AST) -> Edit | None:
     match node:
+        case ast.Assign([target], ast.Call(ast.Name("iter")) as value):
+            text = f"{sheet.source(target)} = {sheet.source(value)}"
+            return sheet.replacing(node, text) if text != sheet.source(node) else None
         case ast.keyword(str(name), ast.Name() | ast.Constant() | ast.UnaryOp() as value):
             text = sheet.source(value)
             return (

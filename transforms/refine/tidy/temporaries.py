@@ -46,8 +46,11 @@ def _merge(
         old, new, uses = value.id, target.id, [first, *(r for r in names.reads[value.id] if r is not value)]
     else:
         old, new, uses = target.id, value.id, [*names.reads.get(target.id, ())]
-    may_touch = sheet.is_generated(scope) or all(
-        sheet.is_new(use) or isinstance(sheet.module.parents[use], ast.Return) for use in uses
+    is_step = first is not None and sheet.is_generated(first)  # the user's name was that of a tensor
+    may_touch = (
+        is_step
+        or sheet.is_generated(scope)
+        or all(sheet.is_new(use) or isinstance(sheet.module.parents[use], ast.Return) for use in uses)
     )
     is_visible = all(sheet.binder(new, use) is scope for use in uses)
     if (

@@ -24,6 +24,7 @@ _RULES = (
     numbered.drop_numbers,
 )
 _ASSIGNED = re.compile(r"\n[ \t]*(?:\(?(\w[\w, ]*)\)? *=(?!=)|(pass|None)$)| as (\w+)", re.MULTILINE)
+_NAMES_A_STEP = re.compile(r"^\s*\w+ = (evaluate_\w+|\w+_step)$", re.MULTILINE)
 
 
 def tidy_variables(draft: Draft) -> None:
@@ -55,6 +56,8 @@ def _is_reshaped(sheet: Sheet, scope: Scope, text: str) -> bool:
     before = "\n".join(map(sheet.original.text_of, sheet.versions(scope)))
     if text.startswith(before):
         return False
+    if _NAMES_A_STEP.search(text):
+        return True
     if "**" in text or text.count("_,") < before.count("_,") or text.count(", _") < before.count(", _"):
         return True
     lines = Counter(before.split("\n"))
