@@ -49,6 +49,7 @@ class Code(enum.Enum):
     NOT_COMPILED = "W218"
     TRAINING_CHANGED = "W219"
     IMPORTER_LEFT_OUT = "W220"
+    INPUT_NOT_RESTARTED = "W221"
 
     @property
     def slug(self) -> str:

@@ -50,9 +50,11 @@ from transforms.passes import (
     python_ops,
     queues,
     read_ahead,
+    restarted_input,
     run_once,
     runs,
     schedules,
+    seeded_starts,
     separation,
     serving,
     session,
@@ -261,11 +263,13 @@ def _apply_passes(context: Context, plan: Plan, found_schedules: list[schedules.
     keras_layers.rewrite_keras_layers(context)
     runs.rewrite_runs(context, plan)
     named_graphs.rewrite_named_graphs(context, plan)
+    seeded_starts.draw_starts_anew(context, plan)
     initialization.rewrite_initializers(context, plan)
     slim_train.rewrite_slim_loops(context, plan)
     gradients.rewrite_gradients(context, plan, helper_inputs)
     control_dependencies.rewrite_control_edges(context, plan)
     methods.rewrite_methods(context)
+    restarted_input.keep_restarts(context)
     leftovers.remove_dead_names(context, plan)
     custom_optimizers.rewrite_optimizer_classes(context)
     strategies.report_direct_uses(context)

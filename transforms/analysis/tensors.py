@@ -21,6 +21,7 @@ from transforms.analysis.values import (
     has_role,
     nodes_in,
 )
+from transforms.api.rows import Kind
 
 _DESCRIPTIONS = frozenset(
     [
@@ -220,9 +221,13 @@ def dataset(machine: Machine, operands: list[Value], expr: ast.AST, name: str) -
         held = nodes_in(*(read.value for site in machine.facts.sites[first_site:] for read in site.reads))
         captured += [n for n in held if n.role is Role.TENSOR and n.time < element.time and not n.varies]
         reads_variable |= any(node.role is Role.VARIABLE for node in held)
-    is_stateful = reads_variable or any(map(_shares_state, machine.detached_nodes[first_inner:]))
+    inner = machine.detached_nodes[first_inner:]
     result = machine.node(Role.DATASET, expr, [*operands, *captured], name)
-    result.shares_state = is_stateful or name.endswith("from_generator")
+    # A variable is read when the iterator starts.
+    result.varies |= any(node.role is Role.VARIABLE for node in nodes_in(*operands))
+    result.shares_state = reads_variable or any(map(_shares_state, inner)) or name.endswith("from_generator")
+    rows = (api.all_rows().get(node.name) for node in inner)
+    result.draws = any(row and row.kind is Kind.RANDOM for row in rows)
     result.arguments = {str(index): operand for index, operand in enumerate(operands)}
     return result
 

@@ -274,6 +274,7 @@ class Node(Value):
     may_be_computed: bool = False  # a placeholder, where another branch puts a tensor under the same name
     is_input_list: bool = False  # of placeholders, as many as the running program makes
     shares_state: bool = False  # a dataset whose elements depend on when they are computed
+    draws: bool = False  # a dataset with random ops in its function
     creates: Creates = Creates.NOTHING
     traced_with: list[Node] = field(default_factory=list)  # needed in the same trace, though not to run
     changes: list[Node] = field(default_factory=list)  # the variables that it is known to write

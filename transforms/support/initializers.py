@@ -13,8 +13,22 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from .traces import _open_traces, _trace_notes
+
 # The standard deviation of a unit normal that is cut off at two standard deviations.
 _TRUNCATED_STDDEV = 0.87962566103423978
+
+
+def drawn_anew(draw: Callable[[], tf.Tensor]) -> tf.Tensor:
+    """The first numbers of a seed, as each TF1 op gave. Eager ops with one seed go on with one stream."""
+    if not tf.executing_eagerly():
+        return draw()
+
+    def first_draw() -> tf.Tensor:
+        _trace_notes(_open_traces()[0])["seed number"] = 0  # the program's seed as it was given
+        return draw()
+
+    return tf.function(first_draw, autograph=False).get_concrete_function()()
 
 
 class _Initializer:
@@ -27,10 +41,9 @@ class _Initializer:
 
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> tf.Tensor:
         dtype = tf.as_dtype(dtype or self.dtype)
-        if self.seed is None or not tf.executing_eagerly():
+        if self.seed is None:
             return self._make(shape, dtype)
-        # Each TF1 op began its seed's stream anew. Eager ops share a stream; a new function does not.
-        return tf.function(lambda: self._make(shape, dtype), autograph=False).get_concrete_function()()
+        return drawn_anew(lambda: self._make(shape, dtype))
 
 
 class zeros_initializer(_Initializer):

@@ -39,3 +39,8 @@ def set_random_seed(seed: int | None) -> None:
         once(tf.random.set_seed, per_trace)
     if not tf.executing_eagerly():
         tf.random.set_seed(per_trace)
+
+
+def is_seeded(seed: int | None = None) -> bool:
+    """Whether an op with this seed of its own draws the same on every run."""
+    return seed is not None or current_store().seed is not None

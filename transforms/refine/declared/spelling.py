@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Mapping
 
 from transforms.refine.declared.functions import Function, support_name
@@ -12,12 +13,17 @@ from transforms.refine.declared.sites import Role, Site
 from transforms.refine.declared.survey import Survey
 from transforms.rendering import Renderer
 
+_SEEDS_PYTHON = re.compile(r"(?<![\w.])random\.seed\b|from random import .*(\bseed\b|\*)|import random as ")
+_SEPARABLE = ("depthwise_initializer", "pointwise_initializer")
+
 
 class Speller:
     def __init__(
         self, survey: Survey, models: Mapping[Function, Layout], classes: Mapping[Function, str]
     ) -> None:
         self._survey, self._models, self._classes = survey, models, classes
+        # Keras's default initializer takes a number from `random`, which would shift the program's draws.
+        self._seeds_python = any(_SEEDS_PYTHON.search(m.text) for m in survey.project.modules.values())
 
     def made(self, render: Renderer, function: Function, site: Site) -> str:
         statement = function.module.statement_of(site.call)
@@ -75,6 +81,9 @@ class Speller:
                 texts[key] = f"int({texts[key]})"
         if "trainable" in settings and not flow.is_boolean(module, settings["trainable"]):
             texts["trainable"] = f"bool({texts['trainable']})"
+        if self._seeds_python and site.class_name.startswith("keras.layers."):
+            for key in _SEPARABLE if "Separable" in site.class_name else ("kernel_initializer",):
+                texts.setdefault(key, "None")
         if not is_named_apart:
             return f"{site.class_name}({_joined(texts | ({'name': render(name)} if name else {}))})"
         outer: dict[str | int, str] = {

@@ -32,6 +32,7 @@ _INDIFFERENT = frozenset(
         "device",
         "Iterator",
         "on_demand",
+        "drawn_anew",
         "read_mnist",
     }
 )

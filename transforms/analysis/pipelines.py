@@ -1,0 +1,84 @@
+"""How often, and by which ways, the datasets of a program are read."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable
+
+from transforms.analysis.facts import Facts, Site, Style
+from transforms.analysis.values import Node, Role, is_excluded, nodes_in, upstream
+
+ONE_SHOT = "make_one_shot_iterator"
+_JOINS = ("zip", "concatenate", "_from_datasets")
+
+
+class Pipelines:
+    def __init__(self, facts: Facts, nodes: list[Node]) -> None:
+        self._facts = facts
+        self._users: dict[Node, list[Node]] = defaultdict(list)
+        self._readers: dict[Node, list[Node]] = defaultdict(list)  # iterators, and what points one at it
+        for node in nodes:
+            if node.role is Role.DATASET:
+                for source in node.inputs:
+                    self._users[source].append(node)
+            elif given := node.whole if node.role is Role.ITERATOR else node.arguments.get("dataset"):
+                for source in nodes_in(given) if node.role in (Role.ITERATOR, Role.INITIALIZER) else ():
+                    self._readers[source].append(node)
+
+    def downstream(self, dataset: Node) -> list[Node]:
+        """Itself, and the datasets that are made from it."""
+        found = [dataset]
+        for node in found:
+            found += [user for user in self._users[node] if user not in found]
+        return found
+
+    def is_repeated(self, dataset: Node) -> bool:
+        """Whether one iterator may go through it again."""
+        operands = (value for node in self.downstream(dataset) for value in node.arguments.values())
+        names = (*(n.name for n in self.downstream(dataset)), *(getattr(v, "origin", "") for v in operands))
+        return any(name.endswith("repeat") for name in names)
+
+    def is_started_again(self, dataset: Node) -> bool:
+        """Whether several iterators read it, or one does so twice or side by side with itself."""
+        made = self.downstream(dataset)
+        readers = list(dict.fromkeys(reader for node in made for reader in self._readers[node]))
+        is_joined = any(
+            node.name.endswith(_JOINS) and sum(source in made for source in node.inputs) > 1 for node in made
+        )
+        has_several = len(readers) > 1 and _happens_again([reader.site for reader in readers], dataset)
+        return is_joined or has_several or any(self._restarts(reader, dataset) for reader in readers)
+
+    def _restarts(self, reader: Node, dataset: Node) -> bool:
+        if reader.name == ONE_SHOT:
+            return is_read_by_several_sessions(reader) or _happens_again([reader.site], dataset)
+        runs = (run for run in self._facts.runs if _starts(reader, upstream(nodes_in(run.fetch))))
+        return _happens_again([run.site for run in runs], dataset)
+
+
+def is_read_by_several_sessions(iterator: Node) -> bool:
+    """Each session starts a one-shot iterator anew. slim's loop has a session of its own."""
+    runs = (run for run in iterator.graph.runs if _draws_from(iterator, upstream(nodes_in(run.fetch))))
+    starts = (
+        run.session.site if run.session else run.site
+        for run in runs
+        if run.session or run.style == Style.SLIM
+    )
+    return _happens_again(list(dict.fromkeys(starts)), iterator)
+
+
+def _happens_again(sites: Iterable[Site | None], made: Node) -> bool:
+    """Whether one run of the program can reach the sites more than once after it made the node."""
+    known = [site for site in sites if site]
+    around = set(made.site.loops if made.site else ())
+    pairs = itertools.combinations(known, 2)
+    is_in_loop = any(not around.issuperset(site.loops) for site in known)
+    return is_in_loop or any(not is_excluded(first.guards, second.guards) for first, second in pairs)
+
+
+def _draws_from(iterator: Node, reached: set[Node]) -> bool:
+    return any(node.whole is iterator for node in reached)
+
+
+def _starts(reader: Node, reached: set[Node]) -> bool:
+    return any(node.role is Role.INITIALIZER and reader in (node, node.whole) for node in reached)
