@@ -707,6 +707,22 @@ FEEDS = {
 }
 
 THROUGH_OBJECTS = {
+    "dataset_element_is_compared_by_identity": """
+        def negated(row, mode=1):
+            return -row["y"] if mode == 1 and row["y"].shape.ndims == 0 else row["y"]
+        rows = tf.data.Dataset.range(4).filter(lambda i: i != 2).map(lambda i: {"y": i})
+        numbers = rows.filter(lambda row: row["y"] != 1).map(negated).batch(4)
+        batch = numbers.make_one_shot_iterator().get_next()
+        with tf.Session() as sess:
+            print("RESULT", *sess.run(batch))
+        """,
+    "iterators_made_through_map": """
+        def batches(data):
+            return data.batch(2).make_one_shot_iterator().get_next()
+        a, b = map(batches, [tf.data.Dataset.range(9), tf.data.Dataset.range(3, 9)])
+        with tf.Session() as sess:
+            print("RESULT", *sess.run(a + b), *sess.run(a + b))
+        """,
     "tensor_default_that_every_call_replaces": """
         def part(features=x, scale=w):
             return tf.reduce_sum(features * scale)

@@ -51,6 +51,12 @@ PROGRAMS = {
     "seeded_epochs": SEEDED + EPOCHS,
     "seeded_split": SEEDED + SPLIT,
     "seeded_side_by_side": SEEDED + SIDE_BY_SIDE,
+    "seeded_shards": SEEDED
+    + """
+shards = [data.shard(2, i).batch(20).make_one_shot_iterator().get_next() for i in range(len(sys.argv) + 1)]
+with tf.Session() as sess:
+    print("RESULT", len({number for shard in sess.run(shards) for number in shard}))
+""",
     "seeded_sessions": SEEDED + SESSIONS,
     "graph_seed_split": GRAPH_SEED.format(3) + SPLIT,
     "graph_seed_is_none": GRAPH_SEED.format("no_seed") + EPOCHS,

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from transforms.analysis.facts import Facts, Site, Style
+from transforms.analysis.facts import Facts, Run, Style
 from transforms.analysis.values import Node, Role, is_excluded, nodes_in, upstream
+from transforms.syntax import COMPREHENSIONS
 
 ONE_SHOT = "make_one_shot_iterator"
 _JOINS = ("zip", "concatenate", "_from_datasets")
@@ -46,34 +48,41 @@ class Pipelines:
         is_joined = any(
             node.name.endswith(_JOINS) and sum(source in made for source in node.inputs) > 1 for node in made
         )
-        has_several = len(readers) > 1 and _happens_again([reader.site for reader in readers], dataset)
-        return is_joined or has_several or any(self._restarts(reader, dataset) for reader in readers)
+        return is_joined or has_several(readers, dataset) or any(self._restarts(r, dataset) for r in readers)
 
     def _restarts(self, reader: Node, dataset: Node) -> bool:
         if reader.name == ONE_SHOT:
-            return is_read_by_several_sessions(reader) or _happens_again([reader.site], dataset)
-        runs = (run for run in self._facts.runs if _starts(reader, upstream(nodes_in(run.fetch))))
-        return _happens_again([run.site for run in runs], dataset)
+            return is_read_by_several_sessions(reader)
+        runs = [run for run in self._facts.runs if _starts(reader, upstream(nodes_in(run.fetch)))]
+        return has_several(runs, dataset)
 
 
 def is_read_by_several_sessions(iterator: Node) -> bool:
     """Each session starts a one-shot iterator anew. slim's loop has a session of its own."""
-    runs = (run for run in iterator.graph.runs if _draws_from(iterator, upstream(nodes_in(run.fetch))))
-    starts = (
-        run.session.site if run.session else run.site
-        for run in runs
-        if run.session or run.style == Style.SLIM
-    )
-    return _happens_again(list(dict.fromkeys(starts)), iterator)
+    runs = [run for run in iterator.graph.runs if _draws_from(iterator, upstream(nodes_in(run.fetch)))]
+    loops = [run for run in runs if run.style == Style.SLIM]
+    return has_several([*dict.fromkeys(run.session for run in runs if run.session), *loops], iterator)
 
 
-def _happens_again(sites: Iterable[Site | None], made: Node) -> bool:
-    """Whether one run of the program can reach the sites more than once after it made the node."""
-    known = [site for site in sites if site]
-    around = set(made.site.loops if made.site else ())
-    pairs = itertools.combinations(known, 2)
-    is_in_loop = any(not around.issuperset(site.loops) for site in known)
-    return is_in_loop or any(not is_excluded(first.guards, second.guards) for first, second in pairs)
+def has_several(users: Sequence[Node | Run], used: Node) -> bool:
+    """Whether one run of the program may have more than one of these users of the node."""
+    sites = [user.site for user in users if user.site]
+    pairs = itertools.combinations(sites, 2)
+    return any(not is_excluded(a.guards, b.guards) for a, b in pairs) or any(_repeats(u, used) for u in users)
+
+
+def _repeats(user: Node | Run, used: Node) -> bool:
+    if user.site is None or used.site is None:
+        return False
+    if not set(user.site.loops) <= set(used.site.loops):
+        return True
+    expr: ast.AST | None = user.call if isinstance(user, Run) else user.expr
+    for site in user.site.stack():
+        around = site.frame.module.ancestors(expr) if expr else ()
+        if used.time < site.time and any(isinstance(node, COMPREHENSIONS) for node in around):
+            return True
+        expr = site.frame.call
+    return False
 
 
 def _draws_from(iterator: Node, reached: set[Node]) -> bool:

@@ -23,6 +23,7 @@ from transforms.analysis.values import (
 )
 from transforms.api.rows import Kind
 
+ELEMENT = "dataset element"  # the name of what a dataset gives to its function
 _DESCRIPTIONS = frozenset(
     [
         *("shape", "dtype", "name", "device", "trainable", "state_size", "output_size", "output_types"),
@@ -214,7 +215,7 @@ def dataset(machine: Machine, operands: list[Value], expr: ast.AST, name: str) -
     captured: list[Value] = []
     first_inner, reads_variable = len(machine.detached_nodes), False
     for callback in graphs.callbacks(operands):
-        element = Node(Role.DATASET if name == "apply" else Role.TENSOR, expr, machine.graph)
+        element = Node(Role.DATASET if name == "apply" else Role.TENSOR, expr, machine.graph, ELEMENT)
         first_site = len(machine.facts.sites)
         captured += graphs.call_detached(machine, callback, element, expr)
         # A constant may also come inside a list or dict.

@@ -14,7 +14,7 @@ from transforms.analysis import graphs
 from transforms.analysis.facts import Site
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Role, upstream
+from transforms.analysis.values import Role, nodes_in, upstream
 from transforms.api import all_rows
 from transforms.api.structure import WITH_DEPENDENCIES
 from transforms.findings import Code
@@ -49,6 +49,16 @@ def _groups(context: Context) -> list[tuple[Module, ast.Call]]:
     ]
 
 
+def may_make_ops(context: Context, expr: ast.expr) -> bool:
+    """By a call, or through a property or `__getitem__`."""
+    return has_calls(expr) or any(
+        node.is_effect and node.time > site.time
+        for site, value in context.facts.values.get(unstarred(expr), ())
+        if site.callees
+        for node in upstream(nodes_in(value))
+    )
+
+
 def _members(context: Context, group: ast.Call) -> list[ast.expr]:
     """The arguments of a group that still do something: they make an op, or hold updates to apply."""
     given = [
@@ -56,7 +66,7 @@ def _members(context: Context, group: ast.Call) -> list[ast.expr]:
         for expr in group.args
         for part in (expr.elts if isinstance(expr, ast.List | ast.Tuple) else [expr])
     ]
-    return [expr for expr in given if has_calls(expr) or _holds_updates(context, expr)]
+    return [expr for expr in given if may_make_ops(context, expr) or _holds_updates(context, expr)]
 
 
 def dissolved_expressions(context: Context) -> set[ast.AST]:
@@ -175,7 +185,7 @@ def _names_read(dissolved: set[ast.AST], function: ast.AST) -> set[str]:
 def _as_statements(context: Context, expr: ast.expr, render: Renderer) -> str:
     name = context.symbol(expr.func) if isinstance(expr, ast.Call) and not context.is_wrapped(expr) else None
     is_left_out = expr in render.overrides and render(expr) == "tf.no_op()"  # in this mode of a trainer
-    if name == "tf.no_op" or is_left_out or not has_calls(expr):
+    if name == "tf.no_op" or is_left_out or not may_make_ops(context, expr):
         return ""
     if isinstance(expr, ast.Call) and name == "tf.group":
         return "".join(

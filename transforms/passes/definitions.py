@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from transforms import naming
 from transforms.analysis.project import Module
 from transforms.analysis.scopes import NAMING_SCOPES
-from transforms.analysis.values import Role, nodes_in
+from transforms.analysis.values import Container, Role, nodes_in, options_of
 from transforms.editing import Editor
 from transforms.lines import SPACE, has_code
 from transforms.passes import blocks
@@ -137,11 +137,19 @@ class DefinitionWriter:
             texts[unit] = render.statement(statement)
             if unit is not segment.units[-1] or statement in editor.rewrites or statement in editor.trailers:
                 continue
-            if isinstance(statement, ast.Assign) and list(map(render, statement.targets)) == [returned]:
+            if not isinstance(statement, ast.Assign) or self._uses_up_iterator(statement):
+                continue
+            if list(map(render, statement.targets)) == [returned]:
                 overrides: dict[ast.AST, Rewrite] = dict(render.overrides)
                 overrides[statement] = functools.partial(_return, statement)
                 texts[unit], returns = Renderer(editor, overrides).statement(statement), True
         return self._nested(editor, segment.units, texts, 0), returns
+
+    def _uses_up_iterator(self, statement: ast.Assign) -> bool:
+        """Returned as it is, it would make its ops and variables in the caller."""
+        values = (o for value in self.context.facts.values_of(statement.value) for o in options_of(value))
+        may_be_lazy = any(isinstance(v, Container) and (v.is_iterator or v.kind == "opaque") for v in values)
+        return may_be_lazy and isinstance(statement.targets[0], ast.Tuple | ast.List)
 
     def _nested(self, editor: Editor, units: list[Unit], texts: dict[Unit, str], depth: int) -> str:
         around = self.plan.segmenter.blocks_around

@@ -20,7 +20,7 @@ from transforms.api.estimator import SPEC, SPEC_FIELDS, TPU_SPEC
 from transforms.api.structure import CONTRIB_CREATE_TRAIN_OP, CREATE_TRAIN_OP
 from transforms.passes.added_imports import tensorflow_name
 from transforms.passes.context import Context
-from transforms.passes.control_dependencies import edges_of
+from transforms.passes.control_dependencies import edges_of, may_make_ops
 from transforms.passes.hoister import Hoister, is_lazy
 from transforms.plan.requests import fetch_exprs, has_keys_by_id, is_flat, made_in_call, runs_eagerly
 from transforms.plan.units import Layout
@@ -179,7 +179,7 @@ def _hoist_dependencies(hoister: Hoister, context: Context) -> None:
         if expr is None or not context.facts.values.get(expr):
             continue
         site, value = context.facts.values[expr][0]
-        makes_ops = has_calls(expr) and any(node.time > site.time for node in nodes_in(value))
+        makes_ops = may_make_ops(context, expr) and any(node.time > site.time for node in nodes_in(value))
         if makes_ops or any(map(graphs.holds_updates, context.facts.values_of(expr))):
             group = f"{tensorflow_name(context.editors[module])}.group({{}})"
             hoister.hoist(site, expr, ["updates", "dependencies"], group, "[{}]")

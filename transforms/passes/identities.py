@@ -6,6 +6,7 @@ import ast
 import functools
 
 from transforms.analysis.project import Module
+from transforms.analysis.tensors import ELEMENT
 from transforms.analysis.values import (
     GRAPH_ROLES,
     Container,
@@ -35,7 +36,7 @@ class Identities:
             return
         match node:
             case ast.Compare(left, [ast.Eq() | ast.NotEq()], [right]):
-                if self._is_one_node(left) or self._is_one_node(right):
+                if self._is_one_node(left) or self._is_one_node(right) or self._tests_element(left, right):
                     editor.rewrites[node] = functools.partial(_spell_identity, node)
             case ast.Compare(left, [ast.In() | ast.NotIn()], [right]) if self._is_search(left, right):
                 self._context.wrap(module, right, "tf2_support.TensorSet({})")
@@ -61,6 +62,13 @@ class Identities:
             for node in self._options(expr)
             if isinstance(node, Node)
         )
+
+    def _tests_element(self, left: ast.expr, right: ast.expr) -> bool:
+        """Whether a dataset's function compares its argument with a number. With text, it may be a key."""
+        number = right.operand if isinstance(right, ast.UnaryOp) else right
+        is_number = isinstance(number, ast.Constant) and type(number.value) in (int, float)
+        options = self._options(left) if is_number and isinstance(left, ast.Name | ast.Subscript) else []
+        return bool(options) and all(map(_is_part_of_element, options))
 
     def _holds_tensors(self, expr: ast.AST) -> bool:
         """Variables are no concern: those of tf2_support compare by identity."""
@@ -90,6 +98,16 @@ class Identities:
         is_feed = any(node.role is Role.INPUT or node in self._fed for node in nodes)
         sure = (option for key in keys for option in options_of(key) if not _may_be_name(option))
         return not is_feed and any(has_role(key, Role.TENSOR) for key in sure)
+
+
+def _is_part_of_element(value: Value) -> bool:
+    """A parameter with a default may have kept that."""
+    if not isinstance(value, Node) or not isinstance(value.whole, Node):
+        return False
+    if not isinstance(value.expr, ast.arg):
+        return _is_part_of_element(value.whole)
+    function = value.site and value.site.frame.function
+    return value.whole.name == ELEMENT and bool(function and value.expr.arg not in function.defaults)
 
 
 def _may_be_name(value: Value) -> bool:

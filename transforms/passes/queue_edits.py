@@ -13,15 +13,14 @@ from transforms.analysis import queues
 from transforms.analysis.facts import Read, Site, Write
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
-from transforms.analysis.values import Node, Value, is_excluded, options_of
+from transforms.analysis.values import Node, Value, options_of
 from transforms.findings import Code
 from transforms.passes.context import Context
 from transforms.plan.decisions import Refusal
 from transforms.plan.folding import binds
 from transforms.rendering import Renderer, Rewrite
-from transforms.syntax import own_nodes, start_of, walk
+from transforms.syntax import COMPREHENSIONS, own_nodes, start_of, walk
 
-COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # How an element is built: one tensor or dict, a tuple, or either.
 ONE, TUPLE, ANY = "one", "tuple", "any"
 _ON_BY_DEFAULT = ("shuffle", "randomize_input")  # None turns these off
@@ -173,24 +172,3 @@ def is_nested(module: Module, expr: ast.AST) -> bool:
     return not is_simple or any(
         isinstance(n, (*COMPREHENSIONS, ast.Lambda, ast.IfExp, ast.BoolOp)) for n in outer
     )
-
-
-def has_several(users: Sequence[Node], used: Node) -> bool:
-    """Whether one run of the program may make more than one user of the node."""
-    sites = [user.site for user in users if user.site]
-    pairs = itertools.combinations(sites, 2)
-    return any(not is_excluded(a.guards, b.guards) for a, b in pairs) or any(_repeats(u, used) for u in users)
-
-
-def _repeats(user: Node, used: Node) -> bool:
-    if user.site is None or used.site is None:
-        return False
-    if not set(user.site.loops) <= set(used.site.loops):
-        return True
-    expr: ast.AST | None = user.expr
-    for site in user.site.stack():
-        around = site.frame.module.ancestors(expr) if expr else ()
-        if used.time < site.time and any(isinstance(node, COMPREHENSIONS) for node in around):
-            return True
-        expr = site.frame.call
-    return False

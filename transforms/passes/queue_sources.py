@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 from transforms import naming
 from transforms.analysis import queues
+from transforms.analysis.pipelines import has_several
 from transforms.analysis.project import Module
 from transforms.analysis.values import Container, Node, Value, nodes_in, upstream
 from transforms.api import all_rows
 from transforms.api import queues as api
 from transforms.api.rows import Kind
-from transforms.passes.queue_edits import ANY, ONE, TUPLE, Given, Round, has_several, is_nested
+from transforms.passes.queue_edits import ANY, ONE, TUPLE, Given, Round, is_nested
 from transforms.rendering import Renderer, Rewrite, filled
 from transforms.syntax import walk
 

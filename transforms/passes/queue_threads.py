@@ -7,6 +7,7 @@ import functools
 import re
 from collections.abc import Iterator
 
+from transforms.analysis.pipelines import has_several
 from transforms.analysis.project import Module
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import Node, Role, has_role
@@ -15,7 +16,6 @@ from transforms.api.structure import SESSIONS
 from transforms.editing import Editor
 from transforms.lines import dedent
 from transforms.passes.context import Context
-from transforms.passes.queue_edits import has_several
 from transforms.rendering import Renderer, filled
 from transforms.syntax import walk
 

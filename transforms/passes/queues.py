@@ -15,6 +15,7 @@ from collections import defaultdict
 
 from transforms.analysis import queues
 from transforms.analysis.facts import Style
+from transforms.analysis.pipelines import has_several
 from transforms.analysis.values import Node, Role, nodes_in
 from transforms.api import queues as api
 from transforms.api.rows import Kind
@@ -30,7 +31,7 @@ from transforms.passes import (
 )
 from transforms.passes.context import Context
 from transforms.passes.example_regions import Region
-from transforms.passes.queue_edits import Round, has_several
+from transforms.passes.queue_edits import Round
 from transforms.plan.planner import Plan
 from transforms.rendering import Renderer, filled
 from transforms.syntax import receiver_of

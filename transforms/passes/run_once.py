@@ -9,7 +9,7 @@ from collections import Counter
 from transforms.analysis.facts import Site
 from transforms.analysis.project import Module
 from transforms.analysis.queues import ITERATOR
-from transforms.analysis.values import Node, Role, nodes_in, upstream
+from transforms.analysis.values import Container, Node, Role, nodes_in, upstream
 from transforms.passes.context import Context
 from transforms.plan.decisions import Once
 from transforms.plan.planner import Plan
@@ -31,7 +31,10 @@ def keep_to_once(context: Context, plan: Plan) -> None:
     iterators = [node for node in iterators if node.name != ITERATOR]  # that class is made once by itself
     # An iterator lasts across steps, so its dataset is made outside the trace.
     for node in (*iterators, *upstream(nodes_in(*(node.whole for node in iterators if node.whole)))):
-        is_op = isinstance(node.expr, ast.Call | ast.BinOp | ast.Subscript)
+        is_picked_by_call = isinstance(node.expr, ast.Call) and isinstance(
+            node.whole, Container
+        )  # as by `map`
+        is_op = isinstance(node.expr, ast.Call | ast.BinOp | ast.Subscript) and not is_picked_by_call
         if node.site and is_op and (node.site.frame.traced or plan.layout.step_occurrence(node.site)):
             eager[node.expr] = node.site.frame.module
     for effect, (site, kind) in repeated.items():

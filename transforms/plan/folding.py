@@ -11,9 +11,7 @@ from transforms.analysis.values import Const, External, Node
 from transforms.api import all_rows
 from transforms.api import estimator as api
 from transforms.plan.modes import ModeView, is_average_update, makes_weights
-from transforms.syntax import children_of, has_calls, own_nodes, walk
-
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+from transforms.syntax import COMPREHENSIONS, children_of, has_calls, own_nodes, walk
 
 
 @dataclass
@@ -51,7 +49,7 @@ class Folds:
             own = {n.arg for n in walk(node.args) if isinstance(n, ast.arg)}
             own |= {n for s in node.body for n in binds(s)} if isinstance(node, ast.FunctionDef) else set()
             return (found - own) | self.reads(node.args)
-        if isinstance(node, _COMPREHENSIONS):
+        if isinstance(node, COMPREHENSIONS):
             own = {name for generator in node.generators for name in binds(generator.target)}
             return (found - own) | self.reads(node.generators[0].iter)
         return found
@@ -86,7 +84,7 @@ def binds(node: ast.AST) -> set[str]:
             return {name}
         case ast.alias(name, asname):
             return {asname or name.partition(".")[0]}
-    inner = () if isinstance(node, (ast.Lambda, *_COMPREHENSIONS)) else children_of(node)
+    inner = () if isinstance(node, (ast.Lambda, *COMPREHENSIONS)) else children_of(node)
     return {name for child in inner for name in binds(child)}
 
 

@@ -173,7 +173,8 @@ class Interfaces:
                     interface.fed_at[name] = use.link.value.time * has_role(use.link.value, Role.INPUT)
                 self.require(use.link)
             elif leaves_no_value(use.link.value):
-                by_read[use.read] = spellings.setdefault(expr, "None")
+                if not isinstance(getattr(expr, "ctx", None), ast.Store):  # a loop that may not assign it
+                    by_read[use.read] = spellings.setdefault(expr, "None")
             elif not self.is_pinned(use):
                 spellings[expr] = by_read[use.read] = self.name_of(use.link.writes[-1]) + use.link.path
                 self.used.update(write.target for write in use.link.writes)

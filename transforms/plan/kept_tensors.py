@@ -1,13 +1,15 @@
-"""Refuses a helper that keeps a tensor from one call to the next, since each trace has its own."""
+"""Refuses code that keeps tensors, or the making of them, for later: each trace has its own."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Mapping
 
 from transforms.analysis.facts import Frame
-from transforms.analysis.values import nodes_in
+from transforms.analysis.values import Container, nodes_in
 from transforms.plan.decisions import unsupported_shape
-from transforms.plan.units import Layout
+from transforms.plan.segments import Segment
+from transforms.plan.units import Layout, Unit
 from transforms.syntax import callee_of, last_name
 
 _CACHES = ("lru_cache", "cache")
@@ -20,6 +22,20 @@ def check_kept_tensors(layout: Layout) -> None:
         if function and is_traced_again and function.site and not layout.step_occurrence(function.site):
             _check_defaults(layout, frame)
             _check_cache(frame)
+
+
+def check_lazy_results(layout: Layout, segment_of: Mapping[Unit, Segment]) -> None:
+    """A generator or `map` makes its ops where it is used up, which must be in the same function."""
+    for unit, segment in segment_of.items():
+        if not unit.moved or not (unit.creates or any(node.is_effect for node in unit.nodes)):
+            continue
+        for write in (write for occurrence in unit.occurrences for write in occurrence.writes):
+            is_lazy = isinstance(write.value, Container) and write.value.is_iterator
+            for read in layout.readers[write] if is_lazy else ():
+                user = layout.occurrence(read.site)
+                if user and segment_of.get(user.unit) is not segment:
+                    message = f"the ops of `{ast.unparse(write.target)}` are made only where it is used up"
+                    raise unsupported_shape(write.site, message, "make it a list")
 
 
 def _check_defaults(layout: Layout, frame: Frame) -> None:

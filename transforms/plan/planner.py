@@ -30,7 +30,7 @@ from transforms.plan.changing_state import note_changing_state
 from transforms.plan.decisions import REFUSALS_ONE_BY_ONE, Decisions, Refusal, Retry, Scattered, each_of
 from transforms.plan.interfaces import Interfaces
 from transforms.plan.invocations import choose_parameters, input_name, invoke, is_merged_summary, variants_of
-from transforms.plan.kept_tensors import check_kept_tensors
+from transforms.plan.kept_tensors import check_kept_tensors, check_lazy_results
 from transforms.plan.late_regularizers import check_regularizers
 from transforms.plan.later_changes import keep_what_was_read
 from transforms.plan.links import Link, Linker, link_to_input
@@ -212,6 +212,7 @@ def _attempt(facts: Facts, dissolved: set[ast.AST], decisions: Decisions) -> Pla
             )
 
     segmenter = Segmenter(layout, (invocation.needs for invocation in invocations))
+    check_lazy_results(layout, segmenter.segment_of)
     access = Access(layout)
     plan = Plan(
         layout,

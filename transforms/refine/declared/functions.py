@@ -12,10 +12,9 @@ from dataclasses import dataclass
 from transforms import naming
 from transforms.analysis.project import Module, Project
 from transforms.refine.draft import dotted
-from transforms.syntax import blocks_of, children_of, last_name, start_of
+from transforms.syntax import COMPREHENSIONS, blocks_of, children_of, last_name, start_of
 
 SUPPORT = "tf2_support."
-COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 class Unproven(Exception):

@@ -14,7 +14,7 @@ from transforms.refine.stock import kinds
 from transforms.refine.stock.mentions import scopes_around
 from transforms.refine.stock.program import Program, arguments, is_literal
 from transforms.rendering import Renderer, filled
-from transforms.syntax import nodes_of_scope, walk
+from transforms.syntax import COMPREHENSIONS, nodes_of_scope, walk
 
 ALL_TRAINABLE = "tf2_support.trainable_variables()"
 _PARAMETERS = {
@@ -22,7 +22,6 @@ _PARAMETERS = {
     "compute_gradients": "loss var_list tape",
     "apply_gradients": "grads_and_vars global_step name",
 }
-_COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _MAX_POSITIONAL = {"minimize": 3, "compute_gradients": 2, "apply_gradients": 3}
 
 
@@ -69,7 +68,7 @@ def _has_keras_form(program: Program, module: Module, call: ast.Call, given: dic
         return False
     if _method(call) == "apply_gradients":
         return "grads_and_vars" in given
-    loops = [outer for outer in module.ancestors(call) if isinstance(outer, _COMPREHENSIONS)]
+    loops = [outer for outer in module.ancestors(call) if isinstance(outer, COMPREHENSIONS)]
     is_repeated = any(call not in walk(loop.generators[0].iter) for loop in loops)
     return not is_repeated and "loss" in given and _is_on_tape(program, module, call, given.get("var_list"))
 

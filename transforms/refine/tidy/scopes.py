@@ -7,12 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from transforms.syntax import children_of
+from transforms.syntax import COMPREHENSIONS, children_of
 
 Scope = ast.FunctionDef | ast.Module
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-INNER_SCOPES = (*_FUNCTIONS, ast.ClassDef, *_COMPREHENSIONS)
+INNER_SCOPES = (*_FUNCTIONS, ast.ClassDef, *COMPREHENSIONS)
 _BINDING_NOTHING = frozenset({ast.Attribute, ast.Call, ast.Constant, ast.keyword, ast.Assign, ast.Expr})
 _REFLECTION = frozenset({"locals", "globals", "vars", "eval", "exec"})
 
@@ -89,7 +88,7 @@ def _note_bindings(node: ast.AST, scope: ast.AST, names: Names) -> None:
             names.reads[name].append(target)
         case ast.Global(declared) | ast.Nonlocal(declared):
             names.untracked.update(declared)
-        case ast.NamedExpr(ast.Name(name)) if isinstance(scope, _COMPREHENSIONS):
+        case ast.NamedExpr(ast.Name(name)) if isinstance(scope, COMPREHENSIONS):
             names.untracked.add(name)
 
 
@@ -103,7 +102,7 @@ def _split(scope: ast.AST) -> tuple[list[ast.AST], Iterable[ast.AST]]:
         return list(filter(None, [*around, getattr(scope, "returns", None)])), [*filter(None, every), *body]
     if isinstance(scope, ast.ClassDef):
         return [*scope.decorator_list, *scope.bases, *scope.keywords], scope.body
-    if isinstance(scope, _COMPREHENSIONS):
+    if isinstance(scope, COMPREHENSIONS):
         first = scope.generators[0]
         rest = (child for child in children_of(scope) if child is not first)
         return [first.iter], [first.target, *first.ifs, *rest]
