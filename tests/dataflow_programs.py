@@ -707,6 +707,14 @@ FEEDS = {
 }
 
 THROUGH_OBJECTS = {
+    "variables_combined_by_library_functions": """
+        import functools, operator
+        v = tf.Variable([2., 1., 1.])
+        product = operator.mul(w, v)
+        both = functools.reduce(tf.add, [w, v])
+        listed = functools.reduce(operator.add, [[w], [v]])
+        total = tf.reduce_sum(product * both * x) + tf.add_n([tf.nn.l2_loss(each) for each in listed])
+        """,
     "dataset_element_is_compared_by_identity": """
         def negated(row, mode=1):
             return -row["y"] if mode == 1 and row["y"].shape.ndims == 0 else row["y"]

@@ -50,6 +50,7 @@ class Code(enum.Enum):
     TRAINING_CHANGED = "W219"
     IMPORTER_LEFT_OUT = "W220"
     INPUT_NOT_RESTARTED = "W221"
+    DENSE_GRADIENT = "W222"
 
     @property
     def slug(self) -> str:

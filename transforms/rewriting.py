@@ -40,6 +40,7 @@ from transforms.passes import (
     keras_layers,
     lazy_ops,
     leftovers,
+    looped_lookups,
     methods,
     mistakes,
     model_functions,
@@ -139,6 +140,7 @@ def _rewrite(original: Project, options: Options, analyse: Analyser, left_out: L
     result = Rewritten(findings=mistakes.find_mistakes(context.facts))
     result.findings += estimator_mistakes.find_mistakes(context.facts)
     result.findings += switches.find_mistakes(context)
+    result.findings += looped_lookups.find_mistakes(context.facts)
     result.size = len(context.facts.sites)
     result.styles = {module.path: styles for module, styles in context.facts.styles.items()}
     try:

@@ -27,6 +27,7 @@ from transforms.analysis.values import (
     contents,
     has_role,
     is_none,
+    items_of,
     nodes_in,
     tick,
 )
@@ -54,6 +55,10 @@ _MAKES_ARRAY = re.compile(
     r"numpy\.((zeros|ones|full|empty)(_like)?|(as)?array|arange|linspace|eye|identity|copy|tile)"
 )
 _KEEPS_ALL = re.compile(r"itertools\.chain(\.from_iterable)?|functools\.reduce|builtins\.frozenset")
+_ARITHMETIC = re.compile(
+    r"operator\.(add|sub|mul|truediv|matmul|pow|neg)|functools\.reduce|itertools\.accumulate"
+    r"|numpy\.(sum|prod|add|subtract|multiply|divide)"
+)
 _STREAM = re.compile(r"\.(open|StringIO|BytesIO|GFile|Open|deque)$")
 _MOVING_ON = frozenset({"read", "readline", "readlines", "write", "writelines", "popleft"})
 _CHANGING_SETTINGS = frozenset({"set_hparam", "del_hparam", "parse", "parse_json", "override_from_dict"})
@@ -84,10 +89,26 @@ def call_external(machine: Machine, name: str, arguments: Arguments, expr: ast.A
         if isinstance(result, Container) and name in _GIVING_ITERATORS:
             result.is_iterator = True
         return result
+    if _computes_with_variables(name, arguments):
+        return machine.op(expr, arguments.all(), name)
     if name.removeprefix("builtins.") in _DESCRIBERS or name.startswith(_DESCRIBING_MODULES):
         machine.inspect(*arguments.all())
         return machine.opaque(origin=name)
     return call_unknown(machine, arguments, expr, name)
+
+
+def _computes_with_variables(name: str, arguments: Arguments) -> bool:
+    """Outside a step, the result would be computed once, from their first values."""
+    values = arguments.all()
+    if not _ARITHMETIC.fullmatch(name) or any(isinstance(value, Function | Bound) for value in values):
+        return False
+    # With lists of variables, `operator.add` joins them.
+    operands = (
+        values if name.startswith("operator.") else [i.value for v in values for i in items_of(v)] + values
+    )
+    return any(
+        isinstance(each, Node) and each.role is Role.VARIABLE and not each.is_list for each in operands
+    )
 
 
 def call_opaque_method(
