@@ -77,6 +77,11 @@ REFUSED = {
     ),
     "last_of_a_loop": ("for _ in range(count):\n    op = bump(u)" + RUN, "T105"),
     "last_list_of_a_loop": ("for _ in range(count):\n    op = []\n    op.append(bump(u))" + RUN, "T105"),
+    "last_batch_of_a_loop": (
+        "rows = tf.data.Dataset.range(9).make_one_shot_iterator()\n"
+        "for _ in range(count):\n    op = rows.get_next()" + RUN,
+        "T105",
+    ),
     "one_batch": (f"batches = {BATCHES}\nop, other = batches[0], batches[1]" + RUN, "T105"),
     "layers_made_apart": (
         "layers = map(layer, [u * v, u + v])\na = next(layers)\nb = next(layers)" + TRAIN,

@@ -45,6 +45,7 @@ from transforms.passes import (
     mistakes,
     model_functions,
     named_graphs,
+    op_collections,
     op_tables,
     outside_schedules,
     placeholders,
@@ -141,6 +142,7 @@ def _rewrite(original: Project, options: Options, analyse: Analyser, left_out: L
     result.findings += estimator_mistakes.find_mistakes(context.facts)
     result.findings += switches.find_mistakes(context)
     result.findings += looped_lookups.find_mistakes(context.facts)
+    result.findings += op_collections.find_mistakes(context.facts)
     result.size = len(context.facts.sites)
     result.styles = {module.path: styles for module, styles in context.facts.styles.items()}
     try:

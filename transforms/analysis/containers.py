@@ -8,13 +8,15 @@ from collections.abc import Iterable
 
 from transforms.analysis.facts import Binding
 from transforms.analysis.machine import Arguments, Machine
-from transforms.analysis.selections import choice_of_ops, holds_ops, may_lose_ops
+from transforms.analysis.selections import batches_of_only_some, choice_of_ops, holds_ops, may_lose_ops
 from transforms.analysis.values import (
+    CHANGE,
     GRAPH_ROLES,
     SHAPE,
     Choice,
     Const,
     Container,
+    Creates,
     Guard,
     Item,
     Node,
@@ -30,6 +32,7 @@ from transforms.analysis.values import (
     tick,
     upstream,
 )
+from transforms.syntax import last_name
 
 METHODS = frozenset(
     [
@@ -66,6 +69,7 @@ def part_of(
             part.graph = nodes[0].graph
             if isinstance(whole, Container) and any(map(is_op, nodes)):
                 part.certain_effects &= certain_effects(whole)
+            part.certain_effects -= batches_of_only_some(nodes) if is_picked else frozenset()
             return part
     rows = [value for value in candidates if isinstance(value, Container) and value.kind == "tuple"]
     if rows and len(rows) == len(candidates) and len({len(row.items) for row in rows if row.is_exact()}) == 1:
@@ -151,7 +155,12 @@ def subscript(machine: Machine, value: Value, index: Value, expr: ast.AST) -> Va
         if value.role is Role.LOOP_CONDITION:
             return value
         is_list = value.is_list
-        part = machine.node(Role.VARIABLE, expr, [value]) if is_list else machine.op(expr, [value, index])
+        role = Role.UPDATE if value.role is Role.UPDATE else Role.TENSOR
+        part = (
+            machine.node(Role.VARIABLE, expr, [value])
+            if is_list
+            else machine.op(expr, [value, index], "", role)
+        )
         part.whole = value
         part.is_list = is_list and isinstance(expr, ast.Subscript) and isinstance(expr.slice, ast.Slice)
         return part
@@ -212,7 +221,11 @@ def change_in_place(machine: Machine, node: Node, added: list[Value], expr: ast.
     if node.is_list:
         machine.inspect(node, *added)
         return part_of(machine, node, [node], expr)
-    result = machine.op(expr, [node, *added], "change")
+    result = machine.op(expr, [node, *added], CHANGE)
+    if isinstance(node.expr, ast.Call) and last_name(node.expr.func) == "get_collection_ref":
+        result.creates |= Creates.NAME
+        for key in node.collections_read:  # later readers find it changed
+            node.graph.collections[key].append(result)
     new_nodes = nodes_in(*added)
     if node in upstream(new_nodes):  # one search for all, as it seldom is
         new_nodes = [new for new in new_nodes if node not in upstream([new])]

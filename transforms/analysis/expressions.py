@@ -380,7 +380,9 @@ def binary(machine: Machine, op: ast.operator, left: Value, right: Value, expr: 
     if not nodes_in(left, right):
         return machine.opaque()
     is_union = isinstance(op, ast.Add | ast.BitOr)
-    return machine.op(expr, [left, right] if is_union else [doubted(machine, left), doubted(machine, right)])
+    operands = [left, right] if is_union else [doubted(machine, left), doubted(machine, right)]
+    has_updates = any(node.role is Role.UPDATE for node in nodes_in(left))  # a set of them
+    return machine.op(expr, operands, role=Role.UPDATE if has_updates else Role.TENSOR)
 
 
 EVALUATORS: dict[type, Callable[[Machine, Any], Value]] = {

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from transforms.analysis.facts import Graph
 from transforms.analysis.machine import Arguments, Machine
 from transforms.analysis.values import (
+    CHANGE,
     Bound,
     Const,
     Creates,
@@ -162,8 +163,19 @@ def read_collection(machine: Machine, key: object, scope: Value | None, expr: as
     if held and all(node.inputs and all(i.role is Role.VARIABLE for i in node.inputs) for node in held):
         return existing_variables(machine, expr)
     result = machine.node(Role.UPDATE if key == UPDATE_OPS else Role.TENSOR, expr, name="tf.get_collection")
+    result.arguments = {"scope": scope} if scope else {}
     join(result, key, held)
     return result
+
+
+def clear_collection(machine: Machine, key: object, expr: ast.AST) -> bool:
+    """Returns whether that has to happen in the steps, as the collection holds their tensors."""
+    if key in VARIABLE_COLLECTIONS or not any(node.varies for node in members(machine.graph, key)):
+        return False
+    change = machine.node(Role.OPERATION, expr, name=CHANGE)
+    change.varies, change.creates = True, Creates.NAME
+    change.graph.collections[key].append(change)
+    return True
 
 
 def join(reader: Node, key: object, held: list[Node]) -> None:

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import ast
-import itertools
 from collections import defaultdict
-from collections.abc import Sequence
 
-from transforms.analysis.facts import Facts, Run, Style
-from transforms.analysis.values import Node, Role, is_excluded, nodes_in, upstream
-from transforms.syntax import COMPREHENSIONS
+from transforms.analysis.facts import Facts, Style
+from transforms.analysis.repetition import has_several
+from transforms.analysis.values import Node, Role, nodes_in, upstream
 
 ONE_SHOT = "make_one_shot_iterator"
 _JOINS = ("zip", "concatenate", "_from_datasets")
@@ -62,27 +59,6 @@ def is_read_by_several_sessions(iterator: Node) -> bool:
     runs = [run for run in iterator.graph.runs if _draws_from(iterator, upstream(nodes_in(run.fetch)))]
     loops = [run for run in runs if run.style == Style.SLIM]
     return has_several([*dict.fromkeys(run.session for run in runs if run.session), *loops], iterator)
-
-
-def has_several(users: Sequence[Node | Run], used: Node) -> bool:
-    """Whether one run of the program may have more than one of these users of the node."""
-    sites = [user.site for user in users if user.site]
-    pairs = itertools.combinations(sites, 2)
-    return any(not is_excluded(a.guards, b.guards) for a, b in pairs) or any(_repeats(u, used) for u in users)
-
-
-def _repeats(user: Node | Run, used: Node) -> bool:
-    if user.site is None or used.site is None:
-        return False
-    if not set(user.site.loops) <= set(used.site.loops):
-        return True
-    expr: ast.AST | None = user.call if isinstance(user, Run) else user.expr
-    for site in user.site.stack():
-        around = site.frame.module.ancestors(expr) if expr else ()
-        if used.time < site.time and any(isinstance(node, COMPREHENSIONS) for node in around):
-            return True
-        expr = site.frame.call
-    return False
 
 
 def _draws_from(iterator: Node, reached: set[Node]) -> bool:

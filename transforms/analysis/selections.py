@@ -31,6 +31,13 @@ def choice_of_ops(machine: Machine, candidates: list[Value]) -> Choice | None:
     return machine.made(Choice(found, tick())) if len({op.expr for op in ops}) == len(found) > 1 else None
 
 
+def batches_of_only_some(candidates: list[Node]) -> frozenset[Node]:
+    """The reads of input that happen, or not, by which candidate is picked."""
+    each = [node.certain_effects for node in candidates]
+    unsure = frozenset.union(*each) - frozenset.intersection(*each)
+    return frozenset(effect for effect in unsure if effect.name == "get_next")
+
+
 def _stood_for(value: Value) -> list[Value]:
     if isinstance(value, Node) and isinstance(value.whole, Container):
         return [inner for source in value.inputs for inner in _stood_for(source)]

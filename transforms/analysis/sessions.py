@@ -212,7 +212,11 @@ def call_method(machine: Machine, node: Node, name: str, arguments: Arguments, e
         return evaluate(machine, node, arguments, expr)
     if name == "as_default":
         return node
-    if node.role is Role.GRAPH and name == "get_collection":
+    if node.role is Role.GRAPH and name == "clear_collection":
+        key = graphs.collection_key(arguments.named(("name",)).get("name"))
+        if graphs.clear_collection(machine, key, expr):
+            return machine.const(None)
+    if node.role is Role.GRAPH and name in ("get_collection", "get_collection_ref"):
         given = arguments.named(("name", "scope"))
         return graphs.read_collection(
             machine, graphs.collection_key(given.get("name")), given.get("scope"), expr

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 FOREVER = sys.maxsize
 END = FOREVER - 1  # after every event, while what lasts forever still holds
 _MAX_NESTING = 16
+CHANGE = "change"  # the name of a node that changes a list or collection in place
 SHAPE = "shape"  # the origin of a static shape, and of its dimensions
 tick = itertools.count(1).__next__  # orders every event of an analysis
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from transforms import naming
 from transforms.analysis import queues
-from transforms.analysis.pipelines import has_several
 from transforms.analysis.project import Module
+from transforms.analysis.repetition import has_several
 from transforms.analysis.values import Container, Node, Value, nodes_in, upstream
 from transforms.api import all_rows
 from transforms.api import queues as api

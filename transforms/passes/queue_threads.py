@@ -7,8 +7,8 @@ import functools
 import re
 from collections.abc import Iterator
 
-from transforms.analysis.pipelines import has_several
 from transforms.analysis.project import Module
+from transforms.analysis.repetition import has_several
 from transforms.analysis.sessions import argument
 from transforms.analysis.values import Node, Role, has_role
 from transforms.api import queues as api

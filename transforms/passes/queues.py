@@ -15,7 +15,7 @@ from collections import defaultdict
 
 from transforms.analysis import queues
 from transforms.analysis.facts import Style
-from transforms.analysis.pipelines import has_several
+from transforms.analysis.repetition import has_several
 from transforms.analysis.values import Node, Role, nodes_in
 from transforms.api import queues as api
 from transforms.api.rows import Kind

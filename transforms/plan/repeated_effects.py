@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from transforms.analysis.facts import Frame, Site, Write
+from transforms.analysis.repetition import is_in_comprehension
 from transforms.analysis.values import (
     Container,
     Instance,
@@ -18,7 +19,7 @@ from transforms.analysis.values import (
     upstream,
 )
 from transforms.plan.units import Layout
-from transforms.syntax import COMPREHENSIONS, last_name, walk
+from transforms.syntax import walk
 
 
 def effect_of_another_turn(layout: Layout, reached: set[Node]) -> Node | None:
@@ -54,28 +55,17 @@ def _is_made_for(effect: Node, whole: Container) -> bool:
     """Whether a loop, a comprehension or `map` makes it, once for each item."""
     if not effect.site or not whole.site:
         return False
-    expr: ast.AST | None = effect.expr
-    for site in effect.site.stack():
-        if site.time < whole.site.frame.start:
-            break
-        is_mapped = expr is None or (isinstance(expr, ast.Call) and last_name(expr.func) == "map")
-        around = site.frame.module.ancestors(expr) if expr else ()
-        if is_mapped or any(isinstance(outer, COMPREHENSIONS) for outer in around):
-            return True
-        if site.frame is whole.site.frame:
-            break
-        expr = site.frame.call
-    return not set(effect.site.loops) <= set(whole.site.loops)
+    in_loop = not set(effect.site.loops) <= set(whole.site.loops)
+    return in_loop or is_in_comprehension(effect, whole.site.frame.start)
 
 
 def _overwritten(layout: Layout, reached: set[Node]) -> Node | None:
-    """An op that each turn puts under the same name, so that only the last one is left."""
+    """An op or batch that each turn puts under the same name, so that only the last one is left."""
     by_loop: dict[Site, list[Node]] = defaultdict(list)
-    for op in (node for node in reached if node.is_effect and is_op(node) and node.site):
-        assert op.site
-        for loop in op.site.loops:
+    for op in (node for node in reached if node.is_effect and (is_op(node) or node.name == "get_next")):
+        for loop in op.site.loops if op.site else ():
             # Only a loop of unknown length has a guard. Under a condition, just one turn may make the op.
-            inside = [guard for guard in op.site.guards if guard not in loop.guards]
+            inside = [guard for guard in (op.site or loop).guards if guard not in loop.guards]
             if inside and not any(guard.is_branch for guard in inside):
                 by_loop[loop].append(op)
     for loop, ops in by_loop.items():
