@@ -292,6 +292,13 @@ BY_NAME = {
 }
 
 CHANGED_LATER = {
+    "scope_changes_between_layers": """
+        tf.get_variable_scope().set_initializer(tf.constant_initializer(2.))
+        hidden = tf.layers.dense(x[None], 2)
+        tf.get_variable_scope().set_initializer(tf.constant_initializer(3.))
+        tf.get_variable_scope().set_regularizer(tf.nn.l2_loss)
+        total = tf.reduce_sum(tf.layers.dense(hidden, 2)) + tf.losses.get_regularization_loss()
+        """,
     "array_changed_after": """
         mask = np.array([1., 0., 1.], np.float32)
         a = tf.reduce_sum(w * x * mask)

@@ -23,6 +23,7 @@ from transforms.analysis.values import (
 )
 from transforms.api.rows import Kind
 
+_CHANGES_SCOPE = re.compile(r"reuse_variables|set_(initializer|regularizer|custom_getter|dtype|partitioner)")
 ELEMENT = "dataset element"  # the name of what a dataset gives to its function
 _DESCRIPTIONS = frozenset(
     [
@@ -259,7 +260,7 @@ def call_on_unknown(
         return _optimizer(machine, receiver, name, arguments, expr)
     if name == "get_shape":
         return machine.opaque(origin=SHAPE)
-    if name == "reuse_variables":
+    if _CHANGES_SCOPE.fullmatch(name):
         machine.site.needs_variables = True
     if not (isinstance(expr, ast.Call) and isinstance(expr.func, ast.Attribute)):
         return None

@@ -23,7 +23,7 @@ from transforms.passes.context import Context
 from transforms.plan.links import leaves_no_value
 from transforms.plan.planner import Plan
 from transforms.rendering import Renderer, constant
-from transforms.syntax import callee_of, has_calls, receiver_of, unstarred, walk
+from transforms.syntax import callee_of, has_calls, last_name, receiver_of, unstarred, walk
 
 _EDGE_PARAMETERS = {
     "tf.control_dependencies": "control_inputs",
@@ -95,6 +95,9 @@ def rewrite_control_edges(context: Context, plan: Plan) -> None:
                 "update ops are made a dependency inside an expression",
                 "give them a `with` block",
             )
+        elif isinstance(parent, ast.withitem) and _lends_its_block(module, parent):
+            message = "these edges are for the ops that the caller of a context manager makes"
+            context.report(module, call, Code.ENTANGLED_EFFECT, message, "open the block in the caller")
         elif isinstance(parent, ast.withitem):
             context.take(module, call, constant(""))
             blocks.drop_item(context.editors[module], parent)
@@ -107,6 +110,12 @@ def rewrite_control_edges(context: Context, plan: Plan) -> None:
         context.take(module, call, functools.partial(_group_value, context, call))
     _drop_unused_targets(context, plan)
     _wait_for_input(context)
+
+
+def _lends_its_block(module: Module, item: ast.withitem) -> bool:
+    decorators = (each for outer in module.ancestors(item) for each in getattr(outer, "decorator_list", ()))
+    yields = any(isinstance(node, ast.Yield) for node in walk(module.parents[item]))
+    return yields and any(last_name(each) == "contextmanager" for each in decorators)
 
 
 def _wait_for_input(context: Context) -> None:

@@ -28,6 +28,7 @@ from transforms.analysis.values import (
 from transforms.api.estimator import RESULT_FIELDS
 from transforms.findings import Code
 from transforms.plan.decisions import Refusal
+from transforms.plan.repeated_effects import check_turns
 from transforms.syntax import walk
 
 
@@ -73,6 +74,7 @@ class ModeView:
 
     def check_effects(self) -> None:
         """Makes sure that every effect either runs on each step of this mode, or on none."""
+        check_turns(self.fetched, lambda loop: loop.frame.traced)
         for trace in self.traces:
             certain = certain_effects(trace.fetch)
             for node in trace.graph.nodes:

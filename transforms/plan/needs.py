@@ -29,7 +29,7 @@ from transforms.analysis.values import (
 from transforms.findings import Code, finding_at
 from transforms.plan.decisions import Decisions, Refusal, Retry, decide
 from transforms.plan.links import Link, Linker
-from transforms.plan.repeated_effects import effect_of_another_turn
+from transforms.plan.repeated_effects import check_turns
 from transforms.plan.units import Layout, Occurrence
 from transforms.syntax import walk
 
@@ -195,11 +195,7 @@ def check_effects(linker: Linker, needs: Needs, fetched: list[Value], site: Site
     unasked = [n for n in built if n.is_effect and n not in needs.reached and n.expr not in settled]
     if unasked:
         _separate(linker, needs, unasked, built, site)
-    if repeated := effect_of_another_turn(layout, needs.reached):
-        message = (
-            f"this needs only some of the ops that line {_line(repeated)} makes, one in each turn of a loop"
-        )
-        raise Refusal(site, Code.ENTANGLED_EFFECT, message, "create each of them in a statement of its own")
+    check_turns(needs.reached, layout.step_occurrence, site)
     certain = frozenset().union(*map(certain_effects, fetched))
     effects = sorted((node for node in needs.reached if node.is_effect), key=lambda node: node.time)
     doubtful = [node for node in effects if node not in certain and node not in needs.fed]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 
 from transforms.analysis.facts import Frame, Site, Write
 from transforms.analysis.repetition import is_in_comprehension
@@ -18,13 +18,17 @@ from transforms.analysis.values import (
     nodes_in,
     upstream,
 )
-from transforms.plan.units import Layout
+from transforms.findings import Code
+from transforms.plan.decisions import Refusal
 from transforms.syntax import walk
 
 
-def effect_of_another_turn(layout: Layout, reached: set[Node]) -> Node | None:
-    """A batch or op that each turn makes, if the step takes the result of one turn and leaves another's."""
-    return _of_another_item(reached) or _overwritten(layout, reached)
+def check_turns(reached: set[Node], is_in_step: Callable[[Site], object], blamed: Site | None = None) -> None:
+    """Refuses a step that takes the batch or op of one turn, and leaves another's."""
+    if (effect := _of_another_item(reached) or _overwritten(reached, is_in_step)) and effect.site:
+        message = f"only some of the ops that line {effect.line} makes, one in each turn of a loop, are run"
+        advice = "create each of them in a statement of its own"
+        raise Refusal(blamed or effect.site, Code.ENTANGLED_EFFECT, message, advice)
 
 
 def _of_another_item(reached: set[Node]) -> Node | None:
@@ -59,7 +63,7 @@ def _is_made_for(effect: Node, whole: Container) -> bool:
     return in_loop or is_in_comprehension(effect, whole.site.frame.start)
 
 
-def _overwritten(layout: Layout, reached: set[Node]) -> Node | None:
+def _overwritten(reached: set[Node], is_in_step: Callable[[Site], object]) -> Node | None:
     """An op or batch that each turn puts under the same name, so that only the last one is left."""
     by_loop: dict[Site, list[Node]] = defaultdict(list)
     for op in (node for node in reached if node.is_effect and (is_op(node) or node.name == "get_next")):
@@ -69,11 +73,10 @@ def _overwritten(layout: Layout, reached: set[Node]) -> Node | None:
             if inside and not any(guard.is_branch for guard in inside):
                 by_loop[loop].append(op)
     for loop, ops in by_loop.items():
-        occurrence = layout.step_occurrence(loop)
         jumps = (ast.Break, ast.Return, ast.Yield, ast.YieldFrom)
-        if not occurrence or any(isinstance(node, jumps) for node in walk(loop.statement)):
+        if not is_in_step(loop) or any(isinstance(node, jumps) for node in walk(loop.statement)):
             continue
-        kept = _kept_from_each_turn(loop, [site for site in occurrence.sites if loop in site.loops])
+        kept = _kept_from_each_turn(loop, [site for site in loop.frame.all_sites() if loop in site.loops])
         collected = (node for members in ops[0].graph.collections.values() for node in members)
         lasting = upstream([*nodes_in(*kept), *collected])
         has_objects = any(isinstance(value, Instance) for value in all_contents(kept))
