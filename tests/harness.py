@@ -77,6 +77,17 @@ def assert_migrates(folder: Path, expected: Sequence[str], library: Library | No
     assert_same_results(runner().run(folder).results(), expected)
 
 
+def assert_prints_as_in_tf1(
+    folder: Path, sources: Mapping[str, str], tf1_python: Path, trains: bool = True
+) -> dict[str, str]:
+    """Runs the sources under TF 1.15, then their migration, which it returns."""
+    write_tree(folder, sources)
+    expected = runner(tf1_python).run(folder).results()
+    write_tree(folder, migrated := migrate_fully(sources, trains=trains))
+    assert_same_results(runner().run(folder).results(), expected)
+    return migrated
+
+
 def _same_line(got: str, want: str) -> bool:
     words, wanted = (re.split(r"[\s,=\[\]()]+", line.strip()) for line in (got, want))
     return len(words) == len(wanted) and all(map(_same_word, words, wanted))

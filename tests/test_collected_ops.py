@@ -2,9 +2,7 @@
 
 import pytest
 
-from tests.harness import assert_same_results, migrate_fully
-from tests.running import runner
-from tests.trees import write_tree
+from tests.harness import assert_prints_as_in_tf1
 from transforms.engine import migrate
 
 START = """\
@@ -72,10 +70,8 @@ WARNED = {
 
 @pytest.mark.parametrize("name", MIGRATING)
 def test_migration_prints_what_tf1_printed(name, tmp_path, tf1_python):
-    write_tree(tmp_path, sources := MIGRATING[name])
-    expected = runner(tf1_python).run(tmp_path).results()
-    write_tree(tmp_path, migrate_fully(sources))
-    assert_same_results(runner().run(tmp_path).results(), expected)
+    sources = MIGRATING[name]
+    assert_prints_as_in_tf1(tmp_path, sources, tf1_python)
     assert "W217" not in {finding.code.value for finding in migrate(sources).findings}
 
 

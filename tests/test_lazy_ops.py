@@ -2,9 +2,7 @@
 
 import pytest
 
-from tests.harness import assert_same_results, migrate_fully
-from tests.running import runner
-from tests.trees import write_tree
+from tests.harness import assert_prints_as_in_tf1
 from transforms.engine import migrate
 
 START = """\
@@ -113,10 +111,8 @@ with after_bump():
 
 @pytest.mark.parametrize("name", MIGRATING)
 def test_migration_prints_what_tf1_printed(name, tmp_path, tf1_python):
-    write_tree(tmp_path, sources := {"train.py": START + MIGRATING[name]})
-    expected = runner(tf1_python).run(tmp_path).results()
-    write_tree(tmp_path, migrate_fully(sources, trains="minimize" in MIGRATING[name]))
-    assert_same_results(runner().run(tmp_path).results(), expected)
+    sources = {"train.py": START + MIGRATING[name]}
+    assert_prints_as_in_tf1(tmp_path, sources, tf1_python, trains="minimize" in MIGRATING[name])
 
 
 @pytest.mark.parametrize("name", REFUSED)

@@ -4,9 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from tests.harness import assert_same_results, migrate_fully
-from tests.running import runner
-from tests.trees import write_tree
+from tests.harness import assert_prints_as_in_tf1
 from transforms.engine import migrate
 from transforms.findings import Code
 
@@ -81,10 +79,7 @@ PROGRAMS = {
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_migration_prints_what_tf1_printed(name, tmp_path, tf1_python):
     sources = {"train.py": START + dedent(PROGRAMS[name])}
-    write_tree(tmp_path, sources)
-    expected = runner(tf1_python).run(tmp_path).results()
-    write_tree(tmp_path, migrate_fully(sources, trains=False))
-    assert_same_results(runner().run(tmp_path).results(), expected)
+    assert_prints_as_in_tf1(tmp_path, sources, tf1_python, trains=False)
 
 
 def test_a_metric_that_only_a_hook_moves_is_refused():

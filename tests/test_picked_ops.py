@@ -4,9 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from tests.harness import assert_same_results, migrate_fully
-from tests.running import runner
-from tests.trees import write_tree
+from tests.harness import assert_prints_as_in_tf1
 from transforms.engine import migrate
 
 MODEL = """\
@@ -93,10 +91,8 @@ def sources_of(setup, statement):
 
 @pytest.mark.parametrize("name", MIGRATING)
 def test_migration_prints_what_tf1_printed(name, tmp_path, tf1_python):
-    write_tree(tmp_path, sources := sources_of(*MIGRATING[name]))
-    expected = runner(tf1_python).run(tmp_path).results()
-    write_tree(tmp_path, outputs := migrate_fully(sources, trains="minimize" in sources["train.py"]))
-    assert_same_results(runner().run(tmp_path).results(), expected)
+    sources = sources_of(*MIGRATING[name])
+    outputs = assert_prints_as_in_tf1(tmp_path, sources, tf1_python, trains="minimize" in sources["train.py"])
     assert "only_if" not in outputs["train.py"]
 
 

@@ -4,9 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from tests.harness import assert_same_results, migrate_fully
-from tests.running import runner
-from tests.trees import write_tree
+from tests.harness import assert_prints_as_in_tf1, migrate_fully
 
 START = """\
 import time
@@ -69,10 +67,8 @@ PROGRAMS["estimator"] = dedent(f"""
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_migration_prints_what_tf1_printed(name, tmp_path, tf1_python):
-    write_tree(tmp_path, sources := {"train.py": START + PROGRAMS[name]})
-    expected = runner(tf1_python).run(tmp_path).results()
-    write_tree(tmp_path, migrate_fully(sources))
-    assert_same_results(runner().run(tmp_path).results(), expected)
+    sources = {"train.py": START + PROGRAMS[name]}
+    assert_prints_as_in_tf1(tmp_path, sources, tf1_python)
 
 
 def test_a_pipeline_of_plain_ops_may_read_ahead():

@@ -2,9 +2,7 @@
 
 import pytest
 
-from tests.harness import assert_same_results, migrate_fully
-from tests.running import runner
-from tests.trees import write_tree
+from tests.harness import assert_prints_as_in_tf1
 from transforms.engine import migrate
 
 START = """\
@@ -84,10 +82,8 @@ with tf.Session() as sess:
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_migration_prints_what_tf1_printed(name, tmp_path, tf1_python):
-    write_tree(tmp_path, sources := {"train.py": START + PROGRAMS[name]})
-    expected = runner(tf1_python).run(tmp_path).results()
-    write_tree(tmp_path, migrate_fully(sources, trains=False))
-    assert_same_results(runner().run(tmp_path).results(), expected)
+    sources = {"train.py": START + PROGRAMS[name]}
+    assert_prints_as_in_tf1(tmp_path, sources, tf1_python, trains=False)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,7 @@ from textwrap import dedent
 import pytest
 
 from tests.dataflow_programs import START, TRAINING
-from tests.harness import assert_same_results, migrate_fully
-from tests.running import runner
-from tests.trees import write_tree
+from tests.harness import assert_prints_as_in_tf1
 
 SEEDED_STARTS = """
     def weight():
@@ -37,7 +35,5 @@ PROGRAMS = {
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_migration_prints_what_tf1_printed(name, tmp_path, tf1_python):
     ending = 'print("RESULT", random.random())\n' * ("import random" in PROGRAMS[name])
-    write_tree(tmp_path, sources := {"train.py": START + PROGRAMS[name] + TRAINING + ending})
-    expected = runner(tf1_python).run(tmp_path).results()
-    write_tree(tmp_path, migrate_fully(sources))
-    assert_same_results(runner().run(tmp_path).results(), expected)
+    sources = {"train.py": START + PROGRAMS[name] + TRAINING + ending}
+    assert_prints_as_in_tf1(tmp_path, sources, tf1_python)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import keyword
 import re
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 from transforms.syntax import last_name, per_node, walk
 
@@ -51,6 +51,15 @@ def parameters(tree: ast.AST) -> set[str]:
 def fresh(name: str, taken: Container[str]) -> str:
     candidates = (name if number == 1 else f"{name}_{number}" for number in range(1, 10_000))
     return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def first_free(wishes: Sequence[str], taken: Container[str], numbered: str = "") -> str:
+    """If all are taken, it is `numbered`, or else the first wish, with a number."""
+    return next((name for name in wishes if name not in taken), None) or fresh(numbered or wishes[0], taken)
+
+
+def snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", name).lower()
 
 
 def for_part(whole: str, kind: str) -> list[str]:

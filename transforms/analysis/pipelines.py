@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from transforms.analysis.facts import Facts, Style
 from transforms.analysis.repetition import has_several
 from transforms.analysis.values import Node, Role, nodes_in, upstream
+from transforms.reachability import reachable
 
 ONE_SHOT = "make_one_shot_iterator"
 _JOINS = ("zip", "concatenate", "_from_datasets")
@@ -21,26 +23,25 @@ class Pipelines:
             if node.role is Role.DATASET:
                 for source in node.inputs:
                     self._users[source].append(node)
-            elif given := node.whole if node.role is Role.ITERATOR else node.arguments.get("dataset"):
-                for source in nodes_in(given) if node.role in (Role.ITERATOR, Role.INITIALIZER) else ():
+            elif node.role in (Role.ITERATOR, Role.INITIALIZER):
+                given = node.whole if node.role is Role.ITERATOR else node.arguments.get("dataset")
+                for source in nodes_in(given) if given else ():
                     self._readers[source].append(node)
 
-    def downstream(self, dataset: Node) -> list[Node]:
+    def _downstream(self, dataset: Node) -> Collection[Node]:
         """Itself, and the datasets that are made from it."""
-        found = [dataset]
-        for node in found:
-            found += [user for user in self._users[node] if user not in found]
-        return found
+        return reachable([dataset], self._users.__getitem__)
 
     def is_repeated(self, dataset: Node) -> bool:
         """Whether one iterator may go through it again."""
-        operands = (value for node in self.downstream(dataset) for value in node.arguments.values())
-        names = (*(n.name for n in self.downstream(dataset)), *(getattr(v, "origin", "") for v in operands))
+        made = self._downstream(dataset)
+        operands = (value for node in made for value in node.arguments.values())
+        names = (*(n.name for n in made), *(getattr(v, "origin", "") for v in operands))
         return any(name.endswith("repeat") for name in names)
 
     def is_started_again(self, dataset: Node) -> bool:
         """Whether several iterators read it, or one does so twice or side by side with itself."""
-        made = self.downstream(dataset)
+        made = self._downstream(dataset)
         readers = list(dict.fromkeys(reader for node in made for reader in self._readers[node]))
         is_joined = any(
             node.name.endswith(_JOINS) and sum(source in made for source in node.inputs) > 1 for node in made

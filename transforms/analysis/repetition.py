@@ -6,7 +6,7 @@ import ast
 import itertools
 from collections.abc import Sequence
 
-from transforms.analysis.facts import Run
+from transforms.analysis.facts import Run, Site
 from transforms.analysis.values import Node, is_excluded
 from transforms.syntax import COMPREHENSIONS, walk
 
@@ -15,16 +15,19 @@ def has_several(users: Sequence[Node | Run], used: Node) -> bool:
     """Whether one run of the program may have more than one of these users of the node."""
     sites = [user.site for user in users if user.site]
     pairs = itertools.combinations(sites, 2)
-    return any(not is_excluded(a.guards, b.guards) for a, b in pairs) or any(_repeats(u, used) for u in users)
+    if any(not is_excluded(a.guards, b.guards) for a, b in pairs):
+        return True
+    return any(used.site and repeats(user, used.site, used.time) for user in users)
 
 
-def _repeats(user: Node | Run, used: Node) -> bool:
-    if user.site is None or used.site is None:
+def repeats(made: Node | Run, place: Site, since: int) -> bool:
+    """Whether it is made in a loop that the place is outside of, or in a comprehension after that time."""
+    if made.site is None:
         return False
-    return not set(user.site.loops) <= set(used.site.loops) or is_in_comprehension(user, used.time)
+    return not set(made.site.loops) <= set(place.loops) or _is_in_comprehension(made, since)
 
 
-def is_in_comprehension(made: Node | Run, since: int = 0) -> bool:
+def _is_in_comprehension(made: Node | Run, since: int) -> bool:
     """Whether a comprehension or `map`, in a statement after that time, makes it itself or through calls."""
     expr: ast.AST | None = made.call if isinstance(made, Run) else made.expr
     for site in (site for site in made.site.stack() if site.time > since) if made.site else ():

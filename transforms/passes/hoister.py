@@ -10,18 +10,9 @@ from transforms.analysis.project import Module
 from transforms.analysis.values import Const, External, Instance, Node
 from transforms.editing import Editor
 from transforms.passes.context import Context
-from transforms.syntax import walk
+from transforms.syntax import COMPREHENSIONS, walk
 
-_LAZY = (
-    ast.Lambda,
-    ast.IfExp,
-    ast.BoolOp,
-    ast.ListComp,
-    ast.SetComp,
-    ast.DictComp,
-    ast.GeneratorExp,
-    ast.While,
-)
+_LAZY = (ast.Lambda, ast.IfExp, ast.BoolOp, ast.While, *COMPREHENSIONS)
 
 
 class Hoister:
@@ -53,7 +44,7 @@ class Hoister:
             else:
                 self._taken[scope] = naming.variables(scope) | naming.parameters(scope)
         taken = self._taken[scope]
-        name = next((name for name in names if name not in taken), None) or naming.fresh(names[-1], taken)
+        name = naming.first_free(names, taken, numbered=names[-1])
         taken.add(name)
         return name
 

@@ -15,9 +15,9 @@ from transforms.passes.context import Context
 from transforms.plan.folding import binds
 from transforms.plan.trainers import can_become_class
 from transforms.rendering import Renderer
-from transforms.syntax import has_calls
+from transforms.syntax import COMPREHENSIONS, has_calls
 
-_SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_SCOPES = (ast.Lambda, *COMPREHENSIONS)
 
 
 def simplify_model_functions(context: Context) -> None:

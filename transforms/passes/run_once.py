@@ -31,9 +31,8 @@ def keep_to_once(context: Context, plan: Plan) -> None:
     iterators = [node for node in iterators if node.name != ITERATOR]  # that class is made once by itself
     # An iterator lasts across steps, so its dataset is made outside the trace.
     for node in (*iterators, *upstream(nodes_in(*(node.whole for node in iterators if node.whole)))):
-        is_picked_by_call = isinstance(node.expr, ast.Call) and isinstance(
-            node.whole, Container
-        )  # as by `map`
+        # An item that a call such as `map` gives is no op of that call.
+        is_picked_by_call = isinstance(node.expr, ast.Call) and isinstance(node.whole, Container)
         is_op = isinstance(node.expr, ast.Call | ast.BinOp | ast.Subscript) and not is_picked_by_call
         if node.site and is_op and (node.site.frame.traced or plan.layout.step_occurrence(node.site)):
             eager[node.expr] = node.site.frame.module

@@ -48,7 +48,7 @@ class _Namer:
         taken = self._in_use(stop.module) | self._given[own] | self._given[stop.module.tree]
         if own is stop.module.tree:
             taken |= {name for given in self._given.values() for name in given}
-        name = next((name for name in wanted if name not in taken), None) or naming.fresh(wanted[0], taken)
+        name = naming.first_free(wanted, taken)
         self._given[own].add(name)
         return name
 

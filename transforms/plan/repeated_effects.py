@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 
 from transforms.analysis.facts import Frame, Site, Write
-from transforms.analysis.repetition import is_in_comprehension
+from transforms.analysis.repetition import repeats
 from transforms.analysis.values import (
     Container,
     Instance,
@@ -57,10 +57,7 @@ def _by_list(nodes: Iterable[Node]) -> dict[Container, dict[Hashable, Node]]:
 
 def _is_made_for(effect: Node, whole: Container) -> bool:
     """Whether a loop, a comprehension or `map` makes it, once for each item."""
-    if not effect.site or not whole.site:
-        return False
-    in_loop = not set(effect.site.loops) <= set(whole.site.loops)
-    return in_loop or is_in_comprehension(effect, whole.site.frame.start)
+    return whole.site is not None and repeats(effect, whole.site, whole.site.frame.start)
 
 
 def _overwritten(reached: set[Node], is_in_step: Callable[[Site], object]) -> Node | None:

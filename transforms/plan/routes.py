@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from dataclasses import dataclass, field
 
 from transforms.analysis.facts import Site, Style
@@ -125,8 +126,11 @@ class Router:
         if not occurrence or not occurrence.unit.moved:
             return False
         holders = [w for w in occurrence.writes if w.value is value and w.site.frame is occurrence.frame]
-        inspected = (held for site in self.layout.facts.sites for held in site.inspected)
-        return bool(holders) and value not in all_contents(inspected)
+        return bool(holders) and value not in self._inspected
+
+    @functools.cached_property
+    def _inspected(self) -> set[Value]:
+        return set(all_contents(held for site in self.layout.facts.sites for held in site.inspected))
 
     @staticmethod
     def _agreed(texts: list[str | None]) -> str | None:

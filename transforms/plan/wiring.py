@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from transforms import naming
 from transforms.analysis.facts import Frame, Slot, Write
-from transforms.analysis.repetition import is_in_comprehension
+from transforms.analysis.repetition import repeats
 from transforms.analysis.tensorflow import literal_default
 from transforms.analysis.values import (
     Choice,
@@ -305,9 +305,7 @@ class Wiring:
         if takers:
             self.body.taped = max(taped, default=0) + 1
             inside = any(node.takes_gradients for part in parts[: self.body.taped] for node in part.nodes)
-            in_loop = any(
-                node.site and not set(node.site.loops) <= set(self.place.site.loops) for node in takers
-            ) or any(is_in_comprehension(node, self.place.frame.start) for node in takers)
+            in_loop = any(repeats(node, self.place.site, self.place.frame.start) for node in takers)
             self.body.is_persistent = len(takers) > 1 or inside or in_loop
         for part in () if takers else parts:  # only other executions of the code take gradients
             part.arguments |= {TAPE: "None"} if TAPE in part.arguments else {}

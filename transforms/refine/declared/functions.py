@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import functools
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -315,7 +314,7 @@ def loaded_names(node: ast.AST) -> list[ast.Name]:
 
 def owner_name(owner: ast.ClassDef) -> str:
     """What an object of the class is called where it is not `self`."""
-    name = naming.identifier(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", owner.name).lower())
+    name = naming.identifier(naming.snake_case(owner.name))
     return "owner" if name == owner.name or len(name) > 16 else name
 
 

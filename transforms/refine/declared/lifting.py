@@ -11,7 +11,6 @@ from transforms.editing import Editor, Editors
 from transforms.lines import SPACE
 from transforms.refine.declared.effects import Effects
 from transforms.refine.declared.functions import Function, Unproven, loaded_names, owner_name
-from transforms.refine.declared.names import first_free
 from transforms.refine.declared.reaching import Reaching
 from transforms.refine.declared.roots import plan_holder
 from transforms.refine.declared.sites import Role
@@ -34,7 +33,7 @@ def lift_methods(survey: Survey, editors: Editors) -> None:
         if method.parent or is_mangled or method.decorators or "super" in naming.variables(method.node):
             raise Unproven(f"{method.name}() cannot leave its class")
         taken |= naming.variables(module.tree) | survey.functions.globals_of(module).keys()
-        name = first_free([method.name.strip("_"), f"{method.name.strip('_')}_network"], taken)
+        name = naming.first_free([method.name.strip("_"), f"{method.name.strip('_')}_network"], taken)
         taken.add(name)
         editor.rewrites.update(
             dict.fromkeys(method.loads_of(method.parameters[0].arg), constant(owner or ""))
@@ -56,7 +55,7 @@ def _owner_parameter(method: Function) -> str | None:
     assert method.owner
     taken = naming.variables(method.node) | naming.parameters(method.node)
     is_used = method.receiver and method.loads_of(method.receiver)
-    return first_free([owner_name(method.owner), "owner"], taken) if is_used else None
+    return naming.first_free([owner_name(method.owner), "owner"], taken) if is_used else None
 
 
 def _call_with(render: Renderer, call: ast.Call, name: str, first: ast.expr | str | None) -> str:
@@ -147,7 +146,7 @@ def _is_surely_bound(binder: Function, name: str, use: ast.AST) -> bool:
 def _parameters_for(function: Function, names: Mapping[str, Function]) -> dict[str, str]:
     taken = naming.variables(function.node) | naming.parameters(function.node)
     return {
-        name: first_free([owner_name(binder.owner), "owner"], taken)
+        name: naming.first_free([owner_name(binder.owner), "owner"], taken)
         if name == "self" and binder.owner
         else name
         for name, binder in names.items()
@@ -244,7 +243,7 @@ def _extract(survey: Survey, editor: Editor, holder: Function, run: list[ast.stm
     parameters = _parameters_for(holder, inputs | _free_names(survey, holder, run, holder))
 
     subject = next(iter(outputs), holder.name.removeprefix("compute_"))
-    name = first_free(["network", f"{subject}_network"], taken)
+    name = naming.first_free(["network", f"{subject}_network"], taken)
     taken.add(name)
     render = Renderer(editor, _renamed(run, parameters))
     code = render.block(run).lstrip("\n") + (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from transforms import naming
 from transforms.refine.declared.functions import Function, words
@@ -47,12 +47,7 @@ def model_name(function: Function) -> str:
 
 def class_name(function: Function, taken: Collection[str]) -> str:
     name = "".join(word[:1].upper() + word[1:] for word in model_name(function).split("_"))
-    return first_free([name, f"{name}Model", f"{name}Network"], taken)
-
-
-def first_free(candidates: Iterable[str], taken: Collection[str]) -> str:
-    names = list(candidates)
-    return next((name for name in names if name not in taken), None) or naming.fresh(names[0], taken)
+    return naming.first_free([name, f"{name}Model", f"{name}Network"], taken)
 
 
 def label(site: Site) -> str | None:

@@ -6,11 +6,11 @@ import ast
 import functools
 from collections.abc import Iterator
 
+from transforms import naming
 from transforms.editing import Editors
 from transforms.refine.declared.effects import Effects
 from transforms.refine.declared.flow import identifier_of
 from transforms.refine.declared.functions import Function, keyword, loaded_names, support_name
-from transforms.refine.declared.names import first_free
 from transforms.refine.declared.reaching import Reaching
 from transforms.refine.declared.sites import SCOPES, creators, opened_by, opening
 from transforms.refine.declared.survey import Survey
@@ -121,7 +121,7 @@ def shared_values(
     for key, value in values.items():
         if any(isinstance(node, ast.Call | ast.Lambda) for node in walk(value)):
             short = key.rpartition("_")[2]
-            names[key] = first_free([key, f"shared_{short}", f"default_{short}"], taken)
+            names[key] = naming.first_free([key, f"shared_{short}", f"default_{short}"], taken)
             taken.add(names[key])
             lines += f"{names[key]} = {render.expression(value, place)}\n"
     return names, lines

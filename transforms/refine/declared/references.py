@@ -10,7 +10,7 @@ from transforms import naming
 from transforms.editing import Editor
 from transforms.refine.declared.functions import Unproven
 from transforms.refine.declared.layouts import Layout
-from transforms.refine.declared.names import first_free, plural
+from transforms.refine.declared.names import plural
 from transforms.refine.declared.remainder import Remainder
 from transforms.refine.declared.sites import Site
 from transforms.refine.declared.spelling import Speller
@@ -43,7 +43,7 @@ class References:
         }
 
     def _new_local(self, *wishes: str) -> str:
-        name = first_free(wishes, self._locals)
+        name = naming.first_free(wishes, self._locals)
         self._locals.add(name)
         return name
 

@@ -129,7 +129,7 @@ class RootWriter:
             wishes = [kind, general, *own, of_holder] if is_only else [*own, kind, of_holder, general]
             if site.role is Role.VARIABLE and (label := names.label(site)):
                 wishes.insert(0, label)
-            chosen[site] = remainders[layout].renamed.get(site) or names.first_free(wishes, taken)
+            chosen[site] = remainders[layout].renamed.get(site) or naming.first_free(wishes, taken)
             taken.add(chosen[site])
         return chosen | {site: chosen[self._shared[site]] for site in sites if site in self._shared}
 
@@ -170,7 +170,7 @@ class RootWriter:
                 seen[code] += 1
                 if (code, seen[code]) not in properties:
                     kind = names.kind(step, site)
-                    name = names.first_free([kind, f"{step.name.removesuffix('_step')}_{kind}"], taken)
+                    name = naming.first_free([kind, f"{step.name.removesuffix('_step')}_{kind}"], taken)
                     properties[code, seen[code]] = name
                     taken.add(name)
                     text += (

@@ -6,6 +6,7 @@ import ast
 import itertools
 import re
 
+from transforms import naming
 from transforms.refine.declared.functions import Function
 from transforms.refine.declared.survey import Survey
 
@@ -16,7 +17,7 @@ _FIELD = re.compile(r"%[\d.]*[dis]|\{\d*(:\d*d)?\}")
 
 def suits_keras(survey: Survey, function: Function, name: ast.expr, class_name: str) -> bool:
     """Keras takes no slash, and a name like those that it makes up would pass for one of them."""
-    made_up = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", class_name.rpartition(".")[2]).lower()
+    made_up = naming.snake_case(class_name.rpartition(".")[2])
     texts = _Texts(survey).of(function, name)
     return texts is not None and not any(
         "/" in text or re.fullmatch(rf"{made_up}(_\d+)?", text) for text in texts

@@ -6,10 +6,10 @@ import ast
 import functools
 import graphlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Iterable
 
 from transforms.analysis.project import Module, Project
+from transforms.reachability import reachable
 from transforms.refine.declared.flow import Flow, identifier_of, is_library
 from transforms.refine.declared.functions import Function, Functions, Unproven, support_name
 from transforms.refine.declared.sites import (
@@ -23,8 +23,6 @@ from transforms.refine.declared.sites import (
     site_of,
 )
 from transforms.syntax import argument_values
-
-_Item = TypeVar("_Item")
 
 SHARED = "tf2_support.shared"
 _LOOKING_UP = ("getattr(", "__all__", "globals()", "import_module", "eval(")
@@ -84,7 +82,7 @@ class Survey:
                 user = self.functions.holding(*mention)
                 linked[user if user in involved else None].append(function)
         starts = [None, *(function for function in involved if function.owner or function in busy)]
-        return involved.keys() - _closure(starts, linked.__getitem__).keys()
+        return involved.keys() - reachable(starts, linked.__getitem__).keys()
 
     @functools.cached_property
     def may_run(self) -> dict[Function, None]:
@@ -101,7 +99,7 @@ class Survey:
             names = sorted({alias for name in spelled if name for alias in self.flow.aliases(name)})
             return [other for name in names for other in by_name.pop(name, ())]
 
-        return _closure(self.traced, named_in)
+        return reachable(self.traced, named_in)
 
     @functools.cached_property
     def _mentions(self) -> list[tuple[Module, ast.Attribute]]:
@@ -126,10 +124,10 @@ class Survey:
         return [callee for call in function.calls if (callee := self.callee(function, call))]
 
     def reached_from(self, starts: Iterable[Function]) -> dict[Function, None]:
-        return _closure(starts, self.callees)
+        return reachable(starts, self.callees)
 
     def _reaching(self, ends: Iterable[Function]) -> dict[Function, None]:
-        return _closure(ends, self._callers.__getitem__)
+        return reachable(ends, self._callers.__getitem__)
 
     @functools.cached_property
     def _callers(self) -> dict[Function, list[Function]]:
@@ -149,7 +147,7 @@ class Survey:
             if isinstance(call := module.parents[node], ast.Call) and is_layer_state(module, call)
             if (function := self.functions.holding(module, node))
         }
-        return set(_closure(found, lambda f: () if f in self.holders else self._callers[f]))
+        return set(reachable(found, lambda f: () if f in self.holders else self._callers[f]))
 
     @functools.cached_property
     def models(self) -> list[Function]:
@@ -237,18 +235,6 @@ class Survey:
         if self.is_factory(callee):
             return Site(call, Role.VARIABLE, settings=dict(enumerate(argument_values(call))))
         return Site(call, Role.MODEL, callee=callee)
-
-
-def _closure(starts: Iterable[_Item], following: Callable[[_Item], Iterable[_Item]]) -> dict[_Item, None]:
-    """The items, and all that follow from them, as an ordered set."""
-    found = dict.fromkeys(starts)
-    waiting = list(found)
-    for item in waiting:
-        for other in following(item):
-            if other not in found:
-                found[other] = None
-                waiting.append(other)
-    return found
 
 
 def _needs_no_input(name: str) -> bool:

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 
 from transforms.analysis.project import Module, Project
 from transforms.refine.draft import dotted
+from transforms.syntax import COMPREHENSIONS
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-_NAMESPACES = (*_FUNCTIONS, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_NAMESPACES = (*_FUNCTIONS, *COMPREHENSIONS)
 _LIBRARIES = ("tf", "keras", "tf2_support", "np", "numpy", "math")
 
 

@@ -114,7 +114,7 @@ def rewrite(program: Program, module: Module, uses: Uses) -> None:
         if "loss" in given and not isinstance(variables, ast.Name | ast.Attribute):
             scope = scopes_around(module, call)[0]
             taken = naming.variables(scope) | naming.parameters(scope)
-            name = next(n for n in ("variables", "weights", naming.fresh("trained", taken)) if n not in taken)
+            name = naming.first_free(("variables", "weights"), taken, numbered="trained")
             editor.before[statement].append(functools.partial(_listed, name, variables))
         editor.rewrites[call] = functools.partial(_spelled, call, given, name)
         if step := given.get("global_step"):

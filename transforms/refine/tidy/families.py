@@ -6,9 +6,10 @@ import ast
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from transforms.analysis.project import Module
+from transforms.reachability import reachable
 from transforms.syntax import last_name, walk
 
 _PLAIN_BASES = frozenset({"object", "ABC"})
@@ -30,10 +31,10 @@ class Families:
                 for base in node.bases:
                     self._children[last_name(base)].append(node)
 
-    def of(self, owner: ast.ClassDef) -> set[ast.ClassDef]:
+    def of(self, owner: ast.ClassDef) -> Iterable[ast.ClassDef]:
         """The classes whose code may run on an instance of this one."""
-        below = _closure([owner], lambda node: self._children[node.name])
-        return _closure(
+        below = reachable([owner], lambda node: self._children[node.name])
+        return reachable(
             below, lambda node: (c for base in node.bases for c in self._by_name[last_name(base)])
         )
 
@@ -80,12 +81,3 @@ def _bound_by(member: ast.AST) -> set[str]:
     if isinstance(member, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return {member.name}
     return {node.id for node in walk(member) if isinstance(node, ast.Name)}
-
-
-def _closure(
-    start: Iterable[ast.ClassDef], step: Callable[[ast.ClassDef], Iterable[ast.ClassDef]]
-) -> set[ast.ClassDef]:
-    found = list(start)
-    for node in found:
-        found += [other for other in dict.fromkeys(step(node)) if other not in found]
-    return set(found)

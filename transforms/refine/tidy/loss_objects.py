@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections import defaultdict
 
 from transforms import naming
@@ -34,10 +33,10 @@ def _edits(round_: Round, sheet: Sheet) -> list[Edit]:
     taken = set().union(*(naming.identifiers(m.tree) for m in round_.draft.project.modules.values()))
     edits, lines = [], []
     for text, calls in losses.items():
-        kind = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", last_name(calls[0].func)).lower()
+        kind = naming.snake_case(last_name(calls[0].func))
         settings = "".join(f"_with_{each.arg}" for each in calls[0].keywords if each.arg != "from_logits")
         wishes = ["loss_fn"] * (len(losses) == 1) + [kind + settings * (len(losses) > 1), f"{kind}_fn"]
-        name = next((wish for wish in wishes if wish not in taken), None) or naming.fresh(wishes[-1], taken)
+        name = naming.first_free(wishes, taken, numbered=wishes[-1])
         taken.add(name)
         lines.append(f"{name} = {text}\n")
         edits += [sheet.replacing(call, name) for call in calls]
